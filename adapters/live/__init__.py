@@ -1,0 +1,1 @@
+"""Live capture: the MCP server, the MCP proxy and the OTLP receiver."""

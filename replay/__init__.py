@@ -1,0 +1,1 @@
+"""State at a step, breakpoints, provenance, diff, playback and comparison. No user interface."""

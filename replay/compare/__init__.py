@@ -1,0 +1,1 @@
+"""Deciding an A/B experiment."""

@@ -1,0 +1,1 @@
+"""Aligning two runs by their actions."""

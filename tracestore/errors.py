@@ -1,0 +1,41 @@
+"""Errors that are shown to the user as they are, with no traceback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+class TracestoreError(Exception):
+    """Says where and what in its message, and what to do next in `help`."""
+
+    def __init__(self, message: str, help: str | None = None) -> None:
+        super().__init__(message, help)
+        self.message = message
+        self.help = help
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class UnreadableLog(TracestoreError):
+    """A whole source cannot be read, such as a database of an unknown schema. Ingest adds the path."""
+
+
+class StoreError(TracestoreError):
+    """The store cannot be opened, read or written."""
+
+
+def missing_extra(what: str, extra: str) -> TracestoreError:
+    return TracestoreError(
+        f"{what} needs the `{extra}` extra, which is not installed",
+        f"run `pip install '.[{extra}]'` in tracestore's source folder",
+    )
+
+
+def nearest_name(wrong: str, valid: Iterable[str]) -> str:
+    """A help line for a mistyped name."""
+    from difflib import get_close_matches
+
+    names = sorted(valid)
+    close = get_close_matches(wrong, names, n=1)
+    return f"did you mean `{close[0]}`?" if close else f"valid names: {', '.join(names)}"

@@ -1,0 +1,1 @@
+"""From files to events: find sources, capture them, decode them and append the difference."""

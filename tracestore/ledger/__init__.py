@@ -1,0 +1,1 @@
+"""What a session had seen, read and concluded at each step."""

@@ -1,0 +1,1 @@
+"""The append-only event log: its bytes, its back ends and what its streams mean."""

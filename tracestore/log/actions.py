@@ -1,0 +1,75 @@
+"""A step and a usage as the log records them, before any classification."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+
+from tracestore.log.compression import compress, decompress
+from tracestore.model import Kind, Outcome
+
+ActionKind = Kind | Literal["text"]
+
+
+@dataclass(slots=True)
+class Action:
+    """What an adapter saw of one step."""
+
+    kind: ActionKind | None = None  # None leaves a call to the classifier.
+    tool: str | None = None  # As the log spells it, after unwrapping.
+    input: Any = None
+    output: str | None = None
+    details: Any = None  # The structured result, where it tells more than the text does.
+    outcome: Outcome | None = None
+    time: str | None = None
+    ended: str | None = None
+    item: str | None = None  # Only where the log names it outside the arguments.
+    child: str | None = None  # From `Transcript.identify`: the subagent that this call started.
+    within: str | None = None  # The key of the script call that made this call.
+    inherited: bool = False  # The log itself marks it as a copy of another session's step.
+    dropped: bool = False  # The agent later rewound past it.
+
+
+@dataclass(slots=True)
+class Usage:
+    """What one model response used. None is unknown."""
+
+    input_tokens: int | None = None  # Cached tokens included.
+    output_tokens: int | None = None  # Reasoning included.
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    model: str | None = None
+    cost: float | None = None  # US dollars, as logged.
+    step: str | None = None  # The key of the step that the response began with.
+    total: bool = False  # It covers many responses.
+    inherited: bool = False
+
+    def check(self) -> None:
+        for count in (self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens):
+            if count is not None and not (type(count) is int and 0 <= count < 2**48):
+                raise TypeError(f"a token count is {count!r:.40}")
+        if self.cost is not None and not (type(self.cost) in (int, float) and math.isfinite(self.cost)):
+            raise TypeError(f"a cost is {self.cost!r:.40}")
+        if self.model is not None and type(self.model) is not str:
+            raise TypeError(f"a model's name is {self.model!r:.40}")
+
+
+def pack_action(action: Action) -> bytes:
+    """A zstd frame of the fields as a JSON array, in the order above. New fields may only be added at the end."""
+    a = action
+    fields = [a.kind, _text(a.tool), a.input, _text(a.output), a.details, a.outcome, _text(a.time), _text(a.ended)]
+    if a.item is not None or a.child or a.within or a.inherited or a.dropped:
+        fields += [_text(a.item), _text(a.child), _text(a.within), bool(a.inherited), bool(a.dropped)]
+    return compress(orjson.dumps(fields))
+
+
+def unpack_action(blob: bytes | memoryview) -> Action:
+    return Action(*orjson.loads(decompress(blob)))
+
+
+def _text(value: object) -> str | None:
+    # Adapters pass on what the log holds, and a damaged log can hold anything in any field.
+    return value if value is None or type(value) is str else orjson.dumps(value).decode()

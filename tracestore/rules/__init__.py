@@ -1,0 +1,1 @@
+"""Rules: pure functions that hold a session's claims against its actions."""

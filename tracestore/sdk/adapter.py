@@ -1,0 +1,111 @@
+"""The two halves of an adapter: one finds a source's records, the other turns them into steps."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any, ClassVar
+
+from tracestore.model import BlindSpot
+from tracestore.sdk.content import Content
+from tracestore.sdk.records import Record, json_records
+from tracestore.sdk.transcript import Transcript
+
+SAMPLE_RECORDS = 200
+
+
+class Sample:
+    """The start of a file, for recognising its format. It is parsed only as far as someone looks."""
+
+    def __init__(self, path: str, content: Content) -> None:
+        self.path = path
+        self.content = content
+        self._seen: list[Record] = []
+        self._rest = json_records(content)
+
+    def values(self) -> Iterator[Any]:
+        """The first JSON values, passing over other text."""
+        for position in range(SAMPLE_RECORDS):
+            if position == len(self._seen):
+                self._seen.extend(islice(self._rest, 1))
+                if position == len(self._seen):
+                    return
+            if self._seen[position].value is not None:
+                yield self._seen[position].value
+
+    def objects(self) -> Iterator[dict[str, Any]]:
+        return (value for value in self.values() if isinstance(value, dict))
+
+    @property
+    def first(self) -> dict[str, Any]:
+        """The first JSON object, or an empty one."""
+        return next(self.objects(), {})
+
+    def _all_records(self) -> Iterator[Record]:
+        yield from self._seen
+        yield from self._rest
+
+
+class Decoder:
+    """Is fed a source's records in order and writes steps to `out`. It knows nothing of files or storage."""
+
+    def __init__(self, out: Transcript) -> None:
+        self.out = out
+
+    def feed(self, record: Record) -> None:
+        """Takes one record. If it has the wrong shape, just raise: the line is reported and reading goes on."""
+        raise NotImplementedError
+
+    def flush(self) -> None:
+        """Writes what was held back. There are no more records for now, but more may be fed later."""
+
+
+class Adapter:
+    """A log format. Register a subclass under the entry point group `tracestore.adapters`."""
+
+    name: ClassVar[str]
+    description: ClassVar[str] = ""
+    # Formats are tried from the lowest number up, so loose ones go last.
+    order: ClassVar[int] = 50
+    blind: ClassVar[frozenset[BlindSpot]] = frozenset()
+    # True where a file means little without others; see `links`.
+    joint: ClassVar[bool] = False
+
+    def __init__(self, options: Mapping[str, Any] | None = None) -> None:
+        self.options = options or {}
+
+    def sniff(self, sample: Sample) -> bool:
+        """Whether this is a log of ours, judged by content."""
+        return False
+
+    def ignores(self, sample: Sample) -> str | None:
+        """Why a file that this agent writes beside its logs is no log. Then no looser format is tried on it."""
+        return None
+
+    def records(self, content: Content) -> Iterator[Record]:
+        """Splits a source. An override must still accept JSON Lines of its own records' values."""
+        return json_records(content)
+
+    def decoder(self, out: Transcript) -> Decoder:
+        raise NotImplementedError
+
+    def sniff_database(self, database: sqlite3.Connection) -> bool:
+        return False
+
+    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[dict[str, Any] | bytes]]]:
+        """A name and the rows for each session. They are captured as JSON Lines, which `decoder` is then fed.
+
+        Give the session rows only, since these files hold credentials too. Put rows that change in place last,
+        so that a session which grew shares its start with the capture before.
+        """
+        return iter(())
+
+    def links(self, path: str, records: Iterable[Record]) -> Iterable[str]:
+        """For a joint format: sources that share any of these strings are fed to one decoder, in order of path."""
+        return ()
+
+    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
+        """Where the agent keeps its logs, for `ingest --discover`."""
+        return ()

@@ -1,0 +1,241 @@
+"""What a decoder writes to: sessions, their steps under stable keys, and their usage."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+from tracestore.log.actions import Action, ActionKind, Usage, pack_action, unpack_action
+from tracestore.model import BlindSpot, Kind, Outcome
+from tracestore.sdk.records import MAX_NESTING, Record
+from tracestore.sdk.values import as_text, timestamp
+
+__all__ = ["Action", "SessionDraft", "Transcript", "Usage"]
+
+_GLOBALLY_UNIQUE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}", re.IGNORECASE)
+_MAX_PROBLEMS = 1000
+
+
+class Problem(NamedTuple):
+    source: int
+    line: int
+    message: str
+
+
+@dataclass(slots=True)
+class Entry:
+    """A step of a draft and where it was read. Once settled it is held packed, which bounds memory."""
+
+    held: Action | bytes
+    source: int
+    line: int
+
+
+class SessionDraft:
+    """One session as this source tells it. Set the attributes below as the log reveals them."""
+
+    def __init__(self, out: Transcript, id: str, name: str) -> None:
+        self.id = id
+        self.name = name  # Short, and what a user would type.
+        self.title: str | None = None
+        self.parent: str | None = None  # From `Transcript.identify`. For subagents only: a fork has no parent.
+        self.started: Any = None  # Needed only where the steps have no times.
+        self.status: str | None = None  # Such as "interrupted".
+        self.tags: dict[str, Any] = {}
+        self.blind: set[BlindSpot] = set(out._blind)
+        # Where sources overlap, only those of the highest generation count. Their steps are merged by key,
+        # and for one key the highest rank wins.
+        self.generation = 0
+        self.rank = 0
+        # Copies between sessions. With "lends" or "borrows", a step or usage is known by its key and time in all
+        # sessions, and the views count it for one of them. Only a session that "borrows" can lose it.
+        self.sharing: Literal["none", "lends", "borrows"] = "none"
+        # True for an index that only describes a session. It then shows once another source has told it.
+        self.describes_only = False
+        self._out = out
+        self._home = out.at.source
+        self._entries: dict[str, Entry] = {}
+        self._usages: dict[str, Usage] = {}
+        self._repeats: Counter[str] = Counter()
+        self._unpacked: list[str] = []
+        self._changed: dict[str, None] = {}
+        self._changed_usages: dict[str, None] = {}
+        self._only_grew = False
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._entries
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def add(self, key: str, action: Action) -> Action:
+        """Appends a step, or replaces the one with this key in its place.
+
+        A key must name the same step when the source grows, is copied, or gains a line earlier on.
+        """
+        if type(key) is not str:
+            raise TypeError(f"an id is {type(key).__name__}, not text")
+        at = self._out.at
+        self._entries[key] = Entry(action, at.source, at.line)
+        self._unpacked.append(key)
+        self._changed[key] = None
+        return action
+
+    def say(self, key: str, kind: ActionKind, text: str, time: object = None) -> Action:
+        """A step that is only text. Kind "text" is for the model's: the views call it answer or message."""
+        if kind in ("prompt", "context"):
+            return self.add(key, Action(kind, input=text, time=timestamp(time)))
+        return self.add(key, Action(kind, output=text, time=timestamp(time)))
+
+    def call(self, key: str, tool: str, arguments: Any, time: object = None, kind: Kind | None = None) -> Action:
+        """A pending call. Give a kind only where the format says more than the tool's name and payload do."""
+        if type(tool) is not str:
+            raise TypeError(f"a tool's name is {type(tool).__name__}, not text")
+        return self.add(key, Action(kind, tool, arguments, outcome="pending", time=timestamp(time)))
+
+    def result(
+        self, key: str, output: Any, outcome: Outcome = "ok", time: object = None, details: Any = None
+    ) -> Action | None:
+        """Completes a call. A result without its call is reported, and gives None."""
+        action = self.get(key)
+        if action is None:
+            self._out.warn("a result whose call is not in this log")
+            return None
+        action.output, action.outcome, action.ended, action.details = as_text(output), outcome, timestamp(time), details
+        return action
+
+    def get(self, key: str) -> Action | None:
+        """A step, to read or change while this record is fed. Keep keys between records, never actions."""
+        entry = self._entries.get(key)
+        if entry is None:
+            return None
+        if isinstance(entry.held, bytes):
+            entry.held = unpack_action(entry.held)
+            self._unpacked.append(key)
+        self._changed[key] = None
+        return entry.held
+
+    def remove(self, key: str) -> None:
+        if self._entries.pop(key, None):
+            self._only_grew = False
+
+    def key_for(self, *content: Any) -> str:
+        """A key for a step that has no id: a digest of `content`, numbered when the same content comes again."""
+        digest = sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).hexdigest()[:12]
+        self._repeats[digest] += 1
+        repeat = self._repeats[digest]
+        return digest if repeat == 1 else f"{digest}.{repeat}"
+
+    def spend(self, key: str, usage: Usage) -> None:
+        """Sets the usage of the response `key`. Call it after adding the response's first step.
+
+        Unless `usage` names its step or is a total, it is placed at the latest step when first given.
+        """
+        if type(key) is not str:
+            raise TypeError(f"an id is {type(key).__name__}, not text")
+        usage.check()
+        if usage.step is None and not usage.total:
+            earlier = self._usages.get(key)
+            usage.step = (earlier and earlier.step) or next(reversed(self._entries), None)
+        self._usages[key] = usage
+        self._changed_usages[key] = None
+
+    def usage(self, key: str) -> Usage | None:
+        return self._usages.get(key)
+
+    def _pack(self) -> None:
+        for key in self._unpacked:
+            entry = self._entries.get(key)
+            if entry is not None and not isinstance(entry.held, bytes):
+                try:
+                    entry.held = pack_action(entry.held)
+                except orjson.JSONEncodeError:
+                    problem = f"nested deeper than the limit of {MAX_NESTING}; the step is kept without its arguments"
+                    self._out._report(Problem(entry.source, entry.line, problem))
+                    assert not isinstance(entry.held, bytes)
+                    entry.held.input = entry.held.details = None
+                    entry.held = pack_action(entry.held)
+        self._unpacked.clear()
+
+
+class Transcript:
+    """All that a decoder has made of its records so far."""
+
+    def __init__(self, scopes: Sequence[str] = ("",), blind: frozenset[BlindSpot] = frozenset()) -> None:
+        # The record being fed. New steps point at it, so a decoder that writes in `flush` sets it back first.
+        self.at = Record(None, 0)
+        self._scopes = scopes
+        self._blind = blind
+        self._sessions: dict[str, SessionDraft] = {}
+        self._problems: dict[Problem, None] = {}
+        self._problems_left_out = 0
+        self._unknown: Counter[str] = Counter()
+        self._owners: set[tuple[str, int, int]] | None = None
+
+    def identify(self, logged_id: str, unique: bool | None = None) -> str:
+        """The store's id for a session that the log calls `logged_id`.
+
+        An id that holds a UUID or 32 hex digits is the same session in every source. Any other is scoped to the
+        source of the current record, since two arms of an experiment may both log `news-01`. `unique` overrides that.
+        """
+        if type(logged_id) is not str:
+            raise TypeError(f"a session id is {type(logged_id).__name__}, not text")
+        if unique or (unique is None and _GLOBALLY_UNIQUE.search(logged_id)):
+            return logged_id
+        return f"{logged_id}@{self._scopes[self.at.source]}"
+
+    def session(self, logged_id: str, unique: bool | None = None) -> SessionDraft:
+        """The draft of a session, begun if it is new.
+
+        Where a source holds several sessions, call this for each record: `forget` learns from it whose record it is.
+        """
+        id = self.identify(logged_id, unique)
+        draft = self._sessions.get(id)
+        if draft is None:
+            draft = self._sessions[id] = SessionDraft(self, id, logged_id)
+        if self._owners is not None:
+            self._owners.add((id, self.at.source, self.at.index))
+        return draft
+
+    def rename(self, draft: SessionDraft, logged_id: str, unique: bool | None = None) -> None:
+        """Gives a session the id that the log turned out to mean. What was stored under the old one is superseded."""
+        old, new = draft.id, self.identify(logged_id, unique)
+        if new == old:
+            return
+        del self._sessions[old]
+        draft.id, draft.name, draft._only_grew = new, logged_id, False
+        self._sessions[new] = draft
+        for other in self._sessions.values():
+            if other.parent == old:
+                other.parent = new
+        if self._owners is not None:
+            self._owners = {(new if id == old else id, source, index) for id, source, index in self._owners}
+
+    def clear(self) -> None:
+        """Drops every draft, for a decoder that derives them anew in each `flush`."""
+        self._sessions.clear()
+
+    def warn(self, message: str) -> None:
+        """Reports a problem with the current record."""
+        self._report(Problem(self.at.source, self.at.line, message))
+
+    def unknown(self, record_type: object) -> None:
+        """Counts a record of a type that this adapter has never heard of. It stays in the evidence."""
+        self._unknown[str(record_type)[:80]] += 1
+
+    def _report(self, problem: Problem) -> None:
+        if len(self._problems) < _MAX_PROBLEMS:
+            self._problems[problem] = None
+        else:
+            self._problems_left_out += 1
+
+    def _pack(self) -> None:
+        for draft in self._sessions.values():
+            if draft._unpacked:
+                draft._pack()

@@ -1,0 +1,84 @@
+"""JSON and time values as logs spell them."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import orjson
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SLASHED_DATE = re.compile(r"(\d{4})[/.年-](\d{1,2})[/.月-](\d{1,2})日?(?:[ T]*(\d{1,2}):(\d\d)(.*))?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+LENIENT = json.JSONDecoder()
+
+
+def parse_json(text: str | bytes, otherwise: Any = None) -> Any:
+    """The value that `text` holds, or `otherwise`. NaN becomes None and half an emoji U+FFFD."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        try:
+            return tame(json.loads(text))
+        except (ValueError, RecursionError):
+            return otherwise
+
+
+def tame(value: Any) -> Any:
+    """`value` without what Python's json accepts and strict JSON cannot hold."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {tame(key): tame(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [tame(inner) for inner in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        return str(value)
+    return value
+
+
+def as_text(value: Any) -> str | None:
+    """Text as it is, and any other value as JSON."""
+    return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def timestamp(value: object) -> str | None:
+    """An ISO time, or epoch seconds down to nanoseconds, as `2026-08-22T00:00:00.000Z`. No zone means UTC."""
+    if isinstance(value, str):
+        if len(value) == 24 and value[-1] == "Z" and value[10] == "T" and value[19] == ".":
+            return value
+        moment = _from_text(value.strip())
+    elif isinstance(value, (int, float)) and not isinstance(value, bool):
+        moment = _from_epoch(value)
+    else:
+        return None
+    return moment and moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _from_text(text: str) -> datetime | None:
+    try:
+        return _from_epoch(float(text)) if len(text) > 8 else None
+    except ValueError:
+        pass
+    if date := _SLASHED_DATE.fullmatch(text):
+        year, month, day, hour, minute, rest = date.groups("")
+        text = f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}{rest.replace(' ', '').replace('UTC', 'Z')}"
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _from_epoch(number: float) -> datetime | None:
+    # 1e11 seconds is the year 5138 and 1e11 milliseconds is 1973, so size tells the unit.
+    if not 0 < number < 1e20:
+        return None
+    while number >= 1e14:
+        number //= 1000
+    return _EPOCH + timedelta(milliseconds=round(number if number >= 1e11 else number * 1000))

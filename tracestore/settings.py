@@ -1,0 +1,83 @@
+"""Finds and reads tracestore.toml. Each section is checked by the module that uses it."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from tracestore.errors import TracestoreError, nearest_name
+
+SECTIONS = ("tools", "mappings", "rules", "custom-rules", "budgets", "check", "diff")
+# The views depend on these alone, so a change to any other section rebuilds nothing.
+_PROJECTED = ("tools", "rules", "custom-rules", "budgets")
+
+
+class Settings(NamedTuple):
+    """The user's settings and the file that they came from."""
+
+    values: dict[str, Any]
+    path: str | None = None
+
+    def table(self, section: str) -> dict[str, Any]:
+        table = self.values.get(section, {})
+        if not isinstance(table, dict):
+            raise self.error(f"`{section}` must be a table", f"write it as [{section}]")
+        return table
+
+    def error(self, message: str, help: str | None = None) -> TracestoreError:
+        return TracestoreError(f"{self.path or 'settings'}: {message}", help)
+
+    @property
+    def projected(self) -> str:
+        return repr([self.values.get(section) for section in _PROJECTED])
+
+
+NO_SETTINGS = Settings({})
+
+
+def load_settings(path: str | os.PathLike[str] | None = None) -> Settings:
+    """Reads `path`, else the nearest tracestore.toml, or pyproject.toml with [tool.tracestore], from here upwards."""
+    if path is not None:
+        return _read(os.fspath(path)) or Settings({}, os.fspath(path))
+    folder = os.getcwd()
+    while True:
+        for name in ("tracestore.toml", "pyproject.toml"):
+            candidate = os.path.join(folder, name)
+            if os.path.isfile(candidate) and (settings := _read(candidate)):
+                return settings
+        if folder == os.path.dirname(folder):
+            return NO_SETTINGS
+        folder = os.path.dirname(folder)
+
+
+def _read(path: str) -> Settings | None:
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except OSError as error:
+        raise TracestoreError(f"{path}: {error.strerror}", "name a settings file that can be read") from None
+    in_pyproject = os.path.basename(path) == "pyproject.toml"
+    if in_pyproject and b"tracestore" not in data:
+        return None
+    values = _parse(path, data)
+    if in_pyproject:
+        if "tracestore" not in values.get("tool", {}):
+            return None
+        values = values["tool"]["tracestore"]
+    settings = Settings(values, path)
+    for section in values:
+        if section not in SECTIONS:
+            raise settings.error(f"there is no section `{section}`", nearest_name(section, SECTIONS))
+    return settings
+
+
+def _parse(path: str, data: bytes) -> dict[str, Any]:
+    import tomllib
+
+    from tracestore.sdk.content import Content, decode_line
+
+    text = "\n".join(decode_line(line.removesuffix(b"\r"))[0] for line in Content(data).lines())
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise TracestoreError(f"{path}: not valid TOML: {error}", "correct that line") from None

@@ -1,0 +1,1 @@
+"""Disposable tables projected from the log."""
