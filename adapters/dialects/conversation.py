@@ -1,0 +1,78 @@
+"""Writes messages to a session, finding keys for text without ids and pairing call ids that repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tracestore.log.actions import ActionKind
+from tracestore.model import Kind, Outcome
+from tracestore.sdk import Action, SessionDraft
+
+
+class Conversation:
+    """For logs where a call id may come again for a new call. Where it marks a copy instead, skip the copy first."""
+
+    def __init__(self, session: SessionDraft) -> None:
+        self.session = session
+        # Set these before writing a message, where the log has them.
+        self.time: object = None
+        self.inherited = False
+        self.first_key: str | None = None  # Of the steps since `begin_message`: where a response's usage belongs.
+        self._uses: dict[str, int] = {}
+        self._unanswered: dict[str, list[tuple[int, str]]] = {}
+        self._round = 0
+
+    def begin_message(self, time: object = None) -> None:
+        self.time, self.first_key = time, None
+        self._round += 1
+
+    def say(self, kind: ActionKind, text: str, citations: Sequence[str] = ()) -> str | None:
+        """Adds a step of text, unless it is blank, and gives its key."""
+        if not text or text.isspace():
+            return None
+        key = self.session.key_for(kind, text)
+        action = self.session.say(key, kind, text, self.time)
+        if citations:
+            action.details = {"citations": list(citations)}
+        return self._added(key, action)
+
+    def call(self, call_id: object, tool: str, arguments: Any, kind: Kind | None = None) -> str:
+        """Adds a pending call and gives its key: the id, then `ID.2` and so on, or a digest where there is no id."""
+        if name := _id_text(call_id):
+            uses = self._uses[name] = self._uses.get(name, 0) + 1
+            key = name if uses == 1 else f"{name}.{uses}"
+        else:
+            key = self.session.key_for(tool, arguments)
+        action = self.session.call(key, tool, arguments, self.time, kind)
+        self._unanswered.setdefault(name, []).append((self._round, key))
+        return self._added(key, action)
+
+    def result(self, call_id: object, output: Any, outcome: Outcome = "ok", details: Any = None) -> Action | None:
+        """Completes the nearest unanswered call with this id; of several made at once, the first.
+
+        A result that no call awaits is kept as context, since the model did see it.
+        """
+        name = _id_text(call_id)
+        waiting = self._unanswered.get(name)
+        if not waiting:
+            self.say("context", output if type(output) is str else "")
+            return self.session.result("", output)  # Reports it.
+        latest = waiting[-1][0]
+        _, key = waiting.pop(next(place for place, (round, _) in enumerate(waiting) if round == latest))
+        if not waiting:
+            del self._unanswered[name]
+        self._round += 1
+        return self.session.result(key, output, outcome, self.time, details)
+
+    def awaits(self, call_id: object) -> bool:
+        return _id_text(call_id) in self._unanswered
+
+    def _added(self, key: str, action: Action) -> str:
+        action.inherited = self.inherited
+        self.first_key = self.first_key or key
+        return key
+
+
+def _id_text(call_id: object) -> str:
+    return "" if call_id is None else str(call_id)
