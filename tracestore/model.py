@@ -60,6 +60,7 @@ class Facts:
     hits: tuple[Hit, ...] | None = None
     # fetch, and any other call that opens pages
     pages: tuple[Page, ...] = ()
+    report: bool = False  # A deep-research call: `pages` are what it visited, and `hits` what its report cites.
     # plan
     goal: str | None = None
     plan: tuple[str, ...] = ()
@@ -74,6 +75,7 @@ class Facts:
     next_action: str | None = None
     confidence: float | None = None
     # verify and review; their factual conflicts are in `conflicts`
+    claim: str | None = None
     verdict: str | None = None
     primary_source_found: bool | None = None
     date_verified: bool | None = None
@@ -155,9 +157,26 @@ class Spend:
     output_tokens: int | None
     cache_read_tokens: int | None
     cache_write_tokens: int | None
-    cost: float | None  # US dollars.
-    cost_estimated: bool
+    logged_cost: float | None
+    time: str | None
     inherited: bool
+
+    @property
+    def cost(self) -> float | None:
+        """US dollars: as logged, else estimated from the model's list prices."""
+        if self.logged_cost is not None or not self.model:
+            return self.logged_cost
+        from tracestore.prices import estimate
+
+        return estimate(*self._to_price())
+
+    @property
+    def cost_estimated(self) -> bool:
+        return self.logged_cost is None and self.cost is not None
+
+    def _to_price(self) -> tuple[Any, ...]:
+        tokens = self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens
+        return self.model, self.time and self.time[:13], self.step is None, *tokens
 
 
 @dataclass(slots=True, eq=False)
@@ -192,22 +211,24 @@ class Session:
     @property
     def cost(self) -> float | None:
         """Unknown as soon as one response that used tokens has no price, since a part would pass for the whole."""
-        costs = [
-            s.cost for s in self.spends if not s.inherited and (s.cost is not None or s.input_tokens or s.output_tokens)
-        ]
+        costs = [spend.cost for spend in self._paid()]
         if None in costs:
             return None
         return round(sum(filter(None, costs)), 10) if costs else self._nothing_of_its_own()
 
     @property
     def cost_estimated(self) -> bool:
-        return self.cost is not None and any(s.cost_estimated and not s.inherited for s in self.spends)
+        return self.cost is not None and any(spend.logged_cost is None for spend in self._paid())
 
     def family(self) -> Iterator[Session]:
         """This session, then all its subagents, at any depth."""
         yield self
         for subagent in self.subagents:
             yield from subagent.family()
+
+    def _paid(self) -> Iterator[Spend]:
+        own = (spend for spend in self.spends if not spend.inherited)
+        return (s for s in own if s.logged_cost is not None or s.input_tokens or s.output_tokens)
 
     def _nothing_of_its_own(self) -> int | None:
         return 0 if self.spends and all(s.inherited for s in self.spends) else None

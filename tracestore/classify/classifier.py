@@ -1,0 +1,130 @@
+"""Gives each action its kind, its typed fields and a one-line summary, whichever format it came from."""
+
+from __future__ import annotations
+
+from typing import Any, get_args
+
+from tracestore.classify import shell, thinking, web
+from tracestore.classify.names import Role, bare_name, is_named, may_open_pages, only_reads, role_by_name
+from tracestore.classify.payload import Fields, fields_of, strip_wrappers
+from tracestore.classify.summary import summarise
+from tracestore.errors import nearest_name
+from tracestore.log.actions import Action
+from tracestore.model import Facts, Kind
+from tracestore.settings import Settings
+
+__all__ = ["NO_FACTS", "Classifier", "bare_name", "strip_wrappers"]
+
+NO_FACTS = Facts()  # Shared by most steps, so never changed.
+_READERS = {
+    "search": web.search_facts,
+    "fetch": web.fetch_facts,
+    "report": web.report_facts,
+    "plan": thinking.plan_facts,
+    "think": thinking.think_facts,
+    "verify": thinking.verify_facts,
+    "review": thinking.verify_facts,
+}
+# Only `item` counts on other tools: a shop's `item_id` is no task.
+_ITEM_FIELDS = ("item", "item_id", "story_id", "news_id", "article_id", "story")
+
+
+class Classifier:
+    """One classifier for all formats. `[tools]` adds the user's own names, such as `think = ["ponder"]`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._own_names = _own_names(settings)
+        self._roles: dict[str, Role] = {}
+
+    def classify(self, action: Action) -> tuple[Kind, Facts, str]:
+        kind: Kind = "message" if action.kind == "text" else action.kind or "tool"
+        try:
+            kind, facts = self._read(action, kind)
+            return kind, facts, summarise(action, kind, facts)
+        except Exception:
+            # A damaged log can hold anything in any field, and the step must still be listed.
+            return kind, NO_FACTS, ""
+
+    def role(self, tool: str) -> Role:
+        if (role := self._roles.get(tool)) is None:
+            own = (role for role, names in self._own_names.items() if is_named(tool, names))
+            role = self._roles[tool] = next(own, None) or role_by_name(tool)
+        return role
+
+    def _read(self, action: Action, kind: Kind) -> tuple[Kind, Facts]:
+        role: str = kind
+        if action.tool is not None and kind == "tool":
+            role = self.role(action.tool)
+            if role == "shell":
+                return self._shell(action)
+            if action.kind is not None:
+                role = role if role == "report" else "tool"
+            elif role == "tool":
+                role = self._role_by_payload(action, action.tool)
+            kind = "tool" if role == "report" else role  # type: ignore[assignment]
+        if (reader := _READERS.get(role)) is None:
+            item = _item(action, action.input if action.tool and type(action.input) is dict else {}, ("item",))
+            return kind, NO_FACTS if item is None else Facts(item=item)
+        arguments = fields_of(action.input)
+        facts = reader(action, arguments)
+        facts.item = _item(action, arguments, _ITEM_FIELDS)
+        if facts.item is None and kind == "verify":
+            facts.item = _item(action, fields_of(action.output), _ITEM_FIELDS)
+        return kind, facts
+
+    def _shell(self, action: Action) -> tuple[Kind, Facts]:
+        command = shell.command_of(action.input)
+        if "internalcot" in command and (note := shell.note_in(command, action.output)) is not None:
+            return "tool" if action.kind else "think", Facts(item=action.item, thought=note)
+        if ("curl " in command or "wget " in command) and (pages := shell.downloads(command, action)):
+            return "tool", Facts(item=action.item, pages=pages)
+        return "tool", NO_FACTS if action.item is None else Facts(item=action.item)
+
+    def _role_by_payload(self, action: Action, tool: str) -> Role:
+        if action.child:
+            return "delegate"
+        if "tool" in self._own_names and is_named(tool, self._own_names["tool"]):
+            return "tool"
+        given = action.input if type(action.input) is dict else {}
+        if may_open_pages(tool) and ("url" in given or "urls" in given or "uri" in given):
+            return "fetch" if any(url.startswith("http") for url in web.requested_urls(given)) else "tool"
+        # A file that holds a verdict is not a verdict.
+        if only_reads(tool) or "file_path" in given or "path" in given or "code" in given:
+            return "tool"
+        arguments = fields_of(given, 0)
+        if "current_assessment" in arguments:
+            return "think"
+        output = action.output or ""
+        in_result = (
+            len(output) < 8000 and "rimary" in output and thinking.has_verdict(fields_of(strip_wrappers(output)))
+        )
+        return "verify" if in_result or thinking.has_verdict(arguments) else "tool"
+
+
+def _item(action: Action, fields: Fields, names: tuple[str, ...]) -> str | None:
+    if action.item is not None:
+        return action.item
+    for name in names:
+        value = fields.get(name)
+        if isinstance(value, dict):
+            value = value.get("id") or value.get("title")
+        if type(value) in (str, int) and (item := str(value).strip()):
+            return item
+    return None
+
+
+def _own_names(settings: Settings) -> dict[Role, tuple[str, ...]]:
+    own: dict[Any, tuple[str, ...]] = {}
+    for role, names in settings.table("tools").items():
+        if role not in get_args(Role):
+            raise settings.error(f"[tools] has no kind `{role}`", nearest_name(role, get_args(Role)))
+        own[role] = settings_names(settings, f"[tools] {role}", names)
+    return own
+
+
+def settings_names(settings: Settings, where: str, names: object) -> tuple[str, ...]:
+    """A setting that lists tools."""
+    names = [names] if isinstance(names, str) else names
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise settings.error(f"{where} must be a list of tool names", 'write it as ["one_tool", "others_*"]')
+    return tuple(names)

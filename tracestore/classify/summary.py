@@ -1,0 +1,71 @@
+"""The one line that stands for a step in a list."""
+
+from __future__ import annotations
+
+from tracestore.classify.payload import strings_in, strip_wrappers
+from tracestore.classify.shell import command_of
+from tracestore.log.actions import Action
+from tracestore.model import Facts, Kind, Page
+from tracestore.text import counted, one_line
+
+WIDTH = 80
+_TELLING_ARGUMENTS = ("file_path", "path", "pattern", "title", "description", "query", "url", "message", "text", "task")
+
+
+def summarise(action: Action, kind: Kind, facts: Facts) -> str:
+    text, tail = _describe(kind, facts)
+    if not text and not tail:
+        text = _gist(action)
+    # Escapes for unprintable characters can make the line longer than `one_line` was asked for.
+    line = one_line(text, WIDTH - len(tail))[: WIDTH - len(tail)]
+    return line + tail if line else tail.lstrip(" ·")
+
+
+def _describe(kind: Kind, facts: Facts) -> tuple[str, str]:
+    """A text that may be cut, and a short end that is always shown."""
+    if kind == "search":
+        return " | ".join(facts.queries), "" if facts.hits is None else f" · {counted(len(facts.hits), 'hit')}"
+    if kind == "fetch" and facts.pages:
+        return facts.pages[0].url, _outcome(facts.pages)
+    if kind == "plan":
+        return facts.goal or "; ".join(facts.plan[:8]), ""
+    if kind == "think":
+        text = facts.thought or next(iter(facts.conflicts or facts.uncertainties or ()), "") or facts.next_action or ""
+        return text, "" if facts.confidence is None else f" · confidence {facts.confidence:.2f}"
+    if facts.verdict:
+        notes = [facts.verdict, *_doubts(facts), facts.item or facts.claim]
+        return " · ".join(filter(None, notes)), ""
+    return facts.claim or "", ""
+
+
+def _outcome(pages: tuple[Page, ...]) -> str:
+    unread = sum(page.read is False for page in pages)
+    if len(pages) > 1:
+        return f" · {len(pages)} pages" + (f", {unread} not read" if unread else "")
+    return f" · not read{f' ({pages[0].status})' if pages[0].status else ''}" if unread else ""
+
+
+def _doubts(facts: Facts) -> list[str]:
+    doubts = {
+        "no primary source": facts.primary_source_found is False,
+        "date unverified": facts.date_verified is False,
+        counted(len(facts.conflicts or ()), "conflict"): facts.conflicts,
+        counted(len(facts.unsupported or ()), "unsupported claim"): facts.unsupported,
+    }
+    return [doubt for doubt, holds in doubts.items() if holds]
+
+
+def _gist(action: Action) -> str:
+    given = action.input
+    if action.tool is None:
+        text = action.output or next(strings_in(given), "")
+        return strip_wrappers(text) if text.startswith(("<", "SECURITY")) else text
+    if isinstance(given, dict):
+        command = command_of(given)
+        for name in _TELLING_ARGUMENTS if " " not in command else ():
+            if isinstance(value := given.get(name), str) and value:
+                return f"{command} {value[:200]}"
+        if command:
+            return command
+        given = [f"{key}={str(value)[:WIDTH]}" for key, value in list(given.items())[:8]]
+    return " ".join(text[:200] for text in strings_in(given)) or action.output or ""
