@@ -43,7 +43,10 @@ def reasoning_in(message: dict[str, Any]) -> str:
 
 def text_kind(message: dict[str, Any]) -> ActionKind:
     """The kind of step that a message's text is. Any role that is not the user's or the system's is a model's."""
-    return _KIND_OF_ROLE.get(message["role"].lower()) or _KIND_OF_PHASE.get(message.get("phase") or "", "text")
+    role = message["role"].lower()
+    if role.endswith("(thought)"):  # As Magentic-One marks its orchestrator's notes.
+        return "reasoning"
+    return _KIND_OF_ROLE.get(role) or _KIND_OF_PHASE.get(message.get("phase") or "", "text")
 
 
 def add_message(conversation: Conversation, message: dict[str, Any]) -> None:
