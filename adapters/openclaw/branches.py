@@ -32,10 +32,10 @@ class Branches:
         if entry["type"] == "leaf":
             target = entry["targetId"]
             self._move(_ROOT if target is None else self._places.get(target, self._leaf))
-            self._resumes_leaf = entry.get("appendParentId")
         elif (parent := entry.get("parentId")) is not None and parent != self._resumes_leaf:
             # A parent that is not in the file is a lost line, not a rewind.
             self._move(self._places.get(parent, self._leaf))
+        self._resumes_leaf = entry.get("appendParentId")
         self._nodes.append(_Node(self._leaf, keys))
         self._leaf = len(self._nodes) - 1
         if id := entry.get("id"):
