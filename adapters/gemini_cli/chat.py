@@ -63,7 +63,7 @@ class ChatReader:
             self._session.title = str(header["summary"])
 
     def _checkpoint(self, messages: list[dict[str, Any]]) -> None:
-        before = list(self._live)
+        before = dict(self._live)
         only_known = all(message["id"] in self._steps for message in messages)
         opens_file = self._session.rank == _STUB
         for message in messages:
@@ -75,7 +75,7 @@ class ChatReader:
         # With new ids it is a compression, and what it leaves out was summarised and not taken back.
         if only_known:
             self._drop(id for id in before if id not in kept)
-            self._mark(kept, dropped=False)
+        self._mark([id for id in kept if id not in before], dropped=False)
         self._live = kept
 
     def _patch(self, patch: dict[str, Any]) -> None:
