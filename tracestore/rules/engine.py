@@ -1,0 +1,108 @@
+"""Loads the rules, applies the user's settings to them, and runs them over a session."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from tracestore.errors import TracestoreError
+from tracestore.model import Finding, Session, Unchecked
+from tracestore.rules.configure import configure, configured_effects
+from tracestore.rules.rule import CannotCheck, Fault, Rule
+from tracestore.rules.trace import Trace
+from tracestore.secrets import mask
+from tracestore.settings import Settings
+from tracestore.text import one_line, printable
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+class RuleSet:
+    """`known` is every rule as its author wrote it, by id. `rules` are those switched on, with their settings."""
+
+    def __init__(self, settings: Settings, extra: Iterable[Rule] = ()) -> None:
+        self.known: dict[str, Rule] = {}
+        for rule in (*installed_rules(), *_custom_rules(settings), *extra):
+            if self.known.setdefault(rule.id, rule) is not rule:
+                raise TracestoreError(f"two rules have the id `{rule.id}`", "give your own rule another id")
+        self.rules = configure(self.known, settings)
+        self._effects = configured_effects(settings)
+
+    @property
+    def files(self) -> list[str]:
+        """The source files that findings depend on."""
+        ours = [path for folder in ("rules", "ledger", "classify") for path in (_PACKAGE / folder).glob("*.py")]
+        modules = [sys.modules.get(getattr(rule.check, "__module__", "")) for rule in self.known.values()]
+        theirs = [path for module in modules if (path := getattr(module, "__file__", None))]
+        return sorted({*map(str, ours), str(_PACKAGE / "secrets.py"), *theirs})
+
+    def run(self, session: Session) -> tuple[list[Finding], list[Unchecked]]:
+        """Judges the session's own steps. Its subagents are evidence here, and need a run of their own."""
+        trace = Trace(session, self._effects)
+        findings: list[Finding] = []
+        unchecked: list[Unchecked] = []
+        for rule in self.rules:
+            try:
+                for result in rule(trace):
+                    if result.step is not None and result.step.inherited:
+                        continue
+                    if isinstance(result, CannotCheck):
+                        unchecked.append(Unchecked(rule.id, session.id, result.step and result.step.n, result.reason))
+                    else:
+                        findings.append(_finding(rule, result))
+            except Exception as error:
+                # One faulty rule must not hide what the others found, nor pass for clean.
+                what = error if isinstance(error, TracestoreError) else f"{type(error).__name__}: {error}"
+                unchecked.append(Unchecked(rule.id, session.id, None, one_line(mask(f"the rule failed: {what}"), 300)))
+        findings.sort(key=lambda finding: finding.step)
+        return findings, unchecked
+
+
+def rules_in(module: ModuleType) -> list[Rule]:
+    return list({id(value): value for value in vars(module).values() if isinstance(value, Rule)}.values())
+
+
+@cache
+def installed_rules() -> tuple[Rule, ...]:
+    """The rules of every module or Rule in the entry point group `tracestore.rules`, built-ins first."""
+    from importlib.metadata import entry_points
+
+    rules = rules_in(import_module("tracestore.rules.builtin"))
+    for entry in sorted(entry_points(group="tracestore.rules"), key=lambda entry: entry.name):
+        try:
+            loaded = entry.load()
+        except Exception as error:
+            message = f"the rules `{entry.name}` ({entry.value}) cannot be loaded: {error}"
+            raise TracestoreError(message, "upgrade or uninstall the package that provides them") from None
+        rules += [rule for rule in ([loaded] if isinstance(loaded, Rule) else rules_in(loaded)) if rule not in rules]
+    return tuple(rules)
+
+
+def _custom_rules(settings: Settings) -> Iterable[Rule]:
+    if "custom-rules" not in settings.values:
+        return ()
+    from tracestore.rules.custom import custom_rules
+
+    return custom_rules(settings)
+
+
+def _finding(rule: Rule, fault: Fault) -> Finding:
+    step = fault.step
+    return Finding(
+        rule=rule.id,
+        severity=rule.severity,
+        session=step.session,
+        step=step.n,
+        message=printable(mask(fault.message)),
+        evidence=tuple(sorted({step.n, *(n for n in fault.evidence if n is not None)})),
+        stage=fault.stage or rule.stage,
+        help=rule.help,
+        subject=mask(fault.subject),
+        key=step.key,
+        path=step.path,
+        line=step.line,
+    )
