@@ -11,7 +11,12 @@ from tracestore.errors import UnreadableLog
 
 MAX_RECORD_BYTES = 128 << 20
 HEAD_BYTES = 64 << 10
-_JAPANESE = re.compile("[ぁ-ヿ]|[一-鿿]{2}")
+START_BYTES = 1 << 20
+_KANA = re.compile("[ぁ-ヿ]")
+# Western text read as Shift_JIS gives lone kanji and half-width kana in the middle of words; Japanese does not.
+_JAPANESE = re.compile("[　-ヿ！-～×○△]|[一-鿿]{2}|[ｦ-ﾟ]{2}|(?<![a-z])(?<![A-Z]{3})[一-鿿](?![a-z])")
+_HALF_WIDTH_ONLY = re.compile("[\0-\x7fｦ-ﾟ]*")
+_WIDE_CHARACTER = re.compile("[\u0800-\ufffc]")
 
 
 class Content:
@@ -20,6 +25,7 @@ class Content:
     def __init__(self, data: bytes | Callable[[], Iterable[bytes]], first_line: int = 1) -> None:
         self._data = data
         self.first_line = first_line
+        self._start: bytes | None = None
 
     def blocks(self) -> Iterator[bytes]:
         return iter((self._data,) if isinstance(self._data, bytes) else self._data())
@@ -33,6 +39,17 @@ class Content:
             if len(head) == HEAD_BYTES:
                 break
         return head
+
+    def start(self) -> bytes:
+        """About the first MiB as `lines` gives it, for recognising a format. The last line may be cut."""
+        if self._start is None:
+            start = b""
+            for block in self.blocks():
+                start += block[: START_BYTES - len(start)]
+                if len(start) == START_BYTES:
+                    break
+            self._start = b"\n".join(Content(start).lines())
+        return self._start
 
     def whole(self) -> bytes:
         """All the bytes, for a format that is one record."""
@@ -60,6 +77,10 @@ class Content:
 
     def lines(self) -> Iterator[bytes]:
         """Each line without its newline. The last one is what follows the last newline, so often empty."""
+        legacy = None if self.wide_encoding else _legacy_encoding(self.head)
+        return (_transcode(line, legacy) for line in self._split()) if legacy else self._split()
+
+    def _split(self) -> Iterator[bytes]:
         encoding = self.wide_encoding
         blocks = _to_utf8(self.blocks(), encoding) if encoding else self.blocks()
         only_carriage_returns = b"\n" not in self.head and b"\r" in self.head.rstrip(b"\r\0")
@@ -86,22 +107,59 @@ def _to_utf8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     return (decoder.decode(block).encode() for block in blocks)
 
 
+def _legacy_encoding(head: bytes) -> str | None:
+    """The Japanese encoding of a whole file. It settles lines that are too short to tell by themselves."""
+    whole_lines = head if len(head) < HEAD_BYTES else head.rpartition(b"\n")[0]
+    try:
+        whole_lines.decode()
+    except UnicodeDecodeError as error:
+        cut_in_a_character = error.reason == "unexpected end of data"
+        if not cut_in_a_character and not _is_mostly_utf8(whole_lines):
+            return _japanese_encoding(whole_lines)
+    return None
+
+
+def _transcode(line: bytes, encoding: str) -> bytes:
+    # Another program may have appended UTF-8 to the file.
+    if line.isascii() or _is_mostly_utf8(line):
+        return line
+    try:
+        return line.decode(encoding).encode()
+    except UnicodeDecodeError:
+        return line
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Whether more of it reads as UTF-8 than fails to."""
+    text = data[:START_BYTES].decode(errors="replace")
+    return len(_WIDE_CHARACTER.findall(text)) > text.count("\ufffd")
+
+
+def _japanese_encoding(data: bytes) -> str | None:
+    shift_jis, euc = _attempt(data, "cp932"), _attempt(data, "euc_jp")
+    # Two half-width kana in Shift_JIS are one kanji in EUC-JP, which is far rarer.
+    if _JAPANESE.search(euc) and (_KANA.search(euc) or not shift_jis or not _HALF_WIDTH_ONLY.fullmatch(shift_jis)):
+        return "euc_jp"
+    return "cp932" if _JAPANESE.search(shift_jis) else None
+
+
+def _attempt(data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        return ""
+
+
 def decode_line(line: bytes) -> tuple[str, str | None]:
     """A line's text, and a warning when its encoding had to be guessed."""
     try:
         return line.decode(), None
     except UnicodeDecodeError:
-        damaged = line.decode(errors="replace")
-    broken = damaged.count("\ufffd")
-    if sum(character > "\u07ff" for character in damaged) - broken > broken:
-        return damaged, "bytes that are not UTF-8 were read as U+FFFD"
-    for encoding in ("euc_jp", "cp932"):
-        try:
-            text = line.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if _JAPANESE.search(text):
-            return text, None
+        pass
+    if _is_mostly_utf8(line):
+        return line.decode(errors="replace"), "bytes that are not UTF-8 were read as U+FFFD"
+    if encoding := _japanese_encoding(line):
+        return line.decode(encoding), None
     return line.decode("cp1252", errors="replace"), "neither UTF-8 nor Shift_JIS, so it was read as Windows-1252"
 
 

@@ -5,13 +5,21 @@ from __future__ import annotations
 import json
 import math
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import orjson
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SLASHED_DATE = re.compile(r"(\d{4})[/.年-](\d{1,2})[/.月-](\d{1,2})日?(?:[ T]*(\d{1,2}):(\d\d)(.*))?")
+_YEAR_FIRST = re.compile(
+    r"(\d{4})[/.年-] ?(\d\d?)[/.月-] ?(\d\d?)日?(?: ?\(\w+\))?"
+    r"(?:[ T,]*(午前|午後)? ?(\d\d?)[:時](\d\d?)分?(?::?(\d\d?)([.,]\d+)?秒?)? ?([AP]M)? ?(.*))?",
+    re.IGNORECASE,
+)
+_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{6})")
+# Other abbreviations, such as CST and IST, each name several zones.
+_ZONES = {"UTC": "Z", "GMT": "Z", "JST": "+09:00", "KST": "+09:00"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 LENIENT = json.JSONDecoder()
 
@@ -57,22 +65,38 @@ def timestamp(value: object) -> str | None:
         moment = _from_epoch(value)
     else:
         return None
-    return moment and moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z") if moment else None
 
 
 def _from_text(text: str) -> datetime | None:
+    if compact := _COMPACT.fullmatch(text):
+        text = "T".join(compact.groups())
+    if text.replace(".", "", 1).isdecimal() and len(text) > 8:
+        return _from_epoch(float(text))
     try:
-        return _from_epoch(float(text)) if len(text) > 8 else None
-    except ValueError:
-        pass
-    if date := _SLASHED_DATE.fullmatch(text):
-        year, month, day, hour, minute, rest = date.groups("")
-        text = f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}{rest.replace(' ', '').replace('UTC', 'Z')}"
-    try:
-        moment = datetime.fromisoformat(text)
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            moment = _from_prose(unicodedata.normalize("NFKC", text[:100]))
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
+
+
+def _from_prose(text: str) -> datetime:
+    """Reads only spellings that can mean one thing: 01/02/2026 is refused."""
+    date = _YEAR_FIRST.fullmatch(text)
+    if date is None:
+        if not text.endswith("GMT"):
+            raise ValueError(text)
+        from email.utils import parsedate_to_datetime
+
+        return parsedate_to_datetime(text)
+    year, month, day, half_before, hour, minute, second, fraction, half_after, zone = date.groups("")
+    if half := (half_before or half_after).upper():
+        hour = str(int(hour) % 12 + 12 * (half in ("PM", "午後")))
+    zone = _ZONES.get(zone.upper(), zone.removeprefix("UTC").removeprefix("GMT"))
+    return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}:{second:0>2}{fraction}{zone}")
 
 
 def _from_epoch(number: float) -> datetime | None:
