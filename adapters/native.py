@@ -2,8 +2,24 @@
 
 from __future__ import annotations
 
-from tracestore.adapters.native_lines import LINE_KINDS, VERSION, Line, LineWriter, as_id
+from tracestore.adapters.decision_log import DecisionDecoder
+from tracestore.adapters.decision_log.fields import name_of
+from tracestore.adapters.native_lines import (
+    CALL_KINDS,
+    LINE_KINDS,
+    OUTCOMES,
+    STEP_KEYS,
+    TOKEN_KEYS,
+    VERSION,
+    Line,
+    LineWriter,
+    as_id,
+)
 from tracestore.sdk import Adapter, Decoder, Record, Sample, Transcript, UnreadableLog
+
+_LOOSE_KEYS = frozenset(
+    (*TOKEN_KEYS, "ts", "timestamp", "args", "arguments", "payload", "data", "result", "error", "arm")
+)
 
 
 class Native(Adapter):
@@ -13,7 +29,9 @@ class Native(Adapter):
 
     def sniff(self, sample: Sample) -> bool:
         first = sample.first
-        return type(first.get("tracestore")) is int or _is_native(first)
+        if type(first.get("tracestore")) is int:
+            return True
+        return _is_native(first) and not _ids_name_items(sample)
 
     def decoder(self, out: Transcript) -> Decoder:
         return NativeDecoder(out)
@@ -22,21 +40,51 @@ class Native(Adapter):
 def _is_native(line: Line) -> bool:
     if as_id(line.get("session")) is None:
         return False
-    return line["kind"] in LINE_KINDS if "kind" in line else isinstance(line.get("tool"), str)
+    return line["kind"] in LINE_KINDS if line.get("kind") is not None else isinstance(line.get("tool"), str)
+
+
+def _is_handwritten(line: Line) -> bool:
+    """Whether a line spells something as only a decision log does."""
+    if line.get("kind") in ("session", "usage"):
+        return False
+    if not _is_native(line) or line.get("outcome") not in (None, *OUTCOMES):
+        return True
+    is_text = "tool" not in line and line["kind"] not in CALL_KINDS
+    if is_text and line.keys().isdisjoint(("text", "input", "output")):
+        return True
+    return any(name_of(key) in _LOOSE_KEYS for key in line.keys() - STEP_KEYS)
+
+
+def _ids_name_items(sample: Sample) -> bool:
+    """In a hand-written log, all the steps of a news story may have its id. Here they would replace each other."""
+    actions: dict[tuple[str | None, str | None], object] = {}
+    for line in sample.objects():
+        if "tracestore" in line:
+            return False
+        if line.get("id") is not None and line.get("kind") not in ("session", "usage"):
+            action = line.get("tool") or line.get("kind")
+            if actions.setdefault((as_id(line.get("session")), as_id(line["id"])), action) != action:
+                return True
+    return False
 
 
 class NativeDecoder(Decoder):
     def __init__(self, out: Transcript) -> None:
         super().__init__(out)
-        self._writer = LineWriter(out)
+        self._lines = LineWriter(out)
+        self._handwritten: DecisionDecoder | None = DecisionDecoder(out, self._lines, native=True)
 
     def feed(self, record: Record) -> None:
         line = record.value
         if "tracestore" in line:
             _check_version(line["tracestore"], record.line)
+            self._handwritten = None
             if len(line) == 1:
                 return
-        self._writer.write(line)
+        if self._handwritten is not None and _is_handwritten(line):
+            self._handwritten.feed(record)
+        else:
+            self._lines.write(line)
 
 
 def _check_version(version: object, line: int) -> None:

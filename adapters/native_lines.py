@@ -40,6 +40,8 @@ class LineWriter:
 
     def __init__(self, out: Transcript) -> None:
         self.out = out
+        # By session id, the kinds of step that were written, and "usage" once a step had some.
+        self.kinds_written: dict[str, set[str | None]] = {}
         self._unique: set[str] = set()
 
     def write(self, line: Line) -> SessionDraft | None:
@@ -58,9 +60,10 @@ class LineWriter:
             if kind == "session":
                 self._describe(session, line, unique)
             elif kind == "usage":
-                self._usage_line(session, line)
+                self.usage_line(session, line)
             else:
-                self._step(session, line, unique)
+                further = {key: value for key, value in line.items() if key not in STEP_KEYS}
+                self.step(session, line, further, unique)
             return session
         return None
 
@@ -78,19 +81,20 @@ class LineWriter:
             else:
                 self.out.warn(f"`blind` cannot be `{spot!s:.40}`; {nearest_name(str(spot), get_args(BlindSpot))}")
 
-    def _usage_line(self, session: SessionDraft, line: Line) -> None:
+    def usage_line(self, session: SessionDraft, line: Line) -> None:
         usage = self._usage(line.get("usage", line), line)
         if usage is not None:
             usage.step, usage.total = as_id(line.get("step")), self._flag(line, "total")
             session.spend(f"usage:{as_id(line.get('id')) or session.key_for(line)}", usage)
 
-    def _step(self, session: SessionDraft, line: Line, unique: bool | None) -> None:
+    def step(self, session: SessionDraft, line: Line, further: Line, unique: bool | None = None) -> None:
+        """Adds the step that `line` describes, with `further` as more of its input."""
         kind, tool = line.get("kind"), as_text(line.get("tool")) or None
         if tool is None and kind in CALL_KINDS:
             tool = kind
         # "tool" says only that it is a call, which leaves the classifier free to know better.
         action = Action(None if kind == "tool" else kind, tool, details=line.get("details"))
-        _fill_body(action, line)
+        _fill_body(action, line, further)
         action.outcome = self._outcome(line, "ok" if tool else None)
         action.time, action.ended = self._time(line, "time"), self._time(line, "ended")
         action.item, action.within = as_id(line.get("item")), as_id(line.get("within"))
@@ -100,9 +104,15 @@ class LineWriter:
         if key in session and (earlier := session.get(key)) and earlier.tool != tool:
             self.out.warn(f"the id `{key:.40}` is used again, so this step replaces one of another kind")
         session.add(key, action)
+        self.kinds_written.setdefault(session.id, set()).add(kind)
+        self.spend(session, key, line)
+
+    def spend(self, session: SessionDraft, key: str, line: Line) -> None:
+        """Counts the line's usage at the step `key`."""
         if line.get("usage") is not None and (usage := self._usage(line["usage"], line)):
             usage.step = key
             session.spend(key, usage)
+            self.kinds_written[session.id].add("usage")
 
     def _usage(self, fields: Any, line: Line) -> Usage | None:
         if not isinstance(fields, dict) or all(fields.get(key) is None for key in USAGE_KEYS):
@@ -145,9 +155,8 @@ class LineWriter:
         return None
 
 
-def _fill_body(action: Action, line: Line) -> None:
+def _fill_body(action: Action, line: Line, further: Line) -> None:
     given, text = line.get("input"), line.get("text")
-    further = {key: value for key, value in line.items() if key not in STEP_KEYS}
     action.output = as_text(line.get("output"))
     if action.kind in ("prompt", "context") and action.tool is None:
         # Its input is its text, so there is no room there for further keys.
@@ -157,7 +166,7 @@ def _fill_body(action: Action, line: Line) -> None:
     if text is not None:
         if action.kind in CALL_KINDS or action.kind is None or action.output is not None:
             argument = _TEXT_ARGUMENT.get(action.kind or "", "text")
-            further["text" if argument in further else argument] = text
+            further = further | {"text" if argument in further else argument: text}
         else:
             action.output = as_text(text)
     action.input = _joined(further, given, "input")
