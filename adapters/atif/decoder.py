@@ -84,7 +84,7 @@ class _Assembly:
         self._ids[scoped := self._out.identify(id)] += 1
         session = self._out.session(id if self._ids[scoped] == 1 else f"{id}.{self._ids[scoped]}")
         session.name = _name(document, parent)
-        session.parent = parent.id if parent else None
+        session.parent = None if parent is None else parent.id
         about = {"agent": agent.get("name"), "agent_version": agent.get("version"), "model": agent.get("model_name")}
         session.tags = scalar_tags(about) | scalar_tags(root.get("extra"))
         return session

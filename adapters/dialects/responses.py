@@ -47,10 +47,9 @@ def hosted_call(item: dict[str, Any]) -> Action:
     _, tool, arguments = call_of(item)
     outcome = "error" if item.get("error") else _OUTCOMES.get(item.get("status") or "", "ok")
     output = item.get("error") or item.get("output") or item.get("outputs") or item.get("results")
-    step = Action(None, tool, arguments, text_of(output) or None, outcome=outcome)
+    step = Action(_kind_of(item), tool, arguments, text_of(output) or None, outcome=outcome)
     if item["type"] == "web_search_call":
         action = item.get("action") or {}
-        step.kind = _WEB_ACTIONS.get(action.get("type") or "search", "tool")
         if action.get("sources") is not None:
             step.details = {"results": [{"url": source["url"]} for source in action["sources"] if source.get("url")]}
     elif item["type"] == "image_generation_call" and item.get("result"):
@@ -79,9 +78,15 @@ def add_item(conversation: Conversation, item: dict[str, Any]) -> bool:
     return True
 
 
+def _kind_of(item: dict[str, Any]) -> Kind | None:
+    if item["type"] != "web_search_call":
+        return None
+    return _WEB_ACTIONS.get((item.get("action") or {}).get("type") or "search", "tool")
+
+
 def _add_hosted(conversation: Conversation, item: dict[str, Any]) -> None:
     step, call = hosted_call(item), call_of(item)
-    conversation.call(*call, kind=step.kind)
+    conversation.call(*call, kind=_kind_of(item))
     conversation.result(call.id, step.output, step.outcome or "ok", step.details)
     if step.kind == "search" and step.details is None:
         conversation.session.blind.add("search_results")

@@ -69,7 +69,7 @@ class MessagesDecoder(Decoder):
             self._running[place] = self._take_list(records, tags, is_shell_run(None, [r.value for r in records[:12]]))
 
     def _take_list(self, records: list[Record], tags: dict[str, Any], is_shell: bool) -> _Known:
-        """A proxy logs each request whole, so a list that goes on where an earlier one ended is the same conversation."""
+        """A proxy logs each request whole, so a list that extends an earlier one is the same conversation."""
         seed = sha256(repr([tags.get(name) for name in _IDENTIFYING_TAGS]).encode()).digest()
         digests = _digests(seed, records)
         seen = next((n for n in range(len(records) - 1, 0, -1) if digests[n - 1] in self._by_digest), 0)

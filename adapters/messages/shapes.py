@@ -43,7 +43,7 @@ def unpack(value: Any) -> Bundle | None:
     """The conversation in a list, a request, a request with its response, or a benchmark's record of a run."""
     if _is_conversation(value):
         return Bundle(value, {})
-    if type(value) is not dict or "role" in value:
+    if type(value) is not dict or "role" in value or (is_item(value) and "type" in value):
         return None
     request = _body(value.get("request") or value)
     reply = _reply(value)
@@ -85,8 +85,13 @@ def _reply(value: Item) -> list[Item]:
 
 def _group_chat(question: str, messages: list[Item]) -> list[Item]:
     """AutoGen logs a team as one member saw it, so all the others have the role `user`."""
-    spoken = [{**m, "role": m["name"]} if m.get("role") in ("user", "assistant") else m for m in messages]
-    return [{"role": "user", "content": question}, *spoken]
+    return [{"role": "user", "content": question}, *({**m, "role": _speaker(m)} for m in messages)]
+
+
+def _speaker(message: Item) -> Any:
+    if str(message.get("content")).startswith("exitcode:"):  # The member that runs the others' code.
+        return "system"
+    return message["name"] if message.get("role") in ("user", "assistant") else message.get("role")
 
 
 def members(item: Item) -> list[Any]:

@@ -9,7 +9,7 @@ from tracestore.adapters.dialects import parse_arguments, text_of
 from tracestore.adapters.dialects.responses import reasoning_of
 from tracestore.adapters.openhands.layout import Event
 from tracestore.log.actions import ActionKind
-from tracestore.model import Outcome
+from tracestore.model import Kind, Outcome
 from tracestore.sdk import Action, SessionDraft, Transcript, Usage
 
 _NO_STEP = ("PauseEvent", "CondensationRequest", "CondensationSummaryEvent", "TokenEvent", "LLMCompletionLogEvent")
@@ -101,8 +101,10 @@ class V1Writer:
         tool, key = event["tool_name"], event["id"]
         call = event.get("tool_call") or {}
         arguments = parse_arguments((call.get("function") or call).get("arguments", event.get("action")))
-        finishes = tool == "finish" and "action" in event  # A call with invalid arguments has no action.
-        action = self._session.call(key, tool, arguments, event.get("timestamp"), "answer" if finishes else None)
+        kind: Kind | None = None
+        if tool == "finish":
+            kind = "answer" if event.get("action") else "tool"  # With invalid arguments it finishes nothing.
+        action = self._session.call(key, tool, arguments, event.get("timestamp"), kind)
         self._added(event, key, action)
         self._calls[event["tool_call_id"]] = key
         if tool == "task" and type(arguments) is dict:
