@@ -40,7 +40,7 @@ def session_parts(database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[
 def _lines(database: sqlite3.Connection, session: dict[str, Any]) -> Iterator[dict[str, Any] | bytes]:
     yield {"type": "session"} | {field: session[name] for name, field in _HEADER_FIELDS.items() if name in session}
     for row in rows(database, "select * from events where session_id = ? order by seq", session["id"]):
-        event = {name: row[name] for name in ("type", "seq", "time", "ignorable") if name in row}
+        event: dict[str, Any] = {name: row[name] for name in ("type", "seq", "time", "ignorable") if name in row}
         if "surface_op" in row:
             event["surfaceOp"] = parse_json(row["surface_op"], row["surface_op"])
         if type(seqs := row.get("source_event_seqs")) is bytes:

@@ -46,8 +46,8 @@ class Events:
             "llm/retry": self._end_attempt,
             "tool/call": lambda data: self._start(data["callId"], data),
             "tool/result": self._result,
-            "tool/ptc-dispatch-start": lambda data: self._start(data["subCallId"], data),
-            "tool/code-dispatch-start": lambda data: self._start(data["subCallId"], data),
+            "tool/ptc-dispatch-start": self._dispatch,
+            "tool/code-dispatch-start": self._dispatch,
             "tool/ptc-dispatch": self._dispatched,
             "tool/code-dispatch": self._dispatched,
             "compaction/summary": self._summary,
@@ -89,7 +89,7 @@ class Events:
         for chunk in _chunks(data):
             if chunk["type"] == "usage":
                 self._chunk(data, chunk)
-        keys = []
+        keys: list[str | None] = []
         for place, (kind, run) in enumerate(groupby(message["content"], lambda block: block["type"])):
             if kind == "tool-call":
                 keys += [self._added(self._calls.request(block["id"], block, self._time)) for block in run]
@@ -133,6 +133,10 @@ class Events:
     def _start(self, id: str, call: Data) -> None:
         if id not in self._calls:
             self._added(self._calls.request(id, call, self._time))
+
+    def _dispatch(self, data: Data) -> None:
+        if not self._calls.is_open(data["subCallId"]):
+            self._added(self._calls.request(data["subCallId"], data, self._time))
 
     def _dispatched(self, data: Data) -> None:
         self._start(data["subCallId"], data)

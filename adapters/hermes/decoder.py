@@ -78,6 +78,7 @@ class HermesDecoder(Decoder):
 
     def _describe(self, session: SessionDraft, row: Row) -> None:
         session.started, session.title = row.get("started_at"), row.get("title")
+        session.status = "continued" if row.get("end_reason") == "compression" else None
         if row["id"] not in self._itemised:
             _spend(session, "total", row)
         self._rows[row["id"]] = {name: row.get(name) for name in _LINEAGE}

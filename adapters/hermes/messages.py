@@ -78,11 +78,12 @@ class Messages:
 
     def inherit_from(self, parent: SessionDraft) -> None:
         """Marks the opening steps that were copied from the session which this one forks or continues."""
+        opening = True
         for key in self._keys:
-            if action := self.session.get(key):
-                action.inherited = key in parent
-                if not action.inherited and action.kind not in ("context", "compaction"):
-                    return
+            copied = key in parent and (opening or bool(_RANDOM_ID.search(key)))
+            if (opening or copied) and (action := self.session.get(key)):
+                action.inherited = copied
+                opening = opening and (copied or action.kind in ("context", "compaction"))
 
     def withdraw(self) -> None:
         for key in self._keys:
