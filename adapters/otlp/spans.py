@@ -1,0 +1,222 @@
+"""Boils a span down to what sessions are made from, whichever convention it follows."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tracestore.adapters.otlp.messages import (
+    MESSAGE_EVENTS,
+    Exchange,
+    Part,
+    arguments_json,
+    exchange_in,
+    exchange_of,
+    first_of,
+    name_or_none,
+    recorded_text,
+)
+from tracestore.adapters.otlp.requests import Json, plain_attributes
+from tracestore.sdk import Record, Usage, parse_json
+
+Role = Literal["model", "tool", "agent", "other"]
+
+_ROLES: dict[str, dict[str, Role]] = {
+    "openinference.span.kind": {"llm": "model", "tool": "tool", "agent": "agent"},
+    "gen_ai.operation.name": {
+        **dict.fromkeys(("chat", "text_completion", "generate_content"), "model"),
+        **dict.fromkeys(("invoke_agent", "invoke_workflow"), "agent"),
+        "execute_tool": "tool",
+    },
+    "llm.request.type": {"chat": "model", "completion": "model"},
+    "traceloop.span.kind": {"tool": "tool", "agent": "agent", "workflow": "agent"},
+}
+_CONVERSATION = (
+    "gen_ai.conversation.id",
+    "session.id",
+    "traceloop.association.properties.thread_id",
+    "traceloop.association.properties.session_id",
+)
+_MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model", "embedding.model_name")
+# In the order of Usage's fields.
+_TOKENS = (
+    ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    (
+        "gen_ai.usage.cache_read.input_tokens",
+        "gen_ai.usage.cache_read_input_tokens",
+        "gen_ai.usage.details.cached_tokens",
+        "gen_ai.usage.details.cache_read_input_tokens",
+        "llm.token_count.prompt_details.cache_read",
+    ),
+    (
+        "gen_ai.usage.cache_creation.input_tokens",
+        "gen_ai.usage.cache_write.input_tokens",
+        "gen_ai.usage.cache_creation_input_tokens",
+        "gen_ai.usage.details.cache_creation_input_tokens",
+        "llm.token_count.prompt_details.cache_write",
+    ),
+)
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "traceloop.entity.input")
+_RESULT = ("gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output")
+_RESPONSE_ID = re.compile(r'"id":\s*"((?:chatcmpl-|resp_|msg_|cmpl-|gen-)[\w-]+)"')
+_CALL_ID = re.compile(r'"(?:lc_)?tool_call_id":\s*"([^"]+)"')
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    trace: str
+    id: str
+    at: Record  # Where it was read, without its value.
+    parent_id: str = ""
+    start: int = 0
+    end: int = 0
+    role: Role = "other"
+    conversation: str | None = None
+    agent: str | None = None
+    resource: Json = field(default_factory=dict)
+    error: str | None = None  # None unless it failed. It may fail without a word.
+    usage: Usage | None = None
+    response_id: str | None = None
+    exchange: Exchange = field(default_factory=lambda: Exchange([], []))
+    call: Part | None = None
+    result: str | None = None
+
+
+def read_span(raw: Json, at: Record, problems: list[str]) -> Span:
+    attributes = plain_attributes(raw.get("attributes"))
+    span = Span(*ids_of(raw), at, str(raw.get("parentSpanId") or ""), role=role_of(attributes))
+    span.start = int(raw.get("startTimeUnixNano") or 0)
+    span.end = max(span.start, int(raw.get("endTimeUnixNano") or 0))
+    span.conversation = conversation_of(attributes)
+    span.agent = name_or_none(first_of(attributes, "gen_ai.agent.name", "agent.name", "agent_name"))
+    span.usage = usage_of(attributes, problems)
+    if span.role == "other":
+        return span
+    events = [(event.get("name"), plain_attributes(event.get("attributes"))) for event in raw.get("events") or ()]
+    status = raw.get("status") or {}
+    if status.get("code") == 2:
+        span.error = _error_text(status, events)
+    if span.role == "tool":
+        _read_call(span, str(raw.get("name") or ""), attributes)
+    else:
+        _read_messages(span, attributes, events, problems)
+    if span.role != "agent" and (dropped := raw.get("droppedAttributesCount")) and int(dropped):
+        problems.append(
+            f"the exporter dropped {dropped} attributes of a span, so messages or tokens may be missing; "
+            "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
+        )
+    return span
+
+
+def ids_of(raw: Json) -> tuple[str, str]:
+    trace, span = raw["traceId"], raw["spanId"]
+    if not (type(trace) is str and type(span) is str and trace and span):
+        raise ValueError("a span needs a trace id and a span id")
+    return trace, span
+
+
+def role_of(attributes: Json) -> Role:
+    declared = [roles.get(str(attributes[key]).lower(), "other") for key, roles in _ROLES.items() if key in attributes]
+    if declared:
+        return next((role for role in declared if role != "other"), "other")
+    if "gen_ai.tool.name" in attributes:
+        return "tool"
+    if "all_messages_events" in attributes or "agent_name" in attributes:
+        return "agent"
+    # Early conventions name no operation, and an attribute limit may have dropped it.
+    signs = ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name", "gen_ai.output.messages")
+    return "model" if any(sign in attributes for sign in signs) else "other"
+
+
+def conversation_of(attributes: Json) -> str | None:
+    return name_or_none(first_of(attributes, *_CONVERSATION))
+
+
+def response_id_of(attributes: Json) -> str | None:
+    if logged := name_or_none(attributes.get("gen_ai.response.id")):
+        return logged
+    found = _RESPONSE_ID.findall(str(attributes.get("output.value", "")))
+    # A response of OpenAI's holds messages with ids like those of Anthropic's responses.
+    return min(found, key=lambda id: id.startswith("msg_"), default=None)
+
+
+def usage_of(attributes: Json, problems: list[str]) -> Usage | None:
+    logged = [first_of(attributes, *names) for names in _TOKENS]
+    if logged[0] is None and logged[1] is None:
+        return None
+    cost = first_of(attributes, "operation.cost", "llm.cost.total", "gen_ai.usage.cost")
+    try:
+        given, written, read, cached = (None if count is None else int(count) for count in logged)
+        model = name_or_none(first_of(attributes, *_MODEL))
+        usage = Usage(given, written, read, cached, model, None if cost is None else float(cost))
+        usage.check()
+    except (TypeError, ValueError) as error:
+        problems.append(f"a span's usage cannot be read ({str(error):.80})")
+        return None
+    return usage
+
+
+def _error_text(status: Json, events: list[tuple[Any, Json]]) -> str:
+    for name, attributes in events:
+        if name == "exception" and attributes.get("exception.message"):
+            return str(attributes["exception.message"])
+    return str(status.get("message") or "").partition("Traceback (most recent call last)")[0].strip()
+
+
+def _read_messages(span: Span, attributes: Json, events: list[tuple[Any, Json]], problems: list[str]) -> None:
+    if span.role == "agent":
+        # A run restates its model calls. This much stands in where those recorded no messages.
+        span.exchange = exchange_in({key: attributes[key] for key in attributes if key.startswith("gen_ai.")}, [])
+        if answer := recorded_text(attributes.get("final_result")):
+            span.exchange.reply[:] = [Part("text", answer)]
+        return
+    span.response_id = response_id_of(attributes)
+    for name, more in events:
+        if str(name).startswith(("gen_ai.content.", "gen_ai.client.")):
+            attributes = more | attributes
+    cut: list[str] = []
+    span.exchange = exchange_in(attributes, cut)
+    if not any(span.exchange):
+        bodies = ((name, more.get("gen_ai.event.content", more)) for name, more in events if name in MESSAGE_EVENTS)
+        span.exchange = exchange_of(bodies)
+    problems += (f"`{name}` is cut short; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" for name in cut)
+
+
+def _read_call(span: Span, span_name: str, attributes: Json) -> None:
+    name = first_of(attributes, "gen_ai.tool.name", "tool.name", "traceloop.entity.name")
+    arguments, result = first_of(attributes, *_ARGUMENTS), first_of(attributes, *_RESULT)
+    result, answers = _unwrap_result(result)
+    call_id = first_of(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id") or answers
+    if not call_id and (found := _CALL_ID.search(str(attributes.get("metadata")))):
+        call_id = found[1]
+    tool = name_or_none(name) or span_name.removeprefix("execute_tool ").removesuffix(".tool")
+    span.call = Part("call", arguments_json(_unwrap_arguments(arguments)), name_or_none(call_id), tool)
+    span.result = recorded_text(result)
+
+
+def _unwrap_arguments(logged: Any) -> Any:
+    value = parse_json(logged) if type(logged) is str else logged
+    if type(value) is not dict:
+        return logged
+    if "input_str" in value:
+        return value.get("inputs") or value["input_str"]
+    if type(value.get("args")) is list and type(value.get("kwargs")) is dict:
+        positional, named = value["args"], value["kwargs"]
+        if not positional:
+            return named
+        return positional[0] if len(positional) == 1 and not named else {"args": positional, **named}
+    return value
+
+
+def _unwrap_result(logged: Any) -> tuple[Any, Any]:
+    """A result without the LangChain message that it may be serialised in, and the call id which that holds."""
+    value = parse_json(logged) if type(logged) is str and logged.startswith("{") else logged
+    if type(value) is dict and value.keys() == {"output", "kwargs"}:
+        value = logged = value["output"]
+    if type(value) is dict:
+        for message in (value.get("data"), value.get("kwargs"), value):
+            if type(message) is dict and "tool_call_id" in message and "content" in message:
+                return message["content"], message["tool_call_id"]
+    return logged, None
