@@ -84,7 +84,7 @@ def item_action(item: dict[str, Any], tool: str) -> Action:
             action.outcome = "error"
     elif tool.startswith("web_search"):
         action.input = _web_action(item)
-        action.kind = _WEB_KINDS.get(action.input.get("type"), "tool")
+        action.kind = _WEB_KINDS.get(action.input.get("type", "search"), "tool")
     else:
         action.input = {name: value for name, value in item.items() if name not in ("id", "type", "status", "tool")}
     return action

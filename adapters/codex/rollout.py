@@ -28,6 +28,7 @@ _TWINS = {
     "web_search_end": "web_search_call",
 }
 _INJECTED = re.compile(r"\s*(?:<(?!image\b)[a-z_ ]+[ >]|# AGENTS\.md instructions)")
+_IMAGE_TAGS = re.compile(r"<image\b[^\n]{0,1000}>\n\[image\]\n</image>")
 _THREAD_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=[^/\\]*$)")
 
 
@@ -152,6 +153,7 @@ class _Thread:
     def _message(self, item: dict[str, Any]) -> None:
         kind, text = text_kind(item), text_of(item["content"])
         if kind == "prompt":
+            text = _IMAGE_TAGS.sub("[image]", text)
             if self._turn is None:
                 self._lineage.see_turn(None, self._time)
                 self._meter.begin_turn(None)

@@ -105,6 +105,11 @@ def test_twins_decide_what_is_a_prompt():
     assert session.kinds == ["context", "prompt", "context"]
 
 
+def test_an_attached_image_is_named_and_not_copied():
+    parts = ["<image name=[Image #1]>", {"type": "input_image", "image_url": "data:,AAAA"}, "</image>", "see"]
+    assert read(meta(), item("message", role="user", content=parts)).steps[0].input == "[image]\nsee"
+
+
 @pytest.mark.parametrize("place", range(3))
 def test_a_failed_twin_marks_its_call_wherever_it_comes(place):
     records = [call("a"), output("a")]
