@@ -1,3 +1,32 @@
-"""An event-sourced store and replay debugger for the decisions of AI agents."""
+"""An event-sourced store and replay debugger for the decisions of AI agents.
+
+The public API is the names in `__all__`, and `tracestore.sdk` for adapters. Other modules may change.
+"""
+
+TYPE_CHECKING = False  # Importing `typing` for this would slow down every pytest run that has our plugin.
+if TYPE_CHECKING:
+    from tracestore.api import check, load
+    from tracestore.errors import TracestoreError
+    from tracestore.model import Finding, Session, Step
 
 __version__ = "0.1.0"
+__all__ = ["Finding", "Session", "Step", "TracestoreError", "check", "load"]
+
+# Each is imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "Finding": "model",
+    "Session": "model",
+    "Step": "model",
+    "TracestoreError": "errors",
+    "check": "api",
+    "load": "api",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tracestore' has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(f"tracestore.{_HOMES[name]}"), name)

@@ -39,3 +39,15 @@ def nearest_name(wrong: str, valid: Iterable[str]) -> str:
     names = sorted(valid)
     close = get_close_matches(wrong, names, n=1)
     return f"did you mean `{close[0]}`?" if close else f"valid names: {', '.join(names)}"
+
+
+def storage_failure(store: str, error: BaseException) -> StoreError:
+    """Explains a failed write. Transactions are atomic, so what was stored before is whole."""
+    cause = getattr(error, "strerror", None) or str(error)
+    if any(sign in cause.lower() for sign in ("full", "no space", "too large", "quota", "i/o error")):
+        advice = "the disk may be full: free some space, then run the command again"
+    elif any(sign in cause.lower() for sign in ("readonly", "read-only", "permission", "unable to open")):
+        advice = "the store is read-only for you: make it writable, or choose another with --store"
+    else:
+        advice = "run `tracestore audit` to check the store"
+    return StoreError(f"{store}: the store cannot be written ({cause}); what it held before is whole", advice)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.formats import SHAPE_ERRORS
-from tracestore.sdk import Adapter, Record, Transcript
+from tracestore.log.sources import Origin
+from tracestore.sdk import Adapter, Content, Record, Transcript
 
 # Steps are packed every so many records, so that a long log is never in memory as objects.
 _PACK_EVERY = 500
@@ -52,6 +53,13 @@ class Decoding:
             ) from error
         self.out._pack()
         return self.out
+
+
+def decode(adapter: Adapter, sources: Sequence[tuple[Origin, Content]], track_owners: bool = False) -> Transcript:
+    decoding = Decoding(adapter, [(origin.path, origin.scope) for origin, _ in sources], track_owners)
+    for index, (_, content) in enumerate(sources):
+        decoding.feed(adapter.records(content), index)
+    return decoding.flush()
 
 
 def _describe(error: Exception) -> str:

@@ -26,6 +26,10 @@ def _entry_points() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group="tracestore.adapters")}
 
 
+def format_names() -> list[str]:
+    return sorted(_entry_points())
+
+
 @cache
 def adapter_class(name: str) -> type[Adapter]:
     entry = _entry_points().get(name)

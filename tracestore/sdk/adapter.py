@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from tracestore.model import BlindSpot
 from tracestore.sdk.content import Content
-from tracestore.sdk.records import Record, json_records
+from tracestore.sdk.records import Record, json_records, opening_records
 from tracestore.sdk.transcript import Transcript
 
 SAMPLE_RECORDS = 200
@@ -23,7 +23,7 @@ class Sample:
         self.path = path
         self.content = content
         self._seen: list[Record] = []
-        self._rest = json_records(content)
+        self._rest = opening_records(content)
 
     def values(self) -> Iterator[Any]:
         """The first JSON values, passing over other text."""
@@ -42,10 +42,6 @@ class Sample:
     def first(self) -> dict[str, Any]:
         """The first JSON object, or an empty one."""
         return next(self.objects(), {})
-
-    def _all_records(self) -> Iterator[Record]:
-        yield from self._seen
-        yield from self._rest
 
 
 class Decoder:

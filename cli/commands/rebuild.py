@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+import click
+
+from tracestore.cli import shared
+from tracestore.cli.output import echo
+from tracestore.ingest.report import Report
+from tracestore.text import counted
+
+
+@click.command()
+@click.option("--reread", is_flag=True, help="First run today's adapters over the captured evidence.")
+@shared.store_options
+def command(reread: bool) -> int:
+    """Remake the views from the log.
+
+    The views mend themselves when they are missing or damaged. Use --reread after an upgrade that reads a format
+    better; the agent's own files are not needed.
+    """
+    report = Report([])
+    with shared.open_existing_store() as store:
+        if reread:
+            from tracestore.ingest.joint import reread_everything
+
+            report = Report(reread_everything(store))
+            shared.print_problems(report)
+            echo(f"Read {counted(len(report.results), 'source')} again: {report.counts['updated']} changed.")
+        store.rebuild()
+        sessions, steps = store.views.rows("select count(*), total(steps) from session_rows")[0]
+    echo(f"Rebuilt the views: {counted(sessions, 'session')}, {counted(int(steps), 'step')}.")
+    return 2 if report.failures else 0

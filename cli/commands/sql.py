@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+import click
+
+from tracestore.cli import shared
+from tracestore.cli.output import print_json, print_table
+
+
+@click.command()
+@click.argument("query")
+@click.argument("paths", nargs=-1)
+@shared.json_option
+@shared.input_format_option
+@shared.store_options
+def command(query: str, paths: tuple[str, ...], as_json: bool) -> None:
+    """Run a read-only SQLite query on the store, or on the logs at PATHS.
+
+    \b
+    sessions   id name format parent started steps input_tokens output_tokens cost
+               tags cost_estimated title ended status turns calls path
+    steps      session n turn item kind tool outcome inherited time summary input
+               output url confidence verdict primary_source_found date_verified
+               page_read duration_ms dropped key path line
+    findings   rule severity session step message evidence stage help subject key
+               path line review
+    unchecked  rule session step reason
+    notes      session key rule subject review text tags time
+
+    Unknown is NULL. For example:
+
+    \b
+      tracestore sql "select verdict, count(*) from steps where kind = 'verify' group by 1"
+    """
+    if not query.strip():
+        raise click.UsageError("the query is empty")
+    with shared.open_logs(paths) as store:
+        columns, rows = store.read.table(query)
+    if not as_json:
+        print_table(columns, rows)
+        return
+    # A join may give two columns of one name, and an object would keep only the last.
+    names = [name + f":{columns[:at].count(name)}" * (name in columns[:at]) for at, name in enumerate(columns)]
+    print_json([dict(zip(names, row, strict=True)) for row in rows])

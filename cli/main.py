@@ -1,0 +1,122 @@
+"""The `tracestore` command: finds a subcommand without importing the others, and turns errors into messages."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from tracestore import __version__
+from tracestore.cli.output import print_error
+from tracestore.cli.shared import store_options
+from tracestore.errors import TracestoreError
+
+# Each is the function `command` of the module of that name in commands/.
+SECTIONS = {
+    "Get logs in": {
+        "demo": "Try it on scripted sample logs.",
+        "ingest": "Read agent logs into the store.",
+        "formats": "List the log formats that are read.",
+    },
+    "Find what went wrong": {
+        "check": "Report findings; exit 1 on an error.",
+        "tui": "Browse failures and replay sessions.",
+        "replay": "Print what the agent knew at a step.",
+        "why": "Trace an answer's claims to their sources.",
+        "rules": "List the rules, or explain one.",
+    },
+    "Look around": {
+        "sessions": "List sessions.",
+        "show": "Print a session's steps, or one step in full.",
+        "search": "Find text in prompts, calls, results and thoughts.",
+        "sql": "Run a read-only query.",
+        "export": "Write sessions in another format.",
+    },
+    "Compare runs": {
+        "diff": "Align two runs and show where they part.",
+        "snapshot": "Hold runs against stored snapshots.",
+        "compare": "Decide an A/B experiment.",
+        "stats": "Show how thinking and verifying are used.",
+    },
+    "Record live": {
+        "mcp": "Serve thinking tools that record themselves.",
+        "proxy": "Record or play back a stdio MCP server.",
+        "serve": "Receive OpenTelemetry traces over HTTP.",
+    },
+    "Keep the store": {
+        "audit": "Check the log's hash chains.",
+        "rebuild": "Remake the views from the log.",
+        "backup": "Copy the store, while it is in use.",
+        "push": "Copy the store into a shared one.",
+        "forget": "Remove sessions from disk for good.",
+    },
+}
+COMMANDS = [name for section in SECTIONS.values() for name in section]
+
+
+class LazyCommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            from tracestore.errors import nearest_name
+
+            raise TracestoreError(f"there is no command `{cmd_name}`", nearest_name(cmd_name, COMMANDS))
+        command: click.Command = import_module(f"tracestore.cli.commands.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(8), summary) for name, summary in section.items()])
+
+
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="tracestore", message="%(prog)s %(version)s")
+@store_options
+def cli() -> None:
+    """A store and replay debugger for the decisions of AI agents.
+
+    Start with `tracestore demo`, or with `tracestore check PATH` on your agent's logs.
+
+    Exit status: 0 done, 1 findings or differences, 2 something could not be read or written.
+    """
+
+
+def run(arguments: list[str] | None = None) -> int:
+    try:
+        status = cli.main(arguments, prog_name="tracestore", standalone_mode=False)
+        sys.stdout.flush()
+        return status if isinstance(status, int) else 0
+    except click.ClickException as error:
+        error.show()
+    except TracestoreError as error:
+        print_error(error.message, error.help)
+    except (click.Abort, KeyboardInterrupt):
+        print_error("interrupted; what was stored so far is whole", "run the command again to carry on")
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        if os.environ.get("TRACESTORE_DEBUG"):
+            raise
+        if isinstance(error, OSError) and error.strerror:
+            print_error(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
+        else:
+            print_error(f"tracestore crashed: {error!r}", "this is a bug; set TRACESTORE_DEBUG=1 to see where")
+    return 2
+
+
+def main() -> None:
+    # Logs decode into millions of short-lived objects without cycles, which the collector would keep walking.
+    gc.set_threshold(200_000, 20, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run())

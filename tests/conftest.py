@@ -1,0 +1,45 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_AGENT_VARIABLES = (
+    "XDG_",
+    "TRACESTORE_",
+    "OPENCLAW_",
+    "DSH_",
+    "CLAUDE_",
+    "CODEX_",
+    "GEMINI_",
+    "HERMES_",
+    "OH_",
+    "OTEL_",
+)
+
+
+@pytest.fixture(autouse=True)
+def made_up_home(tmp_path_factory, tmp_path, monkeypatch):
+    """No test may see the real user's logs, store or settings."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(_AGENT_VARIABLES) or name in ("NO_COLOR", "FORCE_COLOR", "GITHUB_ACTIONS", "CI"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("TRACESTORE_STORE", str(home / "store"))
+    monkeypatch.setenv("TRACESTORE_DEBUG", "1")
+    monkeypatch.chdir(tmp_path)
+    return home
+
+
+@pytest.fixture
+def store(made_up_home):
+    """The store that commands use."""
+    from tracestore.store import Store
+
+    with Store() as opened:
+        yield opened

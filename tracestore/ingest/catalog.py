@@ -1,0 +1,93 @@
+"""Tells which known source a file is, also after it has moved."""
+
+from __future__ import annotations
+
+import os
+import socket
+from hashlib import sha256
+from itertools import count
+
+from tracestore.errors import UnreadableLog
+from tracestore.ingest.opening import SQLITE_MAGIC, Decompressed, file_content, is_compressed
+from tracestore.log.chain import short_digest
+from tracestore.log.events import SOURCE_ID_LENGTH
+from tracestore.log.evidence import digest_of_start
+from tracestore.log.notes import forgotten_sessions
+from tracestore.log.sources import Source
+from tracestore.sdk import Content
+from tracestore.store import Store
+
+
+class Catalog:
+    """Lookups go through the views, which may lag. Each answer is checked against the log."""
+
+    def __init__(self, store: Store) -> None:
+        self.host = socket.gethostname()
+        self.forgotten = forgotten_sessions(store.log)
+        self._store = store
+        self._is_empty = store.log.end() <= 1
+        # A local store may be opened from containers whose host names differ on each run.
+        self._hosts = "host = ?2" if store.log.shared else "?2 is not null"
+        if not self._is_empty:
+            store.index()
+
+    def at(self, path: str) -> str | None:
+        return next(iter(self._ids("path", path)), None)
+
+    def source_at(self, path: str) -> Source:
+        """The source that is now at `path`, or a new one for it."""
+        if (id := self.at(path)) and (source := Source(self._store.log, id)).described.path == path:
+            return source
+        for attempt in count():
+            source = Source(self._store.log, self.new_id(path, attempt))
+            if source.origin is None or source.origin.path == path:
+                return source
+        raise AssertionError
+
+    def new_id(self, path: str, attempt: int = 0) -> str:
+        # Throwaway stores leave out the host, so that a log's sessions have the same ids wherever it is checked.
+        host = "" if self._store.is_temporary else self.host
+        return short_digest(host, path, str(attempt), length=SOURCE_ID_LENGTH)
+
+    def moved_here(self, content: Content) -> Source | None:
+        """The source whose captured bytes `content` starts with, if they are no longer where they were."""
+        for id in self._ids("opening", opening_digest(content)):
+            source = Source(self._store.log, id)
+            known = source.earlier_contents | {source.evidence.size: {source.evidence.sha256}}
+            if not _is_still_there(source, known) and _starts_with_any(content, known):
+                return source
+        return None
+
+    def _ids(self, column: str, value: str) -> list[str]:
+        if self._is_empty:
+            return []
+        query = f"select id from sources where {column} = ?1 and {self._hosts} order by path"
+        return [id for (id,) in self._store.views.rows(query, value, self.host)]
+
+
+def opening_digest(content: Content) -> str:
+    return sha256(content.head[:4096].lstrip(b"[{ \r\n").partition(b"\n")[0].rstrip()).hexdigest()[:12]
+
+
+def _starts_with_any(content: Content, known: dict[int, set[str]]) -> bool:
+    latest = sorted(filter(None, known), reverse=True)[:4]
+    return any(digest_of_start(content, size)[0].hexdigest() in known[size] for size in latest)
+
+
+def _is_still_there(source: Source, known: dict[int, set[str]]) -> bool:
+    path = source.described.path
+    if not os.path.isabs(path):
+        return True  # It came from a pipe or a live recording.
+    if not os.path.exists(path):
+        return os.path.isfile(path.partition("!/")[0]) or os.path.isfile(path.rpartition("#")[0])
+    try:
+        with open(path, "rb") as file:
+            content = file_content(file)
+            if is_compressed(content):
+                content = Decompressed(content)
+            if content.head.startswith(SQLITE_MAGIC) or source.described.redacted:
+                return True
+            # Its path holds another log now, as after a rotation.
+            return opening_digest(content) == source.described.opening and _starts_with_any(content, known)
+    except (OSError, UnreadableLog):
+        return True

@@ -1,0 +1,15 @@
+"""Where the known agents keep their logs."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from tracestore.ingest.formats import Formats
+from tracestore.settings import NO_SETTINGS
+
+
+def default_folders() -> dict[Path, str]:
+    """Each place, whether or not it exists, with its format's name."""
+    adapters = Formats(NO_SETTINGS).adapters
+    return {folder: adapter.name for adapter in adapters for folder in adapter.default_folders(Path.home(), os.environ)}

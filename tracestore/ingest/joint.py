@@ -1,0 +1,114 @@
+"""Decodes from the captured evidence: sources that must be read together, and everything for `rebuild --reread`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from functools import partial
+
+import orjson
+
+from tracestore.errors import StoreError, TracestoreError
+from tracestore.ingest.capture import finish_reading, recorded_adapter, result_of
+from tracestore.ingest.decoding import decode
+from tracestore.ingest.reconcile import Reconciler
+from tracestore.ingest.report import Result
+from tracestore.ingest.scrubbing import doomed_sessions
+from tracestore.log.backend import Conflict, retrying
+from tracestore.log.chain import Batch
+from tracestore.log.notes import forgotten_sessions
+from tracestore.log.sources import Source
+from tracestore.store import Store
+
+
+def linked_sources(store: Store, id: str) -> set[str]:
+    """`id` and all that it shares a link with, directly or not."""
+    members, new = {id}, {id}
+    links: set[str] = set()
+    while new:
+        new_links = (
+            _column(store, "select link from links where source in (select value from json_each(?))", new) - links
+        )
+        links |= new_links
+        new = (
+            _column(store, "select source from links where link in (select value from json_each(?))", new_links)
+            - members
+        )
+        members |= new
+    return members
+
+
+def load_sources(store: Store, ids: Collection[str]) -> list[Source]:
+    """Those that still have evidence, in the order in which a decoder is fed them."""
+    sources = (Source(store.log, id) for id in ids)
+    return sorted((source for source in sources if source.evidence.size), key=lambda s: (s.described.path, s.id))
+
+
+def decode_linked(store: Store, ids: Collection[str], every_generation: bool = False) -> dict[str, Result]:
+    store.index()
+    results: dict[str, Result] = {}
+    for id in sorted(ids):
+        if id not in results:
+            results |= {
+                result.source: result for result in retrying(partial(_decode_with_linked, store, id, every_generation))
+            }
+    return results
+
+
+def reread_everything(store: Store) -> list[Result]:
+    store.index()
+    ids = [id for (id,) in store.views.rows("select id from sources")]
+    return list(decode_linked(store, ids, every_generation=True).values())
+
+
+def _decode_with_linked(store: Store, id: str, every_generation: bool) -> list[Result]:
+    members = linked_sources(store, id)
+    sources = load_sources(store, members)
+    if len(members) > 1 or any(source.links for source in sources):
+        store.index()
+        if linked_sources(store, id) != members:
+            raise Conflict  # Another writer has just added one.
+    if not sources:
+        return []
+    try:
+        return _decode(store, sources, every_generation)
+    except StoreError:
+        raise
+    except TracestoreError as error:
+        return [Result(source.described.path, "failed", error.message, error.help, source.id) for source in sources]
+
+
+def _decode(store: Store, sources: list[Source], every_generation: bool) -> list[Result]:
+    batch, adapter, forgotten = Batch(store.log), recorded_adapter(sources[0].described), forgotten_sessions(store.log)
+    reconciler = Reconciler(batch, adapter.name, [(source.id, source.evidence.generation) for source in sources])
+    out = decode(adapter, [(source.described, source.evidence.content()) for source in sources])
+    doomed = doomed_sessions(out, forgotten)
+    reconciler.sync(out, leave_out=doomed)
+    has_changed = batch.added > 0
+    finish_reading(batch, sources, out, reconciler.extended())
+    batch.commit()
+    if every_generation and len(sources) == 1:
+        has_changed |= any([*_decode_earlier_generations(store, sources[0], forgotten)])
+    results = [result_of(source, "updated" if has_changed else "unchanged") for source in sources]
+    if doomed:
+        from tracestore.forgetting import erase_from_sources
+
+        # Which sessions a linked source tells is known only after it has been captured.
+        erase_from_sources(store, doomed, {source.id for source in sources})
+    return results
+
+
+def _decode_earlier_generations(store: Store, source: Source, forgotten: set[str]) -> Iterator[bool]:
+    """Reads again the sessions that the file no longer holds, each from the last generation that held it."""
+    adapter = recorded_adapter(source.described)
+    for generation, content in list(source.evidence.generations().items())[:-1]:
+        batch = Batch(store.log)
+        reconciler = Reconciler(batch, adapter.name, [(source.id, generation)])
+        if left_there := {stream for stream, telling in reconciler.tellings.items() if reconciler.is_current(telling)}:
+            out = decode(adapter, [(source.described, content)])
+            reconciler.sync(out, leave_out=doomed_sessions(out, forgotten), only=left_there)
+            batch.commit()
+            yield batch.added > 0
+
+
+def _column(store: Store, query: str, values: set[str]) -> set[str]:
+    return {value for (value,) in store.views.rows(query, orjson.dumps([*values]).decode())}

@@ -1,0 +1,142 @@
+"""Live capture: lines appended to a source as they come, through the same decoder and reconcile step as a file."""
+
+from __future__ import annotations
+
+import socket
+import threading
+from collections.abc import Mapping
+from hashlib import sha256
+
+from tracestore.errors import UnreadableLog
+from tracestore.ingest.capture import finish_reading, links_of, recorded_adapter
+from tracestore.ingest.decoding import Decoding
+from tracestore.ingest.joint import decode_linked
+from tracestore.ingest.reconcile import Reconciler
+from tracestore.ingest.scrubbing import doomed_sessions
+from tracestore.log.backend import retrying
+from tracestore.log.chain import Batch, short_digest
+from tracestore.log.events import SOURCE_ID_LENGTH
+from tracestore.log.notes import forgotten_sessions
+from tracestore.log.sources import Origin, Source
+from tracestore.sdk import Content
+from tracestore.store import Store
+
+
+class Tail:
+    """A source whose decoder stays in memory, so that a new line costs one line's work.
+
+    After any exception, Conflict included, memory may be ahead of the log: drop it and make another.
+    """
+
+    def __init__(self, store: Store, source: Source, batch: Batch | None = None) -> None:
+        origin = source.described
+        self.source = source
+        self._store = store
+        self._batch = batch or Batch(store.log)
+        self._adapter = recorded_adapter(origin)
+        self._forgotten = forgotten_sessions(store.log)
+        self._decoding = Decoding(self._adapter, [(origin.path, origin.scope)])
+        self._digest, self._lines = sha256(), 0
+        if source.evidence.size:
+            captured = source.evidence.content()
+            for block in captured.blocks():
+                self._digest.update(block)
+                self._lines += block.count(b"\n")
+            self._decoding.feed(self._adapter.records(captured))
+        else:
+            source.evidence.generation += 1
+        self._reconciler = Reconciler(self._batch, origin.format, [(source.id, source.evidence.generation)])
+
+    def extend(self, lines: bytes) -> list[str]:
+        """Stores whole lines and their steps in one commit. Returns the problems found in them."""
+        known_problems = len(self._decoding.out._problems)
+        self._decoding.feed(self._adapter.records(Content(lines, first_line=self._lines + 1)))
+        out = self._decoding.flush()
+        doomed = doomed_sessions(out, self._forgotten)
+        if doomed and len(doomed) == len(out._sessions):
+            return []
+        self._lines += lines.count(b"\n")
+        self.source.evidence.append(self._batch, lines, self._digest)
+        self._reconciler.sync(out, leave_out=doomed)
+        self._batch.commit()
+        if doomed:
+            from tracestore.forgetting import erase_from_sources
+
+            erase_from_sources(self._store, doomed, {self.source.id})
+        new = list(out._problems)[known_problems:] if len(out._problems) > known_problems else []
+        return [f"{self.source.described.path}:{problem.line}: {problem.message}" for problem in new]
+
+    def finish(self) -> None:
+        """Marks all of it as read. Leaving this out loses nothing."""
+        if self.source.evidence.size:
+            finish_reading(self._batch, [self.source], self._decoding.out, self._reconciler.extended())
+            self._batch.commit()
+
+
+class LiveSource:
+    """A source with no file. `name` is its path, such as `recorder:<uuid>`, and one of that name is continued.
+
+    Threads may share it, and processes may each have one of the same name. The views are left to the next reader.
+    """
+
+    def __init__(self, store: Store, name: str, format: str, tags: Mapping[str, str] | None = None) -> None:
+        id = short_digest("live", name, length=SOURCE_ID_LENGTH)
+        self._id = id
+        self._origin = Origin(name, socket.gethostname(), id[:8], format, "", forced=True, tags=dict(tags or {}))
+        self._adapter = recorded_adapter(self._origin)
+        self._store = store
+        self._lock = threading.Lock()
+        self._tail: Tail | None = None
+
+    def append(self, lines: bytes) -> list[str]:
+        """Takes JSON lines, each ending in a newline. They and their steps are on disk when it returns.
+
+        Returns the problems found in them. For a joint format, a line that the source already holds is left out.
+        """
+        with self._lock:
+            return retrying(lambda: self._append_linked(lines) if self._adapter.joint else self._append(lines))
+
+    def finish(self) -> None:
+        with self._lock:
+            if self._tail is not None:
+                retrying(self._finish)
+
+    def _append(self, lines: bytes) -> list[str]:
+        tail = self._take_tail()
+        problems = tail.extend(lines)
+        self._tail = tail
+        return problems
+
+    def _finish(self) -> None:
+        self._take_tail().finish()
+
+    def _take_tail(self) -> Tail:
+        tail, self._tail = self._tail, None
+        if tail is None:
+            batch = Batch(self._store.log)
+            tail = Tail(self._store, self._source(batch), batch)
+        return tail
+
+    def _source(self, batch: Batch) -> Source:
+        source = Source(self._store.log, self._id)
+        if source.origin is None:
+            source.describe(batch, self._origin)
+        return source
+
+    def _append_linked(self, lines: bytes) -> list[str]:
+        batch = Batch(self._store.log)
+        source = self._source(batch)
+        captured = b"".join(source.evidence.content().blocks())
+        known = set(captured.split(b"\n"))
+        new = b"".join(line + b"\n" for line in dict.fromkeys(lines.split(b"\n")) if line not in known)
+        if not new and source.is_read:
+            return []
+        content = Content(captured + new)
+        if change := source.evidence.compare(content):
+            source.evidence.capture(batch, content, change)
+        source.link(batch, sorted({*source.links, *links_of(self._adapter, self._origin.path, Content(new))}))
+        batch.commit()
+        result = decode_linked(self._store, [self._id]).get(self._id)
+        if result and result.status == "failed":
+            raise UnreadableLog(result.message, result.help)
+        return list(result.warnings) if result else []

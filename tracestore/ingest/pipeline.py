@@ -1,0 +1,83 @@
+"""Reads many files into the log, in groups that workers can share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from tracestore.ingest.archives import unpack_archives
+from tracestore.ingest.capture import Capture
+from tracestore.ingest.catalog import Catalog
+from tracestore.ingest.files import read_file
+from tracestore.ingest.formats import Formats
+from tracestore.ingest.joint import decode_linked
+from tracestore.ingest.report import Options, Result
+from tracestore.ingest.survey import Candidate
+from tracestore.log.backend import Conflict, retrying
+from tracestore.log.chain import Batch
+from tracestore.store import Store
+from tracestore.workers import in_groups, spread
+
+_GROUP_BYTES = 4 << 20
+_BYTES_PER_FILE = 10_000  # What merely opening and recognising a file costs, in bytes of decoding.
+
+
+def read_files(
+    store: Store, files: list[Candidate], options: Options, progress: Callable[[int, int], None] | None
+) -> dict[str, list[Result]]:
+    """The results for each file: several for a database or an archive."""
+    formats = Formats(store.settings, options.format)
+    results: dict[str, list[Result]] = {file.path: [] for file in files}
+    with ExitStack() as cleanup:
+        members = unpack_archives(files, results, cleanup)
+        done, total = 0, sum(member.size for member in members)
+        for round in _rounds(store, list(members)):
+            catalog = Catalog(store)
+            groups = in_groups(round, lambda file: file.size + _BYTES_PER_FILE, _GROUP_BYTES)
+            work = partial(_read_group, store, catalog, formats, options)
+            for group, of_group in zip(groups, spread(work, groups, store.jobs, store.close), strict=True):
+                for file, of_file in zip(group, of_group, strict=True):
+                    results[members[file]] += of_file
+                    done += file.size
+                if progress:
+                    progress(done, total)
+    if waiting := {result.source for of_file in results.values() for result in of_file if result.awaits_others}:
+        decoded = decode_linked(store, waiting)
+        for of_file in results.values():
+            of_file[:] = [
+                _completed(result, decoded[result.source]) if result.awaits_others else result for result in of_file
+            ]
+    if formats.broken and (first := next((of_file for of_file in results.values() if of_file), None)):
+        first[0] = first[0]._replace(warnings=(*map(str, formats.broken), *first[0].warnings))
+    return results
+
+
+def _rounds(store: Store, files: list[Candidate]) -> list[list[Candidate]]:
+    """New paths go first: a rotated log must be found under its new name before its old name is seen rewritten."""
+    catalog = Catalog(store)
+    rounds: list[list[Candidate]] = [[], []]
+    for file in files:
+        rounds[catalog.at(file.path) is not None].append(file)
+    return [round for round in rounds if round]
+
+
+def _read_group(
+    store: Store, catalog: Catalog, formats: Formats, options: Options, files: list[Candidate]
+) -> list[list[Result]]:
+    def read(together: list[Candidate]) -> list[list[Result]]:
+        capture = Capture(Batch(store.log), catalog, formats, options)
+        results = [read_file(capture, file) for file in together]
+        capture.batch.commit()
+        return results
+
+    try:
+        return read(files)
+    except Conflict:
+        return [retrying(partial(read, [file]))[0] for file in files]
+
+
+def _completed(captured: Result, decoded: Result) -> Result:
+    if decoded.status == "failed":
+        return decoded
+    return decoded._replace(status=captured.status, warnings=captured.warnings + decoded.warnings)

@@ -1,0 +1,131 @@
+"""Ingests files and folders. When nothing has changed, this loads no adapter and opens no log file."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from tracestore.errors import storage_failure
+from tracestore.ingest.report import Options, Report, Result
+from tracestore.ingest.survey import Candidate, survey
+from tracestore.store import Store
+from tracestore.views.freshness import installation_stamp
+
+# Bytes done and bytes in all.
+Progress = Callable[[int, int], None]
+
+
+def ingest(
+    store: Store,
+    paths: Iterable[str | os.PathLike[str]],
+    options: Options | None = None,
+    progress: Progress | None = None,
+    may_be_empty: bool = False,
+) -> Report:
+    """Reads every source under `paths` (`-` is standard input), and brings their sessions' views up to date.
+
+    What cannot be read is in the report's `failures`, and stops nothing else. So is a path with no log in it,
+    unless `may_be_empty`, when that takes all of them together.
+    """
+    options = options or Options()
+    with ExitStack() as cleanup:
+        found = {path: _find(path, store, cleanup) for path in map(os.fspath, paths)}
+        files = {entry.path: entry for entries in found.values() for entry in entries if isinstance(entry, Candidate)}
+        files |= {e.path: e for entries in found.values() for e in entries if isinstance(e, Candidate) and e.named}
+        how = f" {zlib.crc32(repr((options, store.settings.table('mappings'), installation_stamp())).encode()):x}"
+        results = _already_seen(store, files, how)
+        if pending := [file for path, file in files.items() if path not in results]:
+            from tracestore.ingest.pipeline import read_files
+
+            results |= read_files(store, pending, options, progress)
+            _remember(store, pending, results, how)
+    report = Report([result for of_file in results.values() for result in of_file])
+    for path, entries in found.items():
+        report.results.extend(entry for entry in entries if isinstance(entry, Result))
+        inner = [r for e in entries for r in (results[e.path] if isinstance(e, Candidate) else [e])]
+        if not any(r.sessions or r.status == "failed" for r in (report.results if may_be_empty else inner)):
+            report.results.append(_nothing_found(path, inner))
+    store.refresh({result.source for result in report.results})
+    return report
+
+
+def _find(path: str, store: Store, cleanup: ExitStack) -> list[Candidate | Result]:
+    try:
+        mode = os.stat(path).st_mode
+    except OSError:
+        mode = 0
+    if path == "-" or stat.S_ISFIFO(mode) or stat.S_ISCHR(mode) or path == "/dev/stdin":
+        return [cleanup.enter_context(_piped(path))]
+    return list(survey(path, leave_out=store.folder))
+
+
+@contextmanager
+def _piped(path: str) -> Iterator[Candidate]:
+    """A pipe has no name to be known by again, so its content names it."""
+    import hashlib
+    import shutil
+    import tempfile
+
+    with tempfile.NamedTemporaryFile(prefix="tracestore-") as copy, ExitStack() as stack:
+        shutil.copyfileobj(sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")), copy)
+        size = copy.tell()
+        copy.seek(0)
+        digest = hashlib.file_digest(copy, "sha256").hexdigest()[:12]
+        yield Candidate(f"stdin-{digest}", copy.name, size, "", named=True)
+
+
+def _already_seen(store: Store, files: dict[str, Candidate], how: str) -> dict[str, list[Result]]:
+    if store.log.end() <= 1:
+        return {}
+    store.index()
+    results: dict[str, list[Result]] = {}
+    paths = list(files)
+    for start in range(0, len(paths), 900):
+        some = paths[start : start + 900]
+        query = f"select path, signature, summary, warnings from seen where path in ({','.join('?' * len(some))})"
+        for path, signature, summary, warnings in store.healing(lambda: store.views.rows(query, *some)):  # noqa: B023
+            sessions, format, reason = summary.split("\n", 2)
+            if signature == files[path].signature + how and not (reason and files[path].named):
+                said = tuple(warnings.split("\n")) if warnings else ()
+                status = "skipped" if reason else "unchanged"
+                results[path] = [Result(path, status, reason, None, "", format, int(sessions), said)]  # type: ignore[arg-type]
+    return results
+
+
+def _remember(store: Store, files: list[Candidate], results: dict[str, list[Result]], how: str) -> None:
+    """Only a shortcut: without it, a file is recognised by its content."""
+    import sqlite3
+
+    rows = []
+    for file in files:
+        inner = results[file.path]
+        if file.signature and inner and all(result.status != "failed" for result in inner):
+            read = [result for result in inner if result.status != "skipped"]
+            summary = f"{sum(r.sessions for r in read)}\n{read[0].format}\n" if read else f"0\n\n{inner[0].message}"
+            rows.append((file.path, file.signature + how, summary, "\n".join(w for r in inner for w in r.warnings)))
+    store.index()
+    try:
+        with store.views.writing() as database:
+            database.executemany("replace into seen (path, signature, summary, warnings) values (?, ?, ?, ?)", rows)
+    except (sqlite3.Error, OSError) as error:
+        raise storage_failure(store.folder, error) from None
+
+
+def _nothing_found(path: str, inner: list[Result]) -> Result:
+    from tracestore.ingest.formats import format_names
+    from tracestore.text import counted
+
+    if inner and all(result.message == "forgotten" for result in inner):
+        return Result(path, "skipped", "all its sessions were forgotten")
+    if not os.path.isdir(path) and len(inner) == 1:
+        return Result(path, "failed", "it holds no session", "name the folder that holds the logs")
+    return Result(
+        path,
+        "failed",
+        f"no agent log among its {counted(len(inner), 'file')}; looked for {', '.join(format_names())}",
+        "name one file to see why it was not recognised",
+    )

@@ -1,0 +1,61 @@
+"""The bytes of an event. docs/log-format.md describes them, and they never change."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+FORMAT = 1
+
+STORE_CREATED = "store.created.v1"
+SOURCE_DESCRIBED = "source.described.v1"
+SOURCE_LINKED = "source.linked.v1"
+SOURCE_READ = "source.read.v1"
+EVIDENCE_CAPTURED = "evidence.captured.v1"
+SESSION_DESCRIBED = "session.described.v1"
+SESSION_SUPERSEDED = "session.superseded.v1"
+SESSION_FORGOTTEN = "session.forgotten.v1"
+STEP_RECORDED = "step.recorded.v1"
+STEP_REVISED = "step.revised.v1"
+STEP_WITHDRAWN = "step.withdrawn.v1"
+STEPS_ARRANGED = "steps.arranged.v1"
+USAGE_RECORDED = "usage.recorded.v1"
+NOTE_ADDED = "note.added.v1"
+
+STORE_STREAM = "store"
+FORGOTTEN_STREAM = "forgotten"
+SOURCE_ID_LENGTH = 12
+
+HASH_BYTES = 32
+NO_HASH = bytes(HASH_BYTES)
+PRESENT, ERASED = b"p", b"x"
+PAYLOAD_START = HASH_BYTES + 1
+
+
+class Event(NamedTuple):
+    """`state` is the event's hash, a mark, and then its payload, or the payload's digest once that is erased."""
+
+    stream: str
+    version: int
+    topic: str
+    state: bytes
+
+    @property
+    def hash(self) -> bytes:
+        return self.state[:HASH_BYTES]
+
+    @property
+    def erased(self) -> bool:
+        return self.state[HASH_BYTES:PAYLOAD_START] == ERASED
+
+    def parts(self) -> tuple[bytes, bytes]:
+        """The payload's line of JSON, and the zstd frame after it, if any."""
+        end = self.state.index(b"\n", PAYLOAD_START)
+        return self.state[PAYLOAD_START:end], self.state[end + 1 :]
+
+
+def evidence_stream(source: str) -> str:
+    return source + ":raw"
+
+
+def source_of(stream: str) -> str:
+    return stream[:SOURCE_ID_LENGTH]

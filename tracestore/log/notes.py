@@ -1,0 +1,23 @@
+"""What users say about a session, and which sessions they had forgotten."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tracestore.log.backend import Log, retrying
+from tracestore.log.chain import Tip, head_of, short_digest
+from tracestore.log.events import FORGOTTEN_STREAM, NOTE_ADDED
+from tracestore.log.sources import now
+
+
+def notes_stream(session: str) -> str:
+    return "notes/" + short_digest(session, length=20)
+
+
+def add_note(log: Log, session: str, fields: dict[str, Any]) -> None:
+    stream, head = notes_stream(session), {"session": session, "time": now(), **fields}
+    retrying(lambda: log.append([Tip(stream, log.last(stream)).seal(NOTE_ADDED, head)]))
+
+
+def forgotten_sessions(log: Log) -> set[str]:
+    return {session for event in log.read(FORGOTTEN_STREAM) for session in head_of(event)["sessions"]}

@@ -1,0 +1,123 @@
+"""The log in a SQLite file."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from tracestore.connections import BUSY_SECONDS, PerThread, connect, file_uri
+from tracestore.errors import StoreError, storage_failure
+from tracestore.locks import exclusive
+from tracestore.log.backend import Conflict, Log
+from tracestore.log.events import FORMAT, Event
+
+if TYPE_CHECKING:
+    from eventsourcing.sqlite import SQLiteApplicationRecorder
+
+FILE_NAME = "log.db"
+
+
+class SqliteLog(Log):
+    """Writers take turns under one lock: SQLite before 3.51.3 can lose a commit when two of them checkpoint at once."""
+
+    _table = "stored_events"
+    _position = "rowid"
+
+    def __init__(self, folder: str) -> None:
+        self.name = folder
+        self.path = os.path.join(folder, FILE_NAME)
+        self._lock = os.path.join(folder, "log.lock")
+        self._readers = PerThread(lambda: connect(self.path, read_only=True))
+        self._recorder: SQLiteApplicationRecorder | None = None
+        if not os.path.exists(self.path):
+            self._create()
+        self._refuse_newer(self._rows("pragma user_version")[0][0])
+
+    def append(self, events: Sequence[Event]) -> None:
+        from eventsourcing.persistence import StoredEvent
+
+        stored = [StoredEvent(*event) for event in events]
+        with self._writing():
+            self._recorder = self._recorder or _recorder(self.path)
+            self._recorder.insert_events(stored)
+
+    def erase(self, states: Iterable[Event], then: Sequence[Event]) -> None:
+        update = (
+            "update stored_events set state = ?4 where originator_id = ?1 and originator_version = ?2 and topic = ?3"
+        )
+        with self._writing(), closing(connect(self.path)) as database:
+            database.execute("pragma secure_delete = on")
+            with database:
+                database.execute("begin immediate")
+                database.executemany(update, states)
+                database.executemany("insert into stored_events values (?, ?, ?, ?)", then)
+            if database.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
+                raise StoreError(
+                    f"{self.name}: the sessions are forgotten, but a reader still holds their old pages in log.db-wal",
+                    "close other programs that have the store open; the file is removed when the last one does",
+                )
+
+    def copy_to(self, path: str) -> None:
+        """One consistent snapshot, while writers carry on."""
+        with closing(connect(path)) as copy:
+            self._readers.get().backup(copy)
+
+    def file_damage(self) -> list[str]:
+        return [line for (line,) in self._rows("pragma integrity_check(5)") if line != "ok"]
+
+    def close(self) -> None:
+        self._readers.close()
+        if self._recorder:
+            self._recorder.datastore.close()
+            self._recorder = None
+
+    def _rows(self, query: str, *parameters: Any) -> list[Any]:
+        try:
+            return self._readers.get().execute(query, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise StoreError(
+                f"{self.path}: the log cannot be read ({error})", "check its permissions, or restore it from a backup"
+            ) from None
+
+    def _create(self) -> None:
+        from eventsourcing.persistence import StoredEvent
+
+        with self._writing():
+            if os.path.exists(self.path):
+                return
+            # Made under another name, so that nobody ever finds a log without its first event.
+            unfinished = self.path + ".new"
+            for suffix in ("-wal", "-shm", "-journal"):
+                for leftover in (unfinished + suffix, self.path + suffix):
+                    if os.path.exists(leftover):
+                        os.remove(leftover)
+            os.close(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+            recorder = _recorder(unfinished)
+            with recorder.datastore.transaction(commit=True) as cursor:
+                cursor.execute(f"pragma user_version = {FORMAT}")
+            recorder.create_table()
+            recorder.insert_events([StoredEvent(*self._first_event())])
+            recorder.datastore.close()
+            os.replace(unfinished, self.path)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        from eventsourcing.persistence import IntegrityError, PersistenceError
+
+        try:
+            with exclusive(self._lock):
+                yield
+        except (IntegrityError, sqlite3.IntegrityError):
+            raise Conflict from None
+        except (PersistenceError, sqlite3.Error, OSError) as error:
+            raise storage_failure(self.name, error) from None
+
+
+def _recorder(path: str) -> SQLiteApplicationRecorder:
+    from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
+
+    datastore = SQLiteDatastore(file_uri(path), lock_timeout=BUSY_SECONDS, pool_size=1, originator_id_type="text")
+    return SQLiteApplicationRecorder(datastore)

@@ -1,0 +1,203 @@
+"""Makes a `Session` of what the log holds: merged, classified and numbered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from hashlib import blake2b
+from typing import Any
+
+import orjson
+import zstandard
+
+from tracestore.classify.classifier import Classifier
+from tracestore.log.actions import unpack_action
+from tracestore.log.events import source_of
+from tracestore.log.tellings import Telling, Told, damaged
+from tracestore.model import Body, Session, Spend, Step
+from tracestore.settings import Settings
+from tracestore.views.database import Views
+from tracestore.views.merge import Merged, merge
+
+# Past this many packed bytes in one family, bodies stay packed until they are asked for.
+_UNPACKED_BUDGET = 3 << 20
+
+
+@dataclass(slots=True)
+class Assembled:
+    session: Session
+    places: list[tuple[str, Told, str]]  # For each step: its key, its event and its stream.
+    # What other sessions may hold copies of, and whether this session's copy can be the one that does not count.
+    marks: dict[int, bool]
+    borrowed: set[int]
+
+
+@dataclass(slots=True)
+class _Memory:
+    """What a follower keeps of a session, so that a new step costs one step's work."""
+
+    tellings: dict[str, Telling] = field(default_factory=dict)
+    steps: dict[tuple[str, int], tuple[Step, bool, bool]] = field(default_factory=dict)
+
+
+class Assembler:
+    def __init__(self, views: Views, settings: Settings, remember: int = 0) -> None:
+        """`remember` is how many sessions to keep decoded. Their steps are then reused, so it suits one caller only."""
+        self._views = views
+        self._classify = Classifier(settings).classify
+        self._sources: dict[str, tuple[str, str]] = {}
+        self._budget = _UNPACKED_BUDGET
+        self._memory: Callable[[str], _Memory] = lru_cache(remember)(lambda _: _Memory())
+        self._remembers = remember > 0
+
+    def family(self, id: str) -> list[Assembled]:
+        """The session and all its subagents, parents first. Empty where it does not exist."""
+        self._sources.clear()
+        self._budget = _UNPACKED_BUDGET
+        root = self._session(id)
+        family = [root] if root else []
+        met = {id}
+        for member in family:
+            query = "select distinct session from tellings where parent = ?"
+            children = [
+                self._session(child) for (child,) in self._views.rows(query, member.session.id) if child not in met
+            ]
+            own = [child for child in children if child and child.session.parent == member.session.id]
+            own.sort(key=lambda child: (child.session.started or "", child.session.id))
+            member.session.subagents = [child.session for child in own]
+            met.update(child.session.id for child in own)
+            family += own
+        return family
+
+    def step(self, session: str, key: str, told: Told, stream: str) -> tuple[Step, bool, bool]:
+        """A step not yet numbered; whether it is text that may end a turn; whether the log marks it as a copy."""
+        try:
+            action = unpack_action(told.frame)
+        except (ValueError, TypeError, zstandard.ZstdError):
+            raise damaged(self._views.log, stream, told.version) from None
+        kind, facts, summary = self._classify(action)
+        self._budget -= len(told.frame)
+        body = Body(action.input, action.output, action.details) if self._budget > 0 else partial(_body, told.frame)
+        step = Step(
+            *(session, 0, 0, key, kind, action.tool, action.outcome, action.time, action.ended, summary, facts),
+            *(action.inherited, action.dropped, action.child, action.within, "", 0, body),
+        )
+        return step, action.kind == "text", action.inherited
+
+    def _session(self, id: str) -> Assembled | None:
+        memory = self._memory(id)
+        for (stream,) in self._views.rows("select stream from tellings where session = ?", id):
+            memory.tellings.setdefault(stream, Telling(stream)).catch_up(self._views.log)
+        merged = merge(memory.tellings.values(), lambda stream: self._source(source_of(stream))[0])
+        if merged is None:
+            return None
+        header = merged.header
+        session = Session(
+            *(id, header["name"], header["format"], header["title"], header["parent"]),
+            status=header["status"],
+            tags=self._tags(merged),
+            blind=frozenset(header["blind"]),
+            path=self._source(source_of(merged.streams[0]))[0],
+        )
+        query = "select mark from marks join session_rows using (sid) where id = ? and borrowed"
+        assembled = Assembled(session, merged.steps, {}, {mark for (mark,) in self._views.rows(query, id)})
+        self._add_steps(assembled, memory)
+        times = [time for step in session.steps for time in (step.time, step.ended) if time]
+        session.started = min(times) if times else header["started"]
+        session.ended = max(times, default=None)
+        self._add_spends(assembled, merged)
+        _mark_copies(assembled, merged)
+        if not session.title:
+            session.title = next((step.summary for step in session.steps if step.kind == "prompt"), None)
+        return assembled
+
+    def _add_steps(self, assembled: Assembled, memory: _Memory) -> None:
+        session = assembled.session
+        turn = 0
+        closing_text: list[Step] = []
+        for n, (key, told, stream) in enumerate(assembled.places, start=1):
+            known = memory.steps.get((stream, told.version)) if self._remembers else None
+            if known is None:
+                known = self.step(session.id, key, told, stream)
+                if self._remembers:
+                    memory.steps[stream, told.version] = known
+            step, is_text, step.inherited = known
+            if is_text:
+                step.kind = "message"
+                closing_text.append(step)
+            elif step.kind in ("prompt", "reset"):
+                _call_answers(closing_text)
+                turn += step.kind == "prompt"
+            elif step.tool is not None or step.kind == "answer":
+                closing_text.clear()
+            place = told.place
+            step.n, step.turn, step.line = n, turn or 1, place[1]
+            step.path = self._source(place[2] if len(place) > 2 else source_of(stream))[0]
+            session.steps.append(step)
+        _call_answers(closing_text)
+
+    def _add_spends(self, assembled: Assembled, merged: Merged) -> None:
+        session = assembled.session
+        by_key = {step.key: step for step in session.steps} if merged.usages else {}
+        for fields in merged.usages.values():
+            given, output, read, write, model, cost, key, is_total, inherited = fields[:9]
+            step = None if is_total else by_key.get(key)
+            n = None if is_total else step.n if step else 0
+            time = (step.time if step else None) or session.started
+            session.spends.append(Spend(n, model, given, output, read, write, cost, time, inherited))
+
+    def _tags(self, merged: Merged) -> dict[str, Any]:
+        """The log's own, then those given at ingest, then those that users added."""
+        tags = dict(merged.header["tags"])
+        streams = self._views.rows("select stream from tellings where session = ?", merged.header["id"])
+        given = sorted(self._source(source_of(stream)) for (stream,) in streams)
+        added = self._views.rows(
+            "select tags from notes where session = ? and tags is not null order by version", merged.header["id"]
+        )
+        for *_, text in [*given, *added]:
+            tags |= orjson.loads(text)
+        return tags
+
+    def _source(self, id: str) -> tuple[str, str]:
+        """Path and tags."""
+        if id not in self._sources:
+            found = self._views.rows("select path, tags from sources where id = ?", id)
+            self._sources[id] = found[0] if found else ("", "{}")
+        return self._sources[id]
+
+
+def _call_answers(closing_text: list[Step]) -> None:
+    for step in closing_text:
+        step.kind = "answer"
+    closing_text.clear()
+
+
+def _mark_copies(assembled: Assembled, merged: Merged) -> None:
+    session, marks, borrowed = assembled.session, assembled.marks, assembled.borrowed
+
+    def note(holder: Step | Spend, identity: str, yields: bool) -> None:
+        mark = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest(), signed=True)
+        marks[mark] = yields
+        if mark in borrowed:
+            holder.inherited = True
+
+    sharing = merged.header["sharing"]
+    for step in session.steps:
+        if step.inherited:
+            continue
+        if sharing != "none":
+            note(step, f"{step.key} {step.time}", sharing == "borrows")
+        if step.facts.receipt:
+            # The live server sees calls alone, so the host's own log of the same call is the one that counts.
+            note(step, step.facts.receipt, "answers" in session.blind)
+    if sharing != "none":
+        for key, spend in zip(merged.usages, session.spends, strict=True):
+            if not spend.inherited and spend.step is not None:
+                note(spend, f"usage {key}", sharing == "borrows")
+
+
+@lru_cache(maxsize=16)
+def _body(frame: bytes) -> Body:
+    action = unpack_action(frame)
+    return Body(action.input, action.output, action.details)

@@ -1,0 +1,128 @@
+"""The views file: opening it, telling whether it matches the log, and throwing it away."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from typing import Any
+
+from tracestore.connections import PerThread, connect
+from tracestore.locks import exclusive
+from tracestore.log.backend import Log
+
+# Raise it with any change to schema.py. Views of another version are simply remade.
+SCHEMA = 1
+FILE_NAME = "views.db"
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    name = getattr(error, "sqlite_errorname", "")
+    return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+class Views:
+    def __init__(self, folder: str, log: Log) -> None:
+        self.path = os.path.join(folder, FILE_NAME)
+        self.log = log
+        self.in_memory: sqlite3.Connection | None = None
+        self._lock = os.path.join(folder, "views.lock")
+        self._readers = PerThread(lambda: self.connect(read_only=True))
+        self._writers = PerThread(self.connect)
+        self._file: int | None = None
+
+    def connect(self, read_only: bool = False) -> sqlite3.Connection:
+        if self.in_memory:
+            return self._connect_to_memory()
+        connection = connect(self.path, read_only=read_only)
+        # A power cut may cost the views their last commits, which the log gives back.
+        connection.execute("pragma synchronous = normal")
+        return connection
+
+    def rows(self, query: str, *parameters: Any) -> list[Any]:
+        return self._readers.get().execute(query, parameters).fetchall()
+
+    def meta(self) -> dict[str, str]:
+        return dict(self.rows("select key, value from meta"))
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One short transaction. Long work is done before it, so that no process waits long."""
+        with nullcontext() if self.in_memory else exclusive(self._lock), self._writers.get() as connection:
+            connection.execute("begin immediate")
+            yield connection
+
+    def is_usable(self) -> bool:
+        """Whether the file is there, of this schema, and made from this very log."""
+        if not self.in_memory:
+            try:
+                file = os.stat(self.path).st_ino
+            except FileNotFoundError:
+                return False
+            if file != self._file:
+                self.close()
+                self._file = file
+        try:
+            if self.rows("pragma user_version")[0][0] != SCHEMA:
+                return False
+            meta = self.meta()
+            position = int(meta["position"])
+        except (sqlite3.DatabaseError, KeyError, ValueError):
+            return False
+        # After a log is restored from a backup, another event may stand at the position.
+        same_event = position == 0 or (self.log.hash_at(position) or b"").hex() == meta.get("hash")
+        return same_event and meta.get("store") == self.log.identity()
+
+    def remake(self, unless_usable: bool = False) -> None:
+        """Starts again from empty views."""
+        self.close()
+        if self.in_memory:
+            return
+        with exclusive(self._lock):
+            if unless_usable and self.is_usable():
+                return
+            self.close()
+            unfinished = self.path + ".new"
+            for path in (self.path, unfinished):
+                for suffix in ("", "-wal", "-shm", "-journal"):
+                    with suppress(FileNotFoundError):
+                        os.remove(path + suffix)
+            os.close(os.open(unfinished, os.O_WRONLY | os.O_CREAT, 0o600))
+            with closing(connect(unfinished)) as connection:
+                connection.executescript("pragma synchronous = off; pragma journal_mode = memory")
+                self._create(connection)
+                connection.execute("pragma journal_mode = wal")
+            os.replace(unfinished, self.path)
+            self._file = os.stat(self.path).st_ino
+
+    def move_to_memory(self) -> None:
+        """For a store that can be read and not written. The views are then made anew by each process."""
+        self.close()
+        self.in_memory = self._connect_to_memory()
+        self._create(self.in_memory)
+
+    def close(self) -> None:
+        self._readers.close()
+        self._writers.close()
+
+    def _create(self, connection: sqlite3.Connection) -> None:
+        from tracestore.views.schema import create_schema
+
+        create_schema(connection)
+        set_meta(connection, store=self.log.identity(), position=0, clock=0)
+        connection.execute(f"pragma user_version = {SCHEMA}")
+
+    def _connect_to_memory(self) -> sqlite3.Connection:
+        uri = f"file:/views-{id(self)}?vfs=memdb"
+        return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+
+
+def set_meta(connection: sqlite3.Connection, **values: object) -> None:
+    connection.executemany("replace into meta (key, value) values (?, ?)", values.items())
+
+
+def tick(connection: sqlite3.Connection) -> int:
+    """Advances the clock by which a session's rows are known to be older than a reason to redo them."""
+    connection.execute("update meta set value = value + 1 where key = 'clock'")
+    return int(connection.execute("select value from meta where key = 'clock'").fetchone()[0])

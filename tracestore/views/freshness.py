@@ -1,0 +1,61 @@
+"""Notices that the settings or the rules have changed since the views were made."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+
+from tracestore.settings import Settings
+from tracestore.views.database import Views, set_meta, tick
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def installation_stamp(files: Iterable[str] = ()) -> str:
+    """Changes when a package is installed or one of `files` is edited. It costs no import."""
+    return ",".join(map(_modified, (*(folder for folder in sys.path if folder), *files)))
+
+
+def is_fresh(meta: dict[str, str], settings: Settings) -> bool:
+    return meta.get("stamp") == _stamp(settings, meta.get("files", "").split("\n"))
+
+
+def code_fingerprint(settings: Settings) -> tuple[str, list[str]]:
+    """A digest of everything that the views depend on besides the log, and the files that it covers."""
+    from hashlib import sha256
+
+    from tracestore.classify.classifier import Classifier
+    from tracestore.rules.engine import RuleSet
+
+    Classifier(settings)  # Wrong settings are refused here, before any view is touched.
+    own = [os.path.join(_PACKAGE, name) for name in ("model.py", "secrets.py", "text.py")]
+    for folder in ("classify", "ledger", "rules", "views"):
+        for parent, _, names in os.walk(os.path.join(_PACKAGE, folder)):
+            own += [os.path.join(parent, name) for name in names if name.endswith(".py")]
+    files = sorted(filter(os.path.isfile, {*own, *map(os.path.abspath, RuleSet(settings).files)}))
+    digests = []
+    for path in files:
+        with open(path, "rb") as file:
+            digests.append(sha256(file.read()).digest())
+    return sha256(settings.projected.encode() + b"".join(sorted(digests))).hexdigest(), files
+
+
+def adopt(views: Views, settings: Settings, fingerprint: str, files: list[str]) -> None:
+    """Has every session redone, unless only the cheap stamp was out of date."""
+    with views.writing() as database:
+        if views.meta().get("fingerprint") != fingerprint:
+            database.execute("replace into dirty (session, clock) select session, ? from tellings", (tick(database),))
+        database.execute("delete from rates")
+        set_meta(database, fingerprint=fingerprint, files="\n".join(files), stamp=_stamp(settings, files))
+
+
+def _stamp(settings: Settings, files: list[str]) -> str:
+    return settings.projected + installation_stamp(files)
+
+
+def _modified(path: str) -> str:
+    try:
+        return str(os.stat(path).st_mtime_ns)
+    except OSError:
+        return ""

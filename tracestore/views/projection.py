@@ -1,0 +1,100 @@
+"""The second half of projecting: redo the rows and findings of the sessions that changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import partial
+
+from tracestore.rules.engine import RuleSet
+from tracestore.settings import Settings
+from tracestore.views import rows
+from tracestore.views.assemble import Assembled, Assembler
+from tracestore.views.database import Views, tick
+from tracestore.workers import in_groups, spread
+
+_FAMILIES_PER_GROUP = 25
+_STEPS_PER_TRANSACTION = 4000
+# A root session, and those of its family that must be redone.
+Family = tuple[str, set[str]]
+
+
+class Projection:
+    def __init__(self, views: Views, settings: Settings, following: bool = False) -> None:
+        """A follower keeps the latest sessions decoded, and rewrites only their last rows."""
+        self._views = views
+        self._assembler = Assembler(views, settings, remember=16 if following else 0)
+        self._rules = RuleSet(settings)
+        self._written: dict[str, tuple[int, list[tuple[object, ...]]]] | None = {} if following else None
+
+    def run(self, jobs: int, before_fork: Callable[[], None], sources: Collection[str] | None = None) -> None:
+        """With `sources`, only their sessions: an ingest does not wait for another writer's long session."""
+        while True:
+            clock = int(self._views.meta()["clock"])
+            dirty = {session for (session,) in self._views.rows("select session from dirty")}
+            if sources is not None:
+                query = "select session, substr(stream, 1, 12) from dirty join tellings using (session)"
+                dirty = {session for session, source in self._views.rows(query) if source in sources}
+            groups = in_groups(self._families(dirty), lambda _: 1, _FAMILIES_PER_GROUP)
+            # Another round only for sessions whose copies changed hands, not for what writers add meanwhile.
+            if not any([*spread(partial(self._project, clock), groups, jobs, before_fork)]):
+                return
+
+    def _families(self, dirty: set[str]) -> list[Family]:
+        families: dict[str, set[str]] = {}
+        for session in sorted(dirty):
+            lineage = [session]
+            for member in lineage:
+                query = "select distinct parent from tellings where session = ? and parent is not null"
+                lineage += [parent for (parent,) in self._views.rows(query, member) if parent not in lineage]
+            families.setdefault(lineage[-1], set()).update(lineage)
+        return list(families.items())
+
+    def _project(self, clock: int, families: list[Family]) -> bool:
+        ready: list[rows.Projected] = []
+        again, steps = False, 0
+        for root, stale in families:
+            # A member that the root does not reach (its parent was never ingested) is the root of its own family.
+            for top in [root, *sorted(stale)]:
+                if top not in stale:
+                    continue
+                members = {member.session.id: member for member in self._assembler.family(top)}
+                ready += [self._rows(members[id], clock) for id in members if id in stale] or [rows.Projected(top)]
+                steps += sum(len(member.places) for member in members.values())
+                stale -= {top, *members}
+            if steps > _STEPS_PER_TRANSACTION:
+                again |= self._write(ready, clock)
+                ready, steps = [], 0
+        return self._write(ready, clock) or again
+
+    def _rows(self, assembled: Assembled, clock: int) -> rows.Projected:
+        findings, unchecked = self._rules.run(assembled.session)
+        return rows.project(assembled, findings, unchecked, self._unchanged_steps(assembled, clock))
+
+    def _unchanged_steps(self, assembled: Assembled, clock: int) -> int:
+        if self._written is None:
+            return 0
+        id = assembled.session.id
+        now: list[tuple[object, ...]] = [
+            (told, step.kind, step.inherited, step.line)
+            for step, (_, told, _) in zip(assembled.session.steps, assembled.places, strict=True)
+        ]
+        written_at, before = self._written.pop(id, (None, []))
+        self._written[id] = clock, now
+        if len(self._written) > 16:
+            del self._written[next(iter(self._written))]
+        if self._views.rows("select clock from session_rows where id = ?", id) != [(written_at,)]:
+            return 0
+        differences = (at for at, (old, new) in enumerate(zip(before, now, strict=False)) if old != new)
+        return next(differences, min(len(before), len(now)))
+
+    def _write(self, ready: list[rows.Projected], clock: int) -> bool:
+        if not ready:
+            return False
+        with self._views.writing() as database:
+            redo = {session for projected in ready for session in rows.write(database, projected, clock)}
+            done = [(projected.id, clock) for projected in ready]
+            database.executemany("delete from dirty where session = ? and clock <= ?", done)
+            if redo:
+                later = tick(database)
+                database.executemany("replace into dirty (session, clock) values (?, ?)", [(id, later) for id in redo])
+        return bool(redo)

@@ -1,0 +1,124 @@
+"""Runs SQL over the views: read-only, within a time limit, with bodies and prices fetched on demand."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from tracestore import prices
+from tracestore.connections import PerThread
+from tracestore.errors import TracestoreError, nearest_name
+from tracestore.views.database import Views, is_damage
+
+PUBLIC_TABLES = ("sessions", "steps", "findings", "unchecked", "notes")
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+
+
+class QueryError(TracestoreError):
+    """A user's SQL is wrong, tries to write, or ran out of time."""
+
+
+def allow_reading_only(action: int, first: str | None, *_: object) -> int:
+    describes = action == sqlite3.SQLITE_PRAGMA and first in ("table_info", "table_xinfo", "table_list")
+    # SQLite asks for this when a query first names a table-valued function, such as json_each.
+    declares = action == sqlite3.SQLITE_UPDATE and first == "sqlite_master"
+    return sqlite3.SQLITE_OK if action in _READING or describes or declares else sqlite3.SQLITE_DENY
+
+
+class Queries:
+    def __init__(self, views: Views) -> None:
+        self._views = views
+        self._connections = PerThread(self._connect)
+        self._bodies = lru_cache(maxsize=4)(self._read_body)
+        self._saved_rates: set[str] | None = None
+        self._failure: BaseException | None = None
+
+    @contextmanager
+    def cursor(
+        self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = (), seconds: float | None = None
+    ) -> Iterator[sqlite3.Cursor]:
+        connection = self._connections.get()
+        deadline = time.monotonic() + seconds if seconds else float("inf")
+        # Python code must run now and then, also so that Ctrl-C is noticed.
+        connection.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
+        cursor = connection.cursor()
+        try:
+            yield cursor.execute(query, parameters)
+        except (sqlite3.Error, sqlite3.Warning, UnicodeError) as error:
+            if isinstance(error, sqlite3.Error) and is_damage(error):
+                raise
+            if "interrupted" in str(error) and time.monotonic() <= deadline:
+                raise KeyboardInterrupt from None
+            failure, self._failure = self._failure, None
+            raise failure or self._explain(str(error), seconds) from None
+        finally:
+            cursor.close()
+        self.save_rates()
+
+    def load_rates(self) -> None:
+        if self._saved_rates is None:
+            saved = {model: orjson.loads(tiers) for model, tiers in self._views.rows("select model, tiers from rates")}
+            prices.known_rates.update(saved)
+            self._saved_rates = set(saved)
+
+    def save_rates(self) -> None:
+        if self._saved_rates is not None and (new := prices.known_rates.keys() - self._saved_rates):
+            self._saved_rates |= new
+            # Only a cache, so a store that cannot be written does without.
+            with suppress(sqlite3.Error, OSError), self._views.writing() as database:
+                rates = [(model, orjson.dumps(prices.known_rates[model]).decode()) for model in new]
+                database.executemany("replace into rates (model, tiers) values (?, ?)", rates)
+
+    def close(self) -> None:
+        self._connections.close()
+        self._bodies.cache_clear()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = self._views.connect(read_only=True)
+        connection.create_function("body", 3, self._body, deterministic=True)
+        connection.create_function("priced", 2, self._priced, deterministic=True)
+        connection.set_authorizer(allow_reading_only)
+        return connection
+
+    def _body(self, stream: str, version: int, part: int) -> str | None:
+        try:
+            return self._bodies(stream, version)[part]
+        except (TracestoreError, KeyboardInterrupt) as failure:
+            self._failure = failure  # SQLite would report only that a function failed.
+            raise
+
+    def _read_body(self, stream: str, version: int) -> tuple[str | None, str | None]:
+        from tracestore.log.tellings import read_action
+        from tracestore.sdk.values import as_text
+
+        action = read_action(self._views.log, stream, version)
+        return as_text(action.input), action.output
+
+    def _priced(self, logged: float | None, unpriced: str | None) -> float | None:
+        if unpriced is None:
+            return logged and round(logged, 10)
+        self.load_rates()
+        estimates = [prices.estimate(*spend) for spend in orjson.loads(unpriced)]
+        return None if None in estimates else round(sum(filter(None, estimates), logged or 0.0), 10)
+
+    def _explain(self, problem: str, seconds: float | None) -> QueryError:
+        wrong = problem.rpartition(": ")[2].rpartition(".")[2]
+        if "interrupted" in problem:
+            return QueryError(f"the query ran past its limit of {seconds:g} s", "narrow it, for instance by session")
+        if any(sign in problem for sign in ("not authorized", "authorization denied", "readonly", "it is a view")):
+            return QueryError("the query would change something, and SQL here is read-only", "use a SELECT")
+        if problem.startswith("no such table"):
+            return QueryError(f"wrong SQL: {problem}", nearest_name(wrong, PUBLIC_TABLES))
+        if problem.startswith("no such column"):
+            described = (self._connections.get().execute(f"pragma table_info({table})") for table in PUBLIC_TABLES)
+            columns = {row[1] for table in described for row in table}
+            return QueryError(
+                f"wrong SQL: {problem}", nearest_name(wrong, columns - {wrong}) + " (text needs 'quotes')"
+            )
+        return QueryError(f"wrong SQL: {problem}", "`tracestore sql --help` lists the tables and their columns")

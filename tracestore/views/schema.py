@@ -1,0 +1,98 @@
+"""The tables of the views file. Users query the SQL views at the end; the tables beneath may change freely."""
+
+from __future__ import annotations
+
+import sqlite3
+from typing import Any
+
+from sqlite_utils import Database
+
+from tracestore.log.events import SOURCE_ID_LENGTH
+
+
+def _columns(text: str = "", integer: str = "", real: str = "", blob: str = "") -> dict[str, Any]:
+    kinds = ((integer, int), (text, str), (real, float), (blob, bytes))
+    return {name: kind for names, kind in kinds for name in names.split()}
+
+
+# Name: primary key and columns.
+_TABLES: dict[str, tuple[str, dict[str, Any]]] = {
+    "meta": ("key", _columns("key value")),
+    "sources": ("id", _columns("id path host format opening tags")),
+    "links": ("link source", _columns("link source")),
+    "tellings": ("stream", _columns("stream session parent")),
+    "dirty": ("session", _columns("session", "clock")),
+    "seen": ("path", _columns("path signature summary warnings")),
+    "rates": ("model", _columns("model tiers")),
+    "notes": ("session version", _columns("session key rule subject review text tags time", "version")),
+    "marks": ("mark sid", _columns(integer="mark sid yields borrowed")),
+    "session_rows": (
+        "sid",
+        _columns(
+            "id name title format parent started ended status tags blind path claim",
+            "sid steps length turns calls input_tokens output_tokens clock",
+            "logged_cost",
+        ),
+    ),
+    # Apart from session_rows, so that listing sessions reads few pages.
+    "session_extras": ("sid", _columns("unpriced", "sid", blob="marks")),
+    "step_rows": (
+        "sid n",
+        _columns(
+            "key item kind tool outcome time summary url verdict stream source",
+            "sid n turn inherited dropped duration_ms primary_source_found date_verified page_read version line",
+            "confidence",
+        ),
+    ),
+    "finding_rows": (
+        "sid number",
+        _columns("rule severity stage message help subject evidence key path", "sid number step line"),
+    ),
+    "unchecked_rows": ("sid number", _columns("rule reason", "sid number step")),
+}
+_INDEXES = {
+    "sources": ["path", "opening"],
+    "links": ["source"],
+    "tellings": ["session", "parent"],
+    "session_rows": ["id", "name", "parent", "started id"],
+}
+
+# `body` and `priced` are functions of the connection: bodies stay in the log, and prices load only when asked for.
+_VIEWS = {
+    "sessions": """
+        select id, name, format, parent, started, steps, input_tokens, output_tokens,
+            priced(logged_cost, (select unpriced from session_extras e where e.sid = s.sid)) as cost, tags,
+            (select case when unpriced is null then 0 else priced(0, unpriced) is not null end
+                from session_extras e where e.sid = s.sid) as cost_estimated,
+            title, ended, status, turns, calls, path
+        from session_rows s""",
+    "steps": f"""
+        select s.id as session, n, turn, coalesce(item, 'turn ' || turn) as item, kind, tool, outcome, inherited, time,
+            summary, body(stream, version, 0) as input, body(stream, version, 1) as output, url, confidence, verdict,
+            primary_source_found, date_verified, page_read, duration_ms, dropped, key,
+            (select path from sources where id = coalesce(source, substr(stream, 1, {SOURCE_ID_LENGTH}))) as path, line
+        from session_rows s join step_rows r on r.sid = s.sid""",
+    "findings": """
+        select rule, severity, s.id as session, step, message, evidence, stage, help, subject, key, f.path, line,
+            (select nullif(review, '') from notes
+                where session = s.id and key = f.key and rule = f.rule and subject = f.subject and review is not null
+                order by version desc limit 1) as review
+        from finding_rows f join session_rows s on s.sid = f.sid""",
+    "unchecked": """
+        select rule, s.id as session, step, reason from unchecked_rows u join session_rows s on s.sid = u.sid""",
+}
+
+
+def create_schema(connection: sqlite3.Connection) -> None:
+    database = Database(connection, execute_plugins=False)
+    for name, (key, columns) in _TABLES.items():
+        keys = key.split()
+        statement = database.create_table_sql(name, columns, pk=keys[0] if len(keys) == 1 else keys)
+        # Without a rowid the key is not stored a second time in an index.
+        database.execute(statement.rstrip("; \n") + ("" if key == "sid" else " without rowid"))
+    for name, indexes in _INDEXES.items():
+        for index in indexes:
+            database.table(name).create_index(index.split())
+    database.execute("create index marks_borrowed on marks (sid) where borrowed")
+    for name, query in _VIEWS.items():
+        database.create_view(name, query)
