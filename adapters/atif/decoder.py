@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from hashlib import sha256
+from typing import Any
 
 import orjson
 
@@ -65,7 +66,8 @@ class _Assembly:
             self._out.at = document.record
             self._out.session(session.id, unique=True)
             model = fields(document.root.get("agent")).get("model_name")
-            for number, step in enumerate(document.root.get("steps") or (), start=1):
+            steps: Any = document.root.get("steps")
+            for number, step in enumerate(steps if type(steps) is list else [steps], start=1):
                 try:
                     self._writer_of(step, writer, sidechains).add(step, model, children)
                 except SHAPE_ERRORS as error:

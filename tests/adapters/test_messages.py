@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 from decoded import calls, decode, input_tokens, kinds, lines, sample, steps
+from harness import run, write_lines
 
 from tracestore.adapters.messages import Messages
 
@@ -51,8 +52,8 @@ def test_other_json_is_not_claimed(value):
 
 
 def test_scalars_become_tags_of_their_own_type():
-    run = {"task_id": 7, "trial": 1, "reward": 0.0, "api_key": "k", "info": {"answer": 3}, "traj": chat("q", "a")}
-    session = read([run], "runs.json.zst").only
+    trial = {"task_id": 7, "trial": 1, "reward": 0.0, "api_key": "k", "info": {"answer": 3}, "traj": chat("q", "a")}
+    session = read([trial], "runs.json.zst").only
     assert [(name, type(tag)) for name, tag in session.tags.items()] == [
         ("task_id", int),
         ("trial", int),
@@ -124,3 +125,17 @@ def test_members_of_a_group_chat_are_not_the_user():
     session = read({"question": "How many?", "history": history}).only
     assert kinds(session) == ["prompt", "text", "context", "text"]
     assert steps(session)[-1].details == {"speaker": "Planner"}
+
+
+def steps_after_dumping(path, *dumps):
+    for messages in dumps:
+        assert run("ingest", write_lines(path, messages)).status == 0
+    return [row["steps"] for row in run("sql", "select steps from sessions order by steps", "--json").json]
+
+
+def test_a_file_dumped_after_each_turn_is_one_session(tmp_path):
+    assert steps_after_dumping(tmp_path / "run.json", chat("q"), chat("q", "a"), chat("q", "a", "more", "b")) == [5]
+
+
+def test_an_unrelated_conversation_at_the_same_path_keeps_the_first(tmp_path):
+    assert steps_after_dumping(tmp_path / "run.json", chat("q", "a", "more", "b"), chat("other", "c")) == [3, 5]
