@@ -8,6 +8,7 @@ from pathlib import PurePath
 from tracestore.adapters.hermes.lineage import Row, copies_parent, setting
 from tracestore.adapters.hermes.messages import Messages
 from tracestore.sdk import Decoder, Record, SessionDraft, Transcript, Usage
+from tracestore.sdk.values import as_text
 
 # The field by which a captured database row names its table.
 TABLE = "hermes_table"
@@ -35,7 +36,7 @@ class HermesDecoder(Decoder):
 
     def flush(self) -> None:
         for id, row in self._rows.items():
-            if parent_id := row.get("parent_session_id"):
+            if parent_id := as_text(row.get("parent_session_id")):
                 self._relate(self._sessions[id], row, parent_id)
 
     def _messages(self, id: str, generation: int) -> Messages:
@@ -77,14 +78,14 @@ class HermesDecoder(Decoder):
             self._describe(messages.session, value)
 
     def _describe(self, session: SessionDraft, row: Row) -> None:
-        session.started, session.title = row.get("started_at"), row.get("title")
+        session.started, session.title = row.get("started_at"), as_text(row.get("title"))
         session.status = "continued" if row.get("end_reason") == "compression" else None
         if row["id"] not in self._itemised:
             _spend(session, "total", row)
         self._rows[row["id"]] = {name: row.get(name) for name in _LINEAGE}
 
     def _relate(self, child: Messages, row: Row, parent_id: str) -> None:
-        spawner = setting(row, "_delegate_from")
+        spawner = as_text(setting(row, "_delegate_from"))
         if parent_id in self._rows:
             is_copy = copies_parent(row, self._rows[parent_id])
             if is_copy:

@@ -25,4 +25,7 @@ def copies_parent(session: Row, parent: Row) -> bool:
     if setting(session, "_delegate_from") == parent.get("id", "") or parent.get("end_reason") not in _HANDOVERS:
         return False
     # A subagent from before the handover has the same parent.
-    return bool((session.get("started_at") or 0) >= (parent.get("ended_at") or 0) - _CLOCK_SLACK)
+    began, handover = session.get("started_at"), parent.get("ended_at")
+    if not (isinstance(began, (int, float)) and isinstance(handover, (int, float))):
+        return True
+    return began >= handover - _CLOCK_SLACK

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
-from tracestore.adapters.openclaw.database import session_parts
+from tracestore.adapters.openclaw.database import DESCRIPTION, session_parts
 from tracestore.adapters.openclaw.decoder import TRAJECTORY, OpenClawDecoder, is_index
 from tracestore.adapters.rows import columns
 from tracestore.sdk import Adapter, Decoder, Sample, Transcript
@@ -24,6 +24,8 @@ class OpenClaw(Adapter):
             return isinstance(first.get("timestamp"), str) and "id" in first and ("cwd" in first or "version" in first)
         if first.get("kind") == "header":
             return {"sessionId", "generation"} <= first.keys()
+        if first.get("type") == DESCRIPTION:
+            return "sessionId" in first
         lost_its_header = {"type", "id", "parentId", "timestamp"} <= first.keys() and any(
             entry.get("type") == "message" and "role" in entry["message"] for entry in sample.objects()
         )

@@ -99,6 +99,8 @@ class OpenClawDecoder(Decoder):
         entries.add({**data, "type": kind, "id": event.get("entryId"), "timestamp": event.get("ts")})
 
     def _window(self, window: dict[str, Any]) -> None:
+        if self._current is not None and not self._has_header:
+            self._header({"id": window["sessionId"]}, "")
         session = self._describe(window, window.get("parentSessionId"))
         if "coldFile" in window:
             self.out.warn(f"the session is in cold storage, and is read from sessions/cold/{window['coldFile']}")

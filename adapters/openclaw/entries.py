@@ -23,6 +23,7 @@ _TEXT_ENTRIES: dict[str, tuple[ActionKind, str]] = {
 _PHASES: dict[object, ActionKind] = {"commentary": "message", "final_answer": "answer"}
 _ECHOES = ("delivery-mirror", "gateway-injected")
 _NESTED = "openclaw.nested-tool.v1"
+_SUBAGENT_TASK = re.compile(r"^\[Subagent Task\]:?\s+(.{1,200})", re.MULTILINE)
 _ANNOUNCED_CHILD = re.compile(r"^session_key: (\S+)\nsession_id: ([0-9a-f-]{36})$", re.MULTILINE)
 
 
@@ -87,6 +88,8 @@ class Entries:
         routed = (message.get("provenance") or {}).get("kind") == "inter_session"
         if routed and (announced := _ANNOUNCED_CHILD.search(text)):
             self._adopt(*announced.groups())
+        if text.startswith("[") and (task := _SUBAGENT_TASK.search(text)):
+            self.session.title = task[1]
         return self._say(key, "context" if routed and "[Subagent Context]" not in text else "prompt", text, time)
 
     def _adopt(self, session_key: str, child_id: str) -> None:
