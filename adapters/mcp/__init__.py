@@ -25,10 +25,10 @@ class Mcp(Adapter):
     blind = frozenset({"prompts", "answers", "searches", "fetches"})
 
     def sniff(self, sample: Sample) -> bool:
-        head = sample.content.head.replace(b"\0", b"")
-        if not any(sign in head for sign in (b"jsonrpc", b"Message from client", b'"connection"')):
+        start = sample.content.start()
+        if not any(sign in start for sign in (b"jsonrpc", b"Message from client", b'"connection"')):
             return False
-        records = islice(capture_records(sample.content), _SNIFFED_LINES)
+        records = islice(capture_records(Content(start + b"\n")), _SNIFFED_LINES)
         return any(_is_ours(record.value) for record in records if record.value)
 
     def records(self, content: Content) -> Iterator[Record]:
@@ -47,7 +47,7 @@ class Mcp(Adapter):
 
 
 def _is_ours(value: dict[str, Any]) -> bool:
-    if "connection" in value and "from" in value:
+    if "connection" in value and ("text" in value or "jsonrpc" in value["message"]):
         return True
     message = value.get("message", value)
     return any(

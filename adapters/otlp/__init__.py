@@ -51,7 +51,7 @@ class Otlp(Adapter):
         links: set[str] = set()
         for record in records:
             # The decoder reports a record of the wrong shape.
-            with suppress(LookupError, TypeError, ValueError, AttributeError):
+            with suppress(LookupError, TypeError, ValueError, AttributeError, RecursionError):
                 links.update(_links(record.value) if record.value else ())
         return sorted(links)
 

@@ -138,7 +138,7 @@ def _message_parts(message: Json, usual_role: str) -> Iterator[Part]:
     content = message.get("parts") or _elements(message.get("contents"), "message_content")
     if not content:
         content = _blocks_or_text(message.get("content"))
-    elif type(message.get("content")) is str and not any(block.get("type") == "text" for block in content):
+    elif type(message.get("content")) is str and not any(_type_of(block) == "text" for block in content):
         content = [*content, message["content"]]
     answers = message.get("tool_call_id") or (message.get("id") if role in ("tool", "function") else None)
     if (answers or role in ("tool", "function")) and not message.get("parts"):
@@ -158,16 +158,22 @@ def _message_parts(message: Json, usual_role: str) -> Iterator[Part]:
 
 def _blocks_or_text(content: Any) -> Any:
     """Flattened attributes hold a list of content blocks as JSON text."""
+    if type(content) is list and all(type(block) is str or _type_of(block) for block in content):
+        return content
     blocks = parse_json(content) if type(content) is str and content.startswith("[{") else content
-    if type(blocks) is list and all(type(block) is dict and "type" in block for block in blocks):
+    if type(blocks) is list and all(map(_type_of, blocks)):
         known = (*_CALLS, *_RESULTS, "text", "thinking", "image", "image_url")
-        if blocks is content or any(block["type"] in known for block in blocks):
+        if any(_type_of(block) in known for block in blocks):
             return blocks
     return recorded_text(content)
 
 
+def _type_of(block: Any) -> str | None:
+    return name_or_none(first_of(block, "type", "kind")) if type(block) is dict else None
+
+
 def _is_call(block: Any) -> bool:
-    return type(block) is dict and block.get("type") in _CALLS
+    return _type_of(block) in _CALLS
 
 
 def _block_part(block: Any, kind: TextKind) -> Part:
@@ -175,7 +181,7 @@ def _block_part(block: Any, kind: TextKind) -> Part:
         return Part(kind, recorded_text(block))
     if _is_call(block):
         return _call_part(block)
-    block_type = str(block.get("type") or "text")
+    block_type = _type_of(block) or "text"
     if block_type in _RESULTS:
         result = first_of(block, "response", "result", "server_tool_call_response", "content")
         answers = name_or_none(first_of(block, "id", "tool_use_id"))

@@ -86,7 +86,7 @@ def _json_items(request: Json) -> Iterator[Item]:
             for scoped in group.get(f"scope{signal}") or group.get(f"instrumentationLibrary{signal}") or ():
                 scope = scoped.get("scope") or scoped.get("instrumentationLibrary") or {}
                 for item in scoped.get(_ITEMS[signal]) or ():
-                    yield Item(signal, group.get("resource") or {}, scope, _to_spec(item))
+                    yield Item(signal, group.get("resource") or {}, scope, _to_spec(item) if type(item) is dict else {})
 
 
 def _camel_case(value: Any) -> Any:
@@ -114,8 +114,8 @@ def _to_spec(item: Json) -> Json:
             item[key] = int(name) if name.isdecimal() else numbers.get(name, 0)
     if type(item.get("status")) is dict:
         item["status"] = _to_spec(item["status"])
-    if item.get("links"):
-        item["links"] = [_to_spec(link) for link in item["links"]]
+    if type(item.get("links")) is list:
+        item["links"] = [_to_spec(link) for link in item["links"] if type(link) is dict]
     return item
 
 

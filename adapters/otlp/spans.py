@@ -153,7 +153,7 @@ def usage_of(attributes: Json, problems: list[str]) -> Usage | None:
         usage = Usage(given, written, read, cached, model, None if cost is None else float(cost))
         usage.check()
     except (TypeError, ValueError) as error:
-        problems.append(f"a span's usage cannot be read ({str(error):.80})")
+        problems.append(f"a span's usage cannot be read ({error!s:.80})")
         return None
     return usage
 

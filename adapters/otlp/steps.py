@@ -184,6 +184,7 @@ class StepWriter:
                 call.action.within = outer.key if outer else None
                 self._unrequested.append(call)
             call.ran = span
+            self._session.add(call.key, call.action)  # It keeps its place, and now points at the tool's span.
             call.action.outcome, call.action.output = "ok", None
             call.action.time, call.action.ended = timestamp(span.start), timestamp(span.end)
         action = call.action
@@ -193,6 +194,8 @@ class StepWriter:
             action.output = span.error or None if span.result is None else span.result
         if span.error is not None:
             action.outcome = "error"
+            # The model is often shown a blander message than the span's.
+            action.details = {"error": span.error} if span.error else None
         action.child = action.child or (node.subagent.id if node.subagent else None)
         self._of_node[node] = call
         if part.id:
@@ -208,7 +211,9 @@ class StepWriter:
     def _take_requested(self, part: Part) -> Call | None:
         replies = self._not_run[part.tool]
         for waiting in reversed(replies):
-            if call := _best_match(part, waiting):
+            call = _best_match(part, waiting)
+            # The name alone is evidence only for the latest reply.
+            if call and (waiting is replies[-1] or part.id or _agree(call.action.input, _arguments(part))):
                 waiting.remove(call)
                 if not replies[-1]:
                     replies.pop()
