@@ -184,6 +184,7 @@ class Events:
 
     def _catalog(self, data: Data) -> None:
         self._calls.link_child(data.get("label"), self._out.identify(data["childId"]))
+        # A child cannot name a parent whose id the user chose.
         if self._session.id != self._session.name:
             child = self._out.session(data["childId"])
             child.describes_only, child.parent = not len(child), self._session.id
