@@ -7,9 +7,10 @@ from typing import Any
 
 from tracestore.adapters.decision_log.actions import ActionWriter
 from tracestore.adapters.decision_log.fields import Fields, embedded, is_blank, respelled
-from tracestore.adapters.decision_log.items import ItemWriter
+from tracestore.adapters.decision_log.items import ItemWriter, is_an_item
 from tracestore.adapters.decision_log.reading import first_records, loose_records
 from tracestore.adapters.native_lines import USAGE_KEYS, LineWriter, as_id
+from tracestore.classify.spelling import field_name
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import KINDS
 from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript
@@ -31,10 +32,12 @@ def value_at(value: Any, path: str) -> Any:
         if not index.removeprefix("-").isdecimal() or not -len(value) <= int(index) < len(value):
             return None
         return value_at(value[int(index)], rest) if rest else value[int(index)]
-    for key in value if isinstance(value, dict) else ():
+    if not isinstance(value, dict):
+        return None
+    for key in value:
         if path.startswith(f"{key}.") and (found := value_at(value[key], path[len(key) + 1 :])) is not None:
             return found
-    return None
+    return next((inner for key, inner in value.items() if field_name(key) == field_name(path)), None)
 
 
 class FieldMap:
@@ -59,8 +62,11 @@ class FieldMap:
                 'add kind = "FIELD" or tool = "FIELD", or for a record per item fields.verify = "FIELD"',
             )
         every = [*self.paths.values(), *self.fields.values(), *self.tags.values(), *self.match]
-        self.columns = {*every, *(path.partition(".")[0] for path in every)}
-        self.used = {*every}
+        self.used = {field_name(path) for path in every}
+        self._columns = self.used | {field_name(path.partition(".")[0]) for path in every}
+
+    def names_column(self, column: str) -> bool:
+        return field_name(column) in self._columns
 
     def entries(self, record: Any) -> list[Any]:
         """The records in one. Each falls back on the keys of the record around it."""
@@ -115,13 +121,13 @@ class Mapped(Adapter):
         self._map = FieldMap(self.options.get("mapping", {}))
 
     def sniff(self, sample: Sample) -> bool:
-        records = first_records(sample, self._map.columns.__contains__)
+        records = first_records(sample, self._map.names_column)
         if self._map.records is not None:
             records = [record for record in records if isinstance(value_at(record, self._map.records), list)]
         return any(self._map.fits(entry, record) for record in records for entry in self._map.entries(record)[:200])
 
     def records(self, content: Content) -> Iterator[Record]:
-        return loose_records(content, self._map.columns.__contains__)
+        return loose_records(content, self._map.names_column)
 
     def decoder(self, out: Transcript) -> Decoder:
         return MappedDecoder(out, self._map, self.options.get("name", "run"))
@@ -159,7 +165,11 @@ class MappedDecoder(Decoder):
         if not self._map.of_actions:
             id = roles.get("session", roles.get("item", roles.get("id")))
             named = {key: roles[key] for key in ("title", "time", "item") if key in roles}
-            self._items.write(rest | named | ({} if id is None else {"id": id}) | usage | tags | fields)
+            item = rest | named | ({} if id is None else {"id": id}) | usage | tags | fields
+            if is_an_item(item):
+                self._items.write(item)
+            else:
+                self.out.warn("the record has neither an id nor a verdict, so it was left out")
             return
         # With `input` mapped, what the mapping leaves out is taken to be unwanted, unless this record has no input.
         rest = ({} if "input" in roles else rest) | fields | ({"usage": usage} if usage else {})
@@ -185,9 +195,9 @@ def _without(entry: Fields, paths: set[str], prefix: str = "") -> Fields:
     rest = {}
     for key, value in entry.items():
         path = prefix + key
-        if path in paths:
+        if field_name(path) in paths:
             continue
-        if isinstance(value, dict) and any(used.startswith(f"{path}.") for used in paths):
+        if isinstance(value, dict):
             value = _without(value, paths, f"{path}.") or None
         if value is not None:
             rest[key] = value

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from tracestore.adapters.decision_log import DecisionDecoder
 from tracestore.adapters.decision_log.fields import name_of
+from tracestore.adapters.decision_log.reading import mended
 from tracestore.adapters.native_lines import (
     CALL_KINDS,
     LINE_KINDS,
@@ -15,7 +18,7 @@ from tracestore.adapters.native_lines import (
     LineWriter,
     as_id,
 )
-from tracestore.sdk import Adapter, Decoder, Record, Sample, Transcript, UnreadableLog
+from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript, UnreadableLog, json_records
 
 _LOOSE_KEYS = frozenset(
     (*TOKEN_KEYS, "ts", "timestamp", "args", "arguments", "payload", "data", "result", "error", "arm")
@@ -33,6 +36,9 @@ class Native(Adapter):
             return True
         return _is_native(first) and not _ids_name_items(sample)
 
+    def records(self, content: Content) -> Iterator[Record]:
+        return mended(json_records(content))
+
     def decoder(self, out: Transcript) -> Decoder:
         return NativeDecoder(out)
 
@@ -47,9 +53,9 @@ def _is_handwritten(line: Line) -> bool:
     """Whether a line spells something as only a decision log does."""
     if line.get("kind") in ("session", "usage"):
         return False
-    if not _is_native(line) or line.get("outcome") not in (None, *OUTCOMES):
+    if not _is_native(line) or line.get("kind") == "tool" or line.get("outcome") not in (None, *OUTCOMES):
         return True
-    is_text = "tool" not in line and line["kind"] not in CALL_KINDS
+    is_text = not line.get("tool") and line.get("kind") not in CALL_KINDS
     if is_text and line.keys().isdisjoint(("text", "input", "output")):
         return True
     return any(name_of(key) in _LOOSE_KEYS for key in line.keys() - STEP_KEYS)

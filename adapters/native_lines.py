@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any, get_args
 
+from tracestore.classify.spelling import field_name
 from tracestore.errors import nearest_name
 from tracestore.model import KINDS, BlindSpot, Outcome
-from tracestore.sdk import Action, SessionDraft, Transcript, Usage, timestamp
+from tracestore.sdk import Action, SessionDraft, Transcript, Usage, parse_json, timestamp
 from tracestore.sdk.values import as_text
 
 Line = dict[str, Any]
@@ -46,6 +47,9 @@ class LineWriter:
 
     def write(self, line: Line) -> SessionDraft | None:
         name, kind, tool = as_id(line.get("session")), line.get("kind"), line.get("tool")
+        if type(kind) is str and kind not in LINE_KINDS and field_name(kind) in LINE_KINDS:
+            kind = field_name(kind)
+            line = line | {"kind": kind}
         if name is None:
             self.out.warn("the line names no session")
         elif kind is None and not tool:
@@ -92,8 +96,7 @@ class LineWriter:
         kind, tool = line.get("kind"), as_text(line.get("tool")) or None
         if tool is None and kind in CALL_KINDS:
             tool = kind
-        # "tool" says only that it is a call, which leaves the classifier free to know better.
-        action = Action(None if kind == "tool" else kind, tool, details=line.get("details"))
+        action = Action(kind, tool, details=line.get("details"))
         _fill_body(action, line, further)
         action.outcome = self._outcome(line, "ok" if tool else None)
         action.time, action.ended = self._time(line, "time"), self._time(line, "ended")
@@ -119,10 +122,14 @@ class LineWriter:
             if fields:
                 self.out.warn(f"the usage has none of {', '.join(USAGE_KEYS)}")
             return None
-        usage = Usage(model=fields.get("model"), cost=fields.get("cost"), inherited=line.get("inherited") is True)
-        for key in TOKEN_KEYS:
-            count = fields.get(key)
-            setattr(usage, key, int(count) if isinstance(count, float) and count.is_integer() else count)
+        usage = Usage(model=as_text(fields.get("model")), inherited=line.get("inherited") is True)
+        for key in (*TOKEN_KEYS, "cost"):
+            given = fields.get(key)
+            number = parse_json(given) if isinstance(given, str) else given
+            if type(number) in (int, float) and 0 <= number < 2**48 and (key == "cost" or number == int(number)):
+                setattr(usage, key, number if key == "cost" else int(number))
+            elif given is not None:
+                self.out.warn(f"`{key}` is `{given!s:.40}`, so it counts as unknown; write a plain number")
         return usage
 
     def _outcome(self, line: Line, default: Outcome | None) -> Outcome | None:

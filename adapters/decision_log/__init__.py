@@ -7,7 +7,7 @@ from typing import Any
 
 from tracestore.adapters.decision_log.actions import ROLE_KEYS, ActionWriter, find_roles, kind_of, split, uniqueness
 from tracestore.adapters.decision_log.fields import KNOWN, Fields, name_of
-from tracestore.adapters.decision_log.items import ItemWriter, sums_up_an_item
+from tracestore.adapters.decision_log.items import ItemWriter, is_an_item, sums_up_an_item
 from tracestore.adapters.decision_log.reading import first_records, loose_records
 from tracestore.adapters.native_lines import LineWriter
 from tracestore.classify.names import role_by_name
@@ -82,12 +82,15 @@ def _unwrapped(record: Any, depth: int = 3) -> Iterator[Fields]:
             yield from _unwrapped(inner, depth - 1) if depth else ()
     elif not isinstance(record, dict):
         raise TypeError("it is not an object")
-    elif not depth or not any(isinstance(value, (list, dict)) for value in record.values()):
-        yield record
-    elif _agent_kind(record, roles := find_roles(record)) or "tool" in roles:
-        yield record
-    else:
+    elif depth and any(isinstance(value, (list, dict)) for value in record.values()) and not _is_a_call(record):
         yield from _records_in(record, depth)
+    else:
+        yield record
+
+
+def _is_a_call(record: Fields) -> bool:
+    roles = find_roles(record)
+    return "tool" in roles or _agent_kind(record, roles) is not None
 
 
 def _records_in(record: Fields, depth: int) -> Iterator[Fields]:
@@ -161,7 +164,7 @@ class DecisionDecoder(Decoder):
             self._items.add_to(self._actions.session_of(roles), fields, roles.get("item"))
         elif self._native and not sums_up_an_item(fields):
             self._lines.write(fields)
-        elif any(name_of(key) in KNOWN or name_of(key) in ROLE_KEYS for key in fields):
+        elif is_an_item(fields):
             self._items.write(fields)
         else:
-            self.out.warn("the record has no action, verdict or id")
+            self.out.warn("the record is neither an action nor an item, so it was left out")

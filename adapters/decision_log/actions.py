@@ -61,6 +61,7 @@ _TAGS = frozenset(("arm", "variant", "experiment", "score", "reward", "correct")
 # These differ on every record. Among a call's arguments they would hide that it is a repeat.
 _BOOKKEEPING = frozenset(("id", "step", "seq", "level", "duration", "duration_ms", "elapsed_ms", "latency_ms"))
 _TEXT_KEYS = ("text", "content", "message", "query")
+_DAY_NUMBER, _DAY_OF_EPOCH = re.compile(r"\d{5}(\.\d+)?"), 25569
 _SERIAL = re.compile(r"[\d.]+|[0-9a-f-]{32,36}", re.IGNORECASE)
 
 
@@ -82,7 +83,8 @@ def find_roles(record: Fields) -> dict[str, str]:
     if "kind" in found and "tool" not in found and kind_of(record[found["kind"]]) in ("tool", "result"):
         # In {"type": "tool_call", "name": "search"} another key names the tool.
         named = [keys[name] for name in ("name", "action") if name in keys and keys[name] != found["kind"]]
-        found |= {"tool": key for key in named[:1] if _fits("tool", record[key])}
+        if named and _fits("tool", record[named[0]]):
+            found["tool"] = named[0]
     if "kind" in found and "tool" in found and kind_of(record[found["kind"]]) is None:
         # In {"tool": "browser", "action": "click"} the action is an argument.
         del found["kind"]
@@ -157,7 +159,7 @@ class ActionWriter:
     def _add(self, session: SessionDraft, roles: Fields, line: Line, rest: Fields) -> None:
         word, kind = roles.get("kind"), line["kind"]
         if kind in ("session", "usage"):
-            kind = None
+            kind = line["kind"] = None
         tool = roles.get("tool") or (word if kind is None or kind in CALL_KINDS else None)
         given = embedded(roles.get("input"))
         line |= {
@@ -170,7 +172,8 @@ class ActionWriter:
         if not tool and line["text"] is None:
             line["text"] = _text_among(rest, line, kind)
         line["id"] = _name(roles.get("id")) or session.key_for(roles, rest)
-        self._lines.step(session, line, rest)
+        # "tool" says only that it is a call, which leaves the classifier free to know better.
+        self._lines.step(session, line | {"kind": None} if kind == "tool" else line, rest)
         if tool and line["output"] is None:
             waiting = self._open[session.id]
             waiting.append((line["id"], tool.strip(), _name(roles.get("call") or roles.get("label"))))
@@ -209,8 +212,11 @@ class ActionWriter:
 
 def moment(value: Any) -> str | None:
     time = timestamp(value)
-    # A small number is a spreadsheet's day number or a count of seconds, and no moment in 1970.
-    return time if time and time > "1974" else None
+    if time is not None and time > "1974":
+        return time
+    # A small number is no moment in 1970. From 2000 to 2099, spreadsheets number the days so.
+    day = float(value) if _DAY_NUMBER.fullmatch(str(value)) else 0
+    return timestamp(round((day - _DAY_OF_EPOCH) * 86400)) if 36526 <= day < 73051 else None
 
 
 def _time(value: Any, out: Transcript) -> str | None:

@@ -23,6 +23,7 @@ from tracestore.sdk.values import as_text
 
 _ID_KEYS = ("id", *ROLES["item"], *ROLES["session"])
 _THINK_FIELDS = ("reason", "thought", "current_assessment", "recommended_next_action", *THINK_LISTS)
+_FOOTERS = ("", "total", "totals", "sum", "average", "mean", "合計", "計", "平均")
 # What such a record cannot show.
 _BLIND: tuple[BlindSpot, ...] = ("prompts", "answers", "searches", "search_results", "fetches")
 
@@ -38,6 +39,15 @@ def sums_up_an_item(record: Fields) -> bool:
         return "verify" in fields or as_verdict(_verdict_in(fields)) is not None
     # "ok" or "failed" under `verify` is found in many a file that is no log.
     return name_of(str(fields.get("verify"))[:40]) in ("pass", "reject", "research_more", "合格", "却下", "追加調査")
+
+
+def is_an_item(record: Fields) -> bool:
+    """For a file known to be a log. An item may have no verdict yet, but a row of units or totals is none."""
+    fields = {name_of(key): value for key, value in record.items()}
+    id = next((id for key in _ID_KEYS if (id := as_id(fields.get(key)))), None)
+    if id is not None and name_of(id) not in _FOOTERS:
+        return True
+    return sums_up_an_item(record) or any(as_bool(fields.get(key)) is not None for key in VERIFY_FIELDS)
 
 
 def _verdict_in(fields: Fields) -> Any:

@@ -27,7 +27,7 @@ def loose_records(content: Content, expected: Callable[[str], bool]) -> Iterator
     header = find_header(content, expected)
     if header is not None and any(map(expected, header.names)):
         return table_records(content, header)
-    return _mended(json_records(content))
+    return mended(json_records(content))
 
 
 def first_records(sample: Sample, expected: Callable[[str], bool]) -> list[Fields]:
@@ -37,11 +37,12 @@ def first_records(sample: Sample, expected: Callable[[str], bool]) -> list[Field
     if objects := list(sample.objects()):
         return objects
     start = sample.content.start()
-    records = islice(_mended(json_records(Content(start))), SAMPLE_RECORDS) if b"{" in start else ()
+    records = islice(mended(json_records(Content(start))), SAMPLE_RECORDS) if b"{" in start else ()
     return [record.value for record in records if isinstance(record.value, dict)]
 
 
-def _mended(records: Iterator[Record]) -> Iterator[Record]:
+def mended(records: Iterator[Record]) -> Iterator[Record]:
+    """Reads what is JSON but for a logger's prefix, Python's spelling, a trailing comma or a comment."""
     for record in records:
         text = record.text
         if text is None or "{" not in text or len(text) > _LONGEST_MENDED:

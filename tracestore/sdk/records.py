@@ -23,7 +23,7 @@ _OPENS_JSON = re.compile(rb'[\s\x1e]*(?:\[\s*){0,3}\{\s*"')
 
 @dataclass(slots=True)
 class Record:
-    """One line, row or value of a source. With a `problem` and no `value` it is reported, and not fed to the decoder."""
+    """One line, row or value of a source. With a `problem` and no `value` it is reported, and not decoded."""
 
     value: Any
     line: int

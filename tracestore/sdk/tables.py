@@ -51,7 +51,7 @@ def column_names(header: Header) -> list[str]:
 
 
 def table_records(content: Content, header: Header) -> Iterator[Record]:
-    """Each row as an object of its cells that are not empty. Cells stay text, since only the caller knows their type."""
+    """Each row as an object of its cells that are not empty. Cells stay text: only the caller knows their type."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     lines = _Lines(content, header.lines)
     rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)

@@ -17,6 +17,8 @@ _YEAR_FIRST = re.compile(
     r"(?:[ T,]*(午前|午後)? ?(\d\d?)[:時](\d\d?)分?(?::?(\d\d?)([.,]\d+)?秒?)? ?([AP]M)? ?(.*))?",
     re.IGNORECASE,
 )
+_YEAR_LAST = re.compile(r"^(?:[A-Za-z]{3,9}, )?(\d\d?|[A-Za-z]{3,9})([/. -])(\d\d?|[A-Za-z]{3,9}),?\2(\d{4})")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(\d{6})")
 # Other abbreviations, such as CST and IST, each name several zones.
 _ZONES = {"UTC": "Z", "GMT": "Z", "JST": "+09:00", "KST": "+09:00"}
@@ -85,18 +87,23 @@ def _from_text(text: str) -> datetime | None:
 
 def _from_prose(text: str) -> datetime:
     """Reads only spellings that can mean one thing: 01/02/2026 is refused."""
-    date = _YEAR_FIRST.fullmatch(text)
+    date = _YEAR_FIRST.fullmatch(_YEAR_LAST.sub(_year_first, text, count=1))
     if date is None:
-        if not text.endswith("GMT"):
-            raise ValueError(text)
-        from email.utils import parsedate_to_datetime
-
-        return parsedate_to_datetime(text)
+        raise ValueError(text)
     year, month, day, half_before, hour, minute, second, fraction, half_after, zone = date.groups("")
     if half := (half_before or half_after).upper():
         hour = str(int(hour) % 12 + 12 * (half in ("PM", "午後")))
     zone = _ZONES.get(zone.upper(), zone.removeprefix("UTC").removeprefix("GMT"))
     return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}:{second:0>2}{fraction}{zone}")
+
+
+def _year_first(date: re.Match[str]) -> str:
+    first, separator, second, year = date.groups()
+    if first.isalpha() or (second.isdecimal() and int(second) > 12):
+        first, second = second, first
+    elif second.isdecimal() and int(first) <= 12 and int(first) != int(second) and separator != ".":
+        raise ValueError(date[0])
+    return f"{year}-{second if second.isdecimal() else _MONTHS.index(second[:3].lower()) + 1}-{first}"
 
 
 def _from_epoch(number: float) -> datetime | None:
