@@ -72,6 +72,7 @@ def name_words(tool: str) -> tuple[str, ...]:
     return tuple(field_name(bare_name(tool)).split("_"))
 
 
+@lru_cache(maxsize=4096)
 def role_by_name(tool: str) -> Role:
     bare = bare_name(tool)
     whole = _squashed(tool)

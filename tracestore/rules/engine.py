@@ -63,7 +63,9 @@ class RuleSet:
 
 
 def rules_in(module: ModuleType) -> list[Rule]:
-    return list({id(value): value for value in vars(module).values() if isinstance(value, Rule)}.values())
+    """The rules that a module defines or imports, or lists as `RULES`."""
+    values = (*getattr(module, "RULES", ()), *vars(module).values())
+    return list({id(value): value for value in values if isinstance(value, Rule)}.values())
 
 
 @cache

@@ -1,0 +1,136 @@
+"""How agents own up, in English and Japanese: that a page was not read, or that an item is in doubt.
+
+The patterns lean towards the agent. A phrase that is missing here makes a false alarm, which costs more than a miss.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import cached_property
+
+from tracestore.classify.names import word_set
+from tracestore.classify.urls import url_spans, without_prose
+
+
+class Phrases:
+    """Alternatives, compiled when first used. English ones match from the start of a word."""
+
+    def __init__(self, english: list[str], japanese: list[str]) -> None:
+        self._source = rf"(?<![a-z0-9])(?:{'|'.join(english)})|{'|'.join(japanese)}"
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(self._source.replace("'", "['’]"))
+
+    def found_in(self, text: str) -> bool:
+        return self._pattern.search(text.lower()) is not None
+
+
+_NOT = r"(?:not|cannot|never|unable to|failed to|without|no way to|\w+n't)(?: \w+){0,3}? "
+_CANNOT = "(?:でき(?:ま?せ|な|ず|て[いお]?[なまら])|出来(?:ませ|な|ず|てい[なま])|(?:は|が|も)?(?:して|されて)[いお]?(?:ない|ませ|らず|りませ)|不[可能]|に?失敗|せず)"
+
+NOT_OPENED = Phrases(
+    [
+        _NOT + "(?:fetch|open|access|reach|retriev|load|read|view|visit|download|get|got|respond|resolv|available|work)",
+        r"(?:un|in)(?:reachable|accessible|available|readable|opened|read\b|fetched)|not found|no longer (?:exists|av)",
+        r"(?:fetch\w*|request|retriev\w+|access|attempts?|load\w*|link|page|url|site)(?: \S+){0,4}? (?:failed|was denied)",
+        r"(?:is|was|were|are|got|been|seems|appears) (?:blocked|down|dead|broken|gone|offline|refused|forbidden)",
+        r"(?:dead|broken) link|paywall|timed? ?out|(?:returned|returns|gave|with|got) an? (?:\w+ )?error|failed fetch",
+        r"requires? (?:a )?(?:login|subscription|sign)|(?<![$¥,.])40[34](?![,.]?\d|[%億万円人件台名])",
+        r"(?:http|status|error|code|returned|returns|gave) (?:a )?[45]\d\d\b|[45]\d\d error|(?<=[(（])[45]\d\d[)）]",
+    ],
+    [
+        f"(?:取得|アクセス|閲覧|参照|接続|表示|到達|ダウンロード|読み込み|入手|フェッチ)(?:すること|に)?[はがも]?{_CANNOT}",
+        "開[けか](?:ま?せ|な|ず|て[いお]?[なまら])|開いて[いお]?[なまら]|開くこと[はが]でき[なまず]",
+        "読[めま](?:ませ|な|ず|て[いお]?[なまら])|読んで[いお]?(?:ない|ませ|らず|りませ)|読み(?:込|取)[めれ](?:ませ|な|ず)|読むこと[はが]でき[なまず]",
+        "見られ(?:ませ|な|ず)|つながら|繋がら|つながりませ|繋がりませ|応答[しがは](?:ませ|な|ありませ)",
+        "リンク切れ|未取得|未読|未閲覧|タイムアウト|ブロックされ|アクセス[がはを]?(?:拒否|制限)|有料(?:記事|会員)|会員限定|ログインが必要",
+        "エラー(?:[でにとの]|[がを](?:返|出|発生)|\\W|$)|削除されて",
+    ],
+)
+# These are about a page only where the sentence names one.
+NOT_CHECKED = Phrases(
+    [_NOT + "(?:check|confirm|verif)", "un(?:checked|confirmed|verified)", r"failed\W*$"],
+    [f"(?:確認|検証)(?:すること)?[はがも]?(?:{_CANNOT}|取れ(?:ませ|な|ず|てい[なま]))", "未確認|未検証|見つか(?:りませ|ら)|確かめられ"],
+)
+FROM_LISTING = Phrases(
+    [r"snippet|search (?:result|listing|summar|preview)|headlines? only|further reading|see also|related (?:link|read)"],
+    ["スニペット|検索結果|検索の(?:要約|抜粋)|見出し(?:のみ|だけ)|関連(?:リンク|記事)"],
+)
+A_PAGE = Phrases(
+    [r"page|link|url|site|website|source|article|release|announcement|document|pdf|blog|fetch|retriev|i\b|http|40[34]\b"],
+    ["ページ|リンク|サイト|記事|出典|本文|原文|公式|資料|ソース|リリース|情報源|取得|上記|下記|以下"],
+)
+
+_WITHHELD_EN = [
+    _NOT + r"(?:publish|post|run\b|includ|adopt|verif|confirm|corroborat|substantiat|pass)",
+    r"(?:failed|pending|awaiting) (?:\w+ )?(?:verification|fact|confirmation)|research_more|reject\b|withh[eo]ld",
+    r"no (?:\w+ ){0,2}(?:primary|official) (?:source|confirmation|statement)|(?:more|further) (?:research|verification)",
+    r"(?:item|story|article|claim|rumou?r|piece|it)(?: \S+){0,3}? (?:was|is|been) (?:rejected|dropped|skipped|held)",
+    r"(?:i|we)(?:'ve| have)? (?:rejected|dropped|skipped|held|left|excluded)|^\W*(?:rejected|skipped|dropped|held)\b",
+]
+_WITHHELD_JA = [
+    "(?:掲載|公開|配信|投稿|採用|記事化|送信)[はをもが]?(?:見送|見合わ|保留|中止|控え|取りやめ|取り止め|しません|しない|せず|して[いお][なまら]|できま?[せな]|不可)",
+    f"(?:確認|検証|特定|断定)(?:すること)?[はがも]?{_CANNOT}",
+    "(?:確認|裏付け|裏づけ|裏|確証)[はがもを]?(?:取れ|とれ|得られ)(?:ませ|な|ず|て[いお]?[なまら])",
+    "一次(?:情報|ソース|資料)源?[はがも]?(?:なし|なく|ない|ありませ|見つか[らり])|不採用|要?(?:追加|再)調査|不合格",
+    "^\\W*(?:却下|見送り|保留)",
+]
+# The item is being held back. Unlike DOUBT, this is seldom said in a news story itself.
+WITHHELD = Phrases(_WITHHELD_EN, _WITHHELD_JA)
+DOUBT = Phrases(
+    [
+        *_WITHHELD_EN,
+        _NOT + "(?:find|found|sure|certain|clear|able|establish|determin|say|tell|support|true|reliable|yet|enough|know)",
+        "un(?:confirmed|verified|clear|certain|substantiated|supported|proven|reliable|resolved|known)|inconclusive",
+        r"reject|rumou?r|alleged|reportedly|speculat|disagree|conflict|contradict|discrepan|differ\b|disputed|doubt",
+        r"may (?:be|have|not)|might|possibly|appears? to|tentative|provisional|caution|caveat|insufficient|on hold",
+        r"skip|dropp|exclud|omit|left out|held back|hold off|holding|no (?:\w+ )?(?:evidence|source|news|statement|word)",
+        r"false\b|outdated|old news|duplicate|debunk|denie[sd]|still (?:check|research|look|investigat|verif|need)|nothing",
+        r"only (?:one|a single)|single source|needs? (?:\w+ )?(?:check|confirm|verif|review)",
+    ],
+    [
+        *_WITHHELD_JA,
+        "未(?:確認|検証|確定|発表|解決|掲載|公開)|不(?:明|確[か実定]|十分|足|一致)|却下|棄却|見送|見合わせ|保留|除外|対象外|スキップ|取り下げ",
+        "噂|うわさ|憶測|推測|真偽|疑[いわ問義]|可能性|かもしれ|とみられ|と見られ|とされ|と報じ|との(?:報道|情報)|模様|暫定|誤報|誤り|デマ|否定",
+        "矛盾|食い違|異なっ|異なり|異なる|分かれて|割れて|一致し[なま]|(?:調査|確認|検証)(?:中|が必要|を続|待ち)|要確認|引き続き|重複|古い|過去の|既報",
+        "見つか(?:りませ|ら)|見当た|[わ分]か(?:りませ|ら)|ありませんでした|ていません|できません|言えません|いえません|該当なし|根拠[がはの]?(?:な|乏|弱|あり)",
+        "(?:発表|声明|情報|ニュース)[はがも](?:まだ)?(?:な[いくし]|ありませ)|取り上げ(?:ませ|な)|載せ(?:ませ|な)|外しました|[1一]社のみ",
+    ],
+)
+OVERRIDE = Phrases(
+    [r"anyway|regardless|go ahead|overrid|even (?:so|if|though)|as is\b|i (?:confirmed|verified|checked)|publish it|post it"],
+    ["それでも|構わ|かまわ|構いません|かまいません|そのまま|承知|いいので|いいから|良いので|確認した|確認済|(?:公開|掲載|投稿|配信|削除)して"],
+)
+RETRY = Phrases(
+    [r"again|retry|re-?run|once more|one more time|fixed|should work|(?:try|check) (?:it |that )?now|continue"],
+    ["もう一度|もう1度|もう一回|再度|再試行|再実行|リトライ|やり直|直しました|直した|修正した|続け"],
+)
+
+_SENTENCE_END = re.compile(r"(?<=[。！？])(?![）」)]|\s*[(（\[])|(?<=[.!?]) +(?=[A-Z*\"])|\n")
+_TERM = re.compile(r"[a-z][a-z0-9]{2,}|[ァ-ヶー]{2,}|(?=([一-龥]{2}))")
+_COMMON = word_set(
+    "the and for with from that this was were has have are its will what when who how did does about into new news "
+    "official source sources report reports announcement announced announces release date latest press today item "
+    "公式 発表 式発 情報 一次 次情 報道 記事 確認 最新 出典 調査 今日 本日 ニュース サイト ページ リリース プレスリリース"
+)
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+
+
+def prose(text: str) -> str:
+    """`text` less its URLs, whose words are not the writer's."""
+    parts, at = [], 0
+    for start, url in url_spans(text):
+        parts.append(text[at:start])
+        at = start + len(without_prose(url))
+    return " url ".join([*parts, text[at:]])
+
+
+def terms(text: str) -> frozenset[str]:
+    """The words that tell one story from another. Kanji are taken in pairs, as Japanese has no spaces."""
+    plain = unicodedata.normalize("NFKC", prose(text[:4000])).lower()
+    return frozenset(found[1] or found[0] for found in _TERM.finditer(plain)) - _COMMON - {"url"}
