@@ -33,6 +33,13 @@ def _kept(name: str) -> str | None:
     return value
 
 
+def given_options() -> dict[str, str]:
+    """Those of --store, --config and --input-format that were typed, for repeating in a suggested command."""
+    meta = context.meta if (context := click.get_current_context(silent=True)) else {}
+    names = ("store", "config", "input_format")
+    return {"--" + name.replace("_", "-"): value for name in names if (value := meta.get(f"tracestore.{name}"))}
+
+
 def store_options(command: F) -> F:
     """--store and --config, which may stand before or after the command's name. `open_store` finds them."""
     store = "The store: a folder or a postgresql:// URL. Default: $TRACESTORE_STORE, else your data folder."

@@ -1,0 +1,69 @@
+"""The command that opens the debugger at a finding, fit to be pasted into a shell."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from tracestore.cli.output import nearby
+from tracestore.cli.shared import given_options, split_reference
+from tracestore.gate.places import is_piped, real_file
+from tracestore.model import Finding
+from tracestore.store import Store
+from tracestore.text import printable
+
+_PASSWORD = re.compile(r"(://[^:/@]*):[^/]*(?=@)|(?<=[?&])password=[^&]*&?")
+_FAMILY_SOURCES = """
+    with recursive family(id) as (select ? union select s.id from session_rows s join family on s.parent = family.id)
+    select path from sources where id in (
+        select substr(stream, 1, 12) from tellings where session in family
+        union select source from session_rows s join step_rows using (sid) where s.id in family)"""
+
+
+class Debugger:
+    """`paths` are the logs that a throwaway store was made from. `options` are by default those that were typed."""
+
+    def __init__(self, store: Store, paths: Sequence[str] = (), options: Mapping[str, str] | None = None) -> None:
+        self._store = store
+        self._paths = [os.path.realpath(path) for path in paths]
+        self._options = dict(given_options() if options is None else options)
+        self._options.pop("--store" if paths else "--input-format", None)
+        if "--store" in self._options:
+            # Reports end up in CI logs. Without a password in the URL, libpq looks in PGPASSWORD and ~/.pgpass.
+            self._options["--store"] = _PASSWORD.sub(r"\1", self._options["--store"]).rstrip("?&")
+        self.short_id = cache(store.read.short_id)
+        self._reference = cache(self._in_paths if paths else self._in_store)
+
+    def command(self, finding: Finding) -> str | None:
+        """None for a log that came through a pipe, and so cannot be read again."""
+        reference = self._reference(finding.session)
+        if reference is None:
+            return None
+        options = ["--at", str(finding.step), *(word for option in self._options.items() for word in option)]
+        words = [*options, "--", reference] if reference.startswith("-") else [reference, *options]
+        return " ".join(["tracestore tui", *map(_quoted, words)])
+
+    def _in_store(self, session: str) -> str:
+        # A name that is also a file's would open that file.
+        return session if split_reference(self.short_id(session))[0] else self.short_id(session)
+
+    def _in_paths(self, session: str) -> str | None:
+        """The least that must be read again: a session may span files, and its subagents are its evidence."""
+        files = {real_file(path) for (path,) in self._store.read.table(_FAMILY_SOURCES, [session])[1]}
+        if not files or any(map(is_piped, files)):
+            return None
+        place = os.path.commonpath(list(files))
+        # A folder of which only a part was checked may hold another session of the same name.
+        was_read_whole = place in files or any(os.path.commonpath([place, path]) == path for path in self._paths)
+        shown = "." if place == os.getcwd() else nearby(place)
+        return f"{shown}#{self.short_id(session) if was_read_whole else session}"
+
+
+def _quoted(word: str) -> str:
+    if printable(word) == word and "\n" not in word and "\t" not in word:
+        return shlex.quote(word)
+    escaped = (chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\x{byte:02x}" for byte in os.fsencode(word))
+    return f"$'{''.join(escaped)}'"

@@ -1,0 +1,1 @@
+"""What `check` decides: which findings count, and whether they fail the run."""
