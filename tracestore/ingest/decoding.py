@@ -24,6 +24,11 @@ class Decoding:
         self._paths = [path for path, _ in sources]
         self._counts = [0] * len(sources)
 
+    def add_source(self, path: str, scope: str) -> None:
+        self.out._scopes = [*self.out._scopes, scope]
+        self._paths.append(path)
+        self._counts.append(0)
+
     def feed(self, records: Iterable[Record], source: int = 0) -> None:
         out, feed, path, index = self.out, self._decoder.feed, self._paths[source], self._counts[source]
         for record in records:

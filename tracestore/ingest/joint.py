@@ -9,6 +9,7 @@ import orjson
 
 from tracestore.errors import StoreError, TracestoreError
 from tracestore.ingest.capture import finish_reading, recorded_adapter, result_of
+from tracestore.ingest.decoders import Decoders
 from tracestore.ingest.decoding import decode
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Result
@@ -43,14 +44,15 @@ def load_sources(store: Store, ids: Collection[str]) -> list[Source]:
     return sorted((source for source in sources if source.evidence.size), key=lambda s: (s.described.path, s.id))
 
 
-def decode_linked(store: Store, ids: Collection[str], every_generation: bool = False) -> dict[str, Result]:
+def decode_linked(
+    store: Store, ids: Collection[str], every_generation: bool = False, decoders: Decoders | None = None
+) -> dict[str, Result]:
     store.index()
     results: dict[str, Result] = {}
     for id in sorted(ids):
         if id not in results:
-            results |= {
-                result.source: result for result in retrying(partial(_decode_with_linked, store, id, every_generation))
-            }
+            decoded = retrying(partial(_decode_with_linked, store, id, every_generation, decoders))
+            results |= {result.source: result for result in decoded}
     return results
 
 
@@ -60,7 +62,7 @@ def reread_everything(store: Store) -> list[Result]:
     return list(decode_linked(store, ids, every_generation=True).values())
 
 
-def _decode_with_linked(store: Store, id: str, every_generation: bool) -> list[Result]:
+def _decode_with_linked(store: Store, id: str, every_generation: bool, decoders: Decoders | None) -> list[Result]:
     members = linked_sources(store, id)
     sources = load_sources(store, members)
     if len(members) > 1 or any(source.links for source in sources):
@@ -70,17 +72,21 @@ def _decode_with_linked(store: Store, id: str, every_generation: bool) -> list[R
     if not sources:
         return []
     try:
-        return _decode(store, sources, every_generation)
+        return _decode(store, sources, every_generation, decoders)
     except StoreError:
         raise
     except TracestoreError as error:
         return [Result(source.described.path, "failed", error.message, error.help, source.id) for source in sources]
 
 
-def _decode(store: Store, sources: list[Source], every_generation: bool) -> list[Result]:
+def _decode(store: Store, sources: list[Source], every_generation: bool, decoders: Decoders | None) -> list[Result]:
     batch, adapter, forgotten = Batch(store.log), recorded_adapter(sources[0].described), forgotten_sessions(store.log)
+    sources = decoders.in_order(sources) if decoders else sources
     reconciler = Reconciler(batch, adapter.name, [(source.id, source.evidence.generation) for source in sources])
-    out = decode(adapter, [(source.described, source.evidence.content()) for source in sources])
+    if decoders:
+        out = decoders.decode(adapter, sources)
+    else:
+        out = decode(adapter, [(source.described, source.evidence.content()) for source in sources])
     doomed = doomed_sessions(out, forgotten)
     reconciler.sync(out, leave_out=doomed)
     has_changed = batch.added > 0

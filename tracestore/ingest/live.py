@@ -9,9 +9,11 @@ from hashlib import sha256
 
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.capture import finish_reading, links_of, recorded_adapter
+from tracestore.ingest.decoders import Decoders
 from tracestore.ingest.decoding import Decoding
 from tracestore.ingest.joint import decode_linked
 from tracestore.ingest.reconcile import Reconciler
+from tracestore.ingest.report import Result
 from tracestore.ingest.scrubbing import doomed_sessions
 from tracestore.log.backend import retrying
 from tracestore.log.chain import Batch, short_digest
@@ -125,18 +127,36 @@ class LiveSource:
 
     def _append_linked(self, lines: bytes) -> list[str]:
         batch = Batch(self._store.log)
-        source = self._source(batch)
-        captured = b"".join(source.evidence.content().blocks())
-        known = set(captured.split(b"\n"))
-        new = b"".join(line + b"\n" for line in dict.fromkeys(lines.split(b"\n")) if line not in known)
-        if not new and source.is_read:
+        if not self._capture_linked(batch, lines):
             return []
-        content = Content(captured + new)
-        if change := source.evidence.compare(content):
-            source.evidence.capture(batch, content, change)
-        source.link(batch, sorted({*source.links, *links_of(self._adapter, self._origin.path, Content(new))}))
         batch.commit()
         result = decode_linked(self._store, [self._id]).get(self._id)
         if result and result.status == "failed":
             raise UnreadableLog(result.message, result.help)
         return list(result.warnings) if result else []
+
+    def _capture_linked(self, batch: Batch, lines: bytes) -> bool:
+        """Returns whether the source needs decoding."""
+        source = self._source(batch)
+        captured = b"".join(source.evidence.content().blocks())
+        known = set(captured.split(b"\n"))
+        new = b"".join(line + b"\n" for line in dict.fromkeys(lines.split(b"\n")) if line not in known)
+        if not new and source.is_read:
+            return False
+        content = Content(captured + new)
+        if change := source.evidence.compare(content):
+            source.evidence.capture(batch, content, change)
+        source.link(batch, sorted({*source.links, *links_of(self._adapter, self._origin.path, Content(new))}))
+        return True
+
+
+def append_together(store: Store, lines: Mapping[LiveSource, bytes], decoders: Decoders | None = None) -> list[Result]:
+    """`append` for many sources of a joint format, decoding those that are linked once. Failures are in the results."""
+
+    def capture() -> list[str]:
+        batch = Batch(store.log)
+        changed = [source._id for source, own in lines.items() if source._capture_linked(batch, own)]
+        batch.commit()
+        return changed
+
+    return list(decode_linked(store, retrying(capture), decoders=decoders).values())
