@@ -36,13 +36,7 @@ def ingest(
         found = {path: _find(path, store, cleanup) for path in map(os.fspath, paths)}
         files = {entry.path: entry for entries in found.values() for entry in entries if isinstance(entry, Candidate)}
         files |= {e.path: e for entries in found.values() for e in entries if isinstance(e, Candidate) and e.named}
-        how = f" {zlib.crc32(repr((options, store.settings.table('mappings'), installation_stamp())).encode()):x}"
-        results = _already_seen(store, files, how)
-        if pending := [file for path, file in files.items() if path not in results]:
-            from tracestore.ingest.pipeline import read_files
-
-            results |= read_files(store, pending, options, progress)
-            _remember(store, pending, results, how)
+        results = ingest_files(store, files, options, progress)
     report = Report([result for of_file in results.values() for result in of_file])
     for path, entries in found.items():
         report.results.extend(entry for entry in entries if isinstance(entry, Result))
@@ -51,6 +45,20 @@ def ingest(
             report.results.append(_nothing_found(path, inner))
     store.refresh({result.source for result in report.results})
     return report
+
+
+def ingest_files(
+    store: Store, files: dict[str, Candidate], options: Options, progress: Progress | None = None
+) -> dict[str, list[Result]]:
+    """The results for each of the files that `survey` found, by path. The views are left to the caller."""
+    how = f" {zlib.crc32(repr((options, store.settings.table('mappings'), installation_stamp())).encode()):x}"
+    results = _already_seen(store, files, how)
+    if pending := [file for path, file in files.items() if path not in results]:
+        from tracestore.ingest.pipeline import read_files
+
+        results |= read_files(store, pending, options, progress)
+        _remember(store, pending, results, how)
+    return results
 
 
 def _find(path: str, store: Store, cleanup: ExitStack) -> list[Candidate | Result]:
