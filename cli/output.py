@@ -27,12 +27,12 @@ def print_warning(message: str) -> None:
     echo(click.style("warning: ", fg="yellow", bold=True) + printable(message), err=True)
 
 
-def print_json(value: Any) -> None:
+def print_json(value: Any, *, one_line: bool = False) -> None:
     import re
 
     import orjson
 
-    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS
+    options = (0 if one_line else orjson.OPT_INDENT_2) | orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS
     data = orjson.dumps(value, default=_jsonable, option=options)
     if not data.isascii() or b"\x7f" in data:
         # JSON allows DEL, the C1 controls and the marks that reorder text, but a terminal would obey them.
