@@ -115,6 +115,7 @@ class Step:
     line: int
     # Very long sessions leave their bodies in the log and fetch them on demand.
     _body: Body | Callable[[], Body] = field(repr=False)
+    parallel: bool = False  # It was called while the call before it still awaited its result.
 
     @property
     def body(self) -> Body:

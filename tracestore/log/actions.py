@@ -31,6 +31,7 @@ class Action:
     within: str | None = None  # The key of the script call that made this call.
     inherited: bool = False  # The log itself marks it as a copy of another session's step.
     dropped: bool = False  # The agent later rewound past it.
+    parallel: bool = False  # It was called while the call before it still awaited its result.
 
 
 @dataclass(slots=True)
@@ -61,8 +62,10 @@ def pack_action(action: Action) -> bytes:
     """A zstd frame of the fields as a JSON array, in the order above. New fields may only be added at the end."""
     a = action
     fields = [a.kind, _text(a.tool), a.input, _text(a.output), a.details, a.outcome, _text(a.time), _text(a.ended)]
-    if a.item is not None or a.child or a.within or a.inherited or a.dropped:
+    if a.item is not None or a.child or a.within or a.inherited or a.dropped or a.parallel:
         fields += [_text(a.item), _text(a.child), _text(a.within), bool(a.inherited), bool(a.dropped)]
+    if a.parallel:
+        fields.append(True)
     return compress(orjson.dumps(fields))
 
 

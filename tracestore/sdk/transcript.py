@@ -36,6 +36,10 @@ class Entry:
     source: int
     line: int
 
+    def action(self) -> Action:
+        """To read only."""
+        return unpack_action(self.held) if isinstance(self.held, bytes) else self.held
+
 
 class SessionDraft:
     """One session as this source tells it. Set the attributes below as the log reveals them."""
@@ -97,7 +101,12 @@ class SessionDraft:
         """A pending call. Give a kind only where the format says more than the tool's name and payload do."""
         if type(tool) is not str:
             raise TypeError(f"a tool's name is {type(tool).__name__}, not text")
-        return self.add(key, Action(kind, tool, arguments, outcome="pending", time=timestamp(time)))
+        action = Action(kind, tool, arguments, outcome="pending", time=timestamp(time))
+        if (known := self._entries.get(key)) is not None:
+            action.parallel = known.action().parallel
+        elif self._entries:
+            action.parallel = next(reversed(self._entries.values())).action().outcome == "pending"
+        return self.add(key, action)
 
     def result(
         self, key: str, output: Any, outcome: Outcome = "ok", time: object = None, details: Any = None

@@ -13,8 +13,8 @@ import zstandard
 
 from tracestore.classify.classifier import Classifier
 from tracestore.log.actions import unpack_action
-from tracestore.log.events import source_of
-from tracestore.log.tellings import Telling, Told, damaged
+from tracestore.log.events import damaged, source_of
+from tracestore.log.tellings import Telling, Told
 from tracestore.model import Body, Session, Spend, Step
 from tracestore.settings import Settings
 from tracestore.views.database import Views
@@ -70,18 +70,18 @@ class Assembler:
             family += own
         return family
 
-    def step(self, session: str, key: str, told: Told, stream: str) -> tuple[Step, bool, bool]:
+    def unnumbered_step(self, session: str, key: str, told: Told, stream: str) -> tuple[Step, bool, bool]:
         """A step not yet numbered; whether it is text that may end a turn; whether the log marks it as a copy."""
         try:
             action = unpack_action(told.frame)
         except (ValueError, TypeError, zstandard.ZstdError):
-            raise damaged(self._views.log, stream, told.version) from None
+            raise damaged(stream, told.version) from None
         kind, facts, summary = self._classify(action)
         self._budget -= len(told.frame)
         body = Body(action.input, action.output, action.details) if self._budget > 0 else partial(_body, told.frame)
         step = Step(
             *(session, 0, 0, key, kind, action.tool, action.outcome, action.time, action.ended, summary, facts),
-            *(action.inherited, action.dropped, action.child, action.within, "", 0, body),
+            *(action.inherited, action.dropped, action.child, action.within, "", 0, body, action.parallel),
         )
         return step, action.kind == "text", action.inherited
 
@@ -109,7 +109,8 @@ class Assembler:
         self._add_spends(assembled, merged)
         _mark_copies(assembled, merged)
         if not session.title:
-            session.title = next((step.summary for step in session.steps if step.kind == "prompt"), None)
+            prompts = sorted((step for step in session.steps if step.kind == "prompt"), key=lambda step: step.inherited)
+            session.title = prompts[0].summary if prompts else None
         return assembled
 
     def _add_steps(self, assembled: Assembled, memory: _Memory) -> None:
@@ -119,10 +120,11 @@ class Assembler:
         for n, (key, told, stream) in enumerate(assembled.places, start=1):
             known = memory.steps.get((stream, told.version)) if self._remembers else None
             if known is None:
-                known = self.step(session.id, key, told, stream)
+                known = self.unnumbered_step(session.id, key, told, stream)
                 if self._remembers:
                     memory.steps[stream, told.version] = known
-            step, is_text, step.inherited = known
+            step, is_text, is_copy = known
+            step.inherited = is_copy
             if is_text:
                 step.kind = "message"
                 closing_text.append(step)
