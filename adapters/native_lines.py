@@ -125,7 +125,7 @@ class LineWriter:
         usage = Usage(model=as_text(fields.get("model")), inherited=line.get("inherited") is True)
         for key in (*TOKEN_KEYS, "cost"):
             given = fields.get(key)
-            number = parse_json(given) if isinstance(given, str) else given
+            number: Any = parse_json(given) if isinstance(given, str) else given
             if type(number) in (int, float) and 0 <= number < 2**48 and (key == "cost" or number == int(number)):
                 setattr(usage, key, number if key == "cost" else int(number))
             elif given is not None:

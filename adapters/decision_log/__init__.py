@@ -52,7 +52,7 @@ def _are_actions(records: list[Fields]) -> bool:
         kinds.append(_agent_kind(record, roles))
         if "session" in roles or "item" in roles:
             in_sessions += 1
-            calls += kinds[-1] is not None or "tool" in roles
+            calls += kinds[-1] is not None or "tool" in roles or "call" in roles
     distinct = set(kinds) - {None}
     if in_sessions:
         return calls * 2 > len(records) or (len(distinct) > 1 and not distinct.isdisjoint(("think", "verify")))
@@ -65,14 +65,12 @@ def _are_actions(records: list[Fields]) -> bool:
 
 def _is_action(record: Fields, roles: dict[str, str]) -> bool:
     """A summary may have a `type` too, such as "news", so an unknown word alone does not make an action."""
-    names = {name_of(key) for key in record}
-    if roles.keys().isdisjoint(("kind", "tool")) or ("deep_think_used" in names and "session" not in roles):
+    if roles.keys().isdisjoint(("kind", "tool")):
         return False
-    if _agent_kind(record, roles):
-        return True
-    if not names.isdisjoint(("verify", "deep_think_used")):
-        return False
-    return "session" in roles or "item" in roles or not sums_up_an_item(record)
+    kind, in_session = _agent_kind(record, roles), "session" in roles or "item" in roles
+    if any(name_of(key) in ("verify", "deep_think_used") for key in record):
+        return kind is not None and (in_session or kind == "verify")
+    return kind is not None or in_session or not sums_up_an_item(record)
 
 
 def _unwrapped(record: Any, depth: int = 3) -> Iterator[Fields]:
@@ -101,7 +99,8 @@ def _records_in(record: Fields, depth: int) -> Iterator[Fields]:
         for children in lists.values():
             for child in _unwrapped(children, depth):
                 yield shared | child
-        if "session" in find_roles(shared) and not any(map(sums_up_an_item, next(iter(lists.values()))[:1])):
+        holds_items = not _is_a_call(first := next(iter(lists.values()))[0]) and sums_up_an_item(first)
+        if sums_up_an_item(own) or ("session" in find_roles(shared) and not holds_items):
             yield shared | own
     elif not sums_up_an_item(record) and all(isinstance(v, dict) and sums_up_an_item(v) for v in record.values()):
         yield from ({"id": key} | value for key, value in record.items())

@@ -59,7 +59,7 @@ _OUTCOME_OF = by_spelling(
 _NATIVE_ONLY = frozenset(("details", "child", "within", "inherited", "dropped", "tracestore"))
 _TAGS = frozenset(("arm", "variant", "experiment", "score", "reward", "correct"))
 # These differ on every record. Among a call's arguments they would hide that it is a repeat.
-_BOOKKEEPING = frozenset(("id", "step", "seq", "level", "duration", "duration_ms", "elapsed_ms", "latency_ms"))
+_BOOKKEEPING = frozenset(("step", "seq", "duration", "duration_ms", "elapsed_ms", "latency_ms"))
 _TEXT_KEYS = ("text", "content", "message", "query")
 _DAY_NUMBER, _DAY_OF_EPOCH = re.compile(r"\d{5}(\.\d+)?"), 25569
 _SERIAL = re.compile(r"[\d.]+|[0-9a-f-]{32,36}", re.IGNORECASE)
@@ -111,10 +111,12 @@ def split(record: Fields) -> tuple[Fields, Fields]:
     if "session" in roles:
         roles["session"] = _name(roles["session"])
         roles["tags"] = {"id": roles["session"], name_of(keys.get("session") or keys["item"]): roles["session"]}
+    # A tool that we do not know may well take an `id` or a `level`.
+    is_known = kind_of(roles.get("tool") or roles.get("kind") or "") is not None
     for key, value in list(rest.items()):
         if name_of(key) == "id" and "item" not in roles and type(value) is str and not _SERIAL.fullmatch(value):
             roles["label"] = value.strip() or None
-        if name_of(key) in _BOOKKEEPING:
+        if name_of(key) in _BOOKKEEPING or (is_known and name_of(key) in ("id", "level")):
             del rest[key]
     return roles, rest
 
@@ -180,8 +182,10 @@ class ActionWriter:
             del waiting[:-100]
 
     def _describe(self, session: SessionDraft, roles: Fields, rest: Fields) -> None:
-        session.tags |= roles.get("tags", {})
-        session.tags |= {key: rest.pop(key) for key in list(rest) if name_of(key) in _TAGS}
+        tags = roles.get("tags", {}) | {key: rest.pop(key) for key in list(rest) if name_of(key) in _TAGS}
+        if "arm" in tags and session.tags.get("arm", tags["arm"]) != tags["arm"]:
+            self.out.warn(f"`{session.name:.40}` is in two arms and reads as one session; give each run its own id")
+        session.tags |= tags
         session.title = as_text(roles.get("title")) or session.title
         if parent := _name(roles.get("parent")):
             session.parent = self.out.identify(parent)
@@ -195,13 +199,14 @@ class ActionWriter:
             self.out.warn("a result whose call is not in this log")
             return
         waiting.remove(fitting[-1])
+        key = fitting[-1][0]
         given = (line["output"], roles.get("text"), roles.get("input"))
         output = next((value for value in given if value is not None), None)
         details = line.get("details", rest or None) if output is not None else None
         session.result(
-            fitting[-1][0], rest or None if output is None else output, line["outcome"] or "ok", line["time"], details
+            key, (rest or None) if output is None else output, line["outcome"] or "ok", line["time"], details
         )
-        self._lines.spend(session, fitting[-1][0], line)
+        self._lines.spend(session, key, line)
 
     def _usage(self, rest: Fields) -> Fields | None:
         usage = respelled(rest.pop("usage"), self.out) if isinstance(rest.get("usage"), dict) else {}

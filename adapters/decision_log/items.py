@@ -12,11 +12,12 @@ from tracestore.adapters.decision_log.fields import (
     VERIFY_FIELDS,
     Fields,
     embedded,
+    is_blank,
     name_of,
     respelled,
 )
 from tracestore.adapters.native_lines import USAGE_KEYS, LineWriter, as_id
-from tracestore.classify.spelling import as_bool, as_verdict
+from tracestore.classify.spelling import as_bool, as_confidence, as_verdict
 from tracestore.model import BlindSpot
 from tracestore.sdk import SessionDraft, Transcript
 from tracestore.sdk.values import as_text
@@ -30,13 +31,13 @@ _BLIND: tuple[BlindSpot, ...] = ("prompts", "answers", "searches", "search_resul
 
 def sums_up_an_item(record: Fields) -> bool:
     fields = {name_of(key): embedded(value) for key, value in record.items()}
-    if "deep_think_used" in fields or ("confidence_before" in fields and "confidence_after" in fields):
-        return as_bool(fields.get("deep_think_used", True)) is not None
+    if as_bool(fields.get("deep_think_used")) is not None or as_confidence(fields.get("confidence_after")) is not None:
+        return True
     if isinstance(fields.get("verify"), dict):
         fields = {name_of(key): value for key, value in fields["verify"].items()}
         fields["verify"] = _verdict_in(fields)
     if any(name in fields for name in VERIFY_FIELDS):
-        return "verify" in fields or as_verdict(_verdict_in(fields)) is not None
+        return not is_blank("verify", fields.get("verify")) or as_verdict(_verdict_in(fields)) is not None
     # "ok" or "failed" under `verify` is found in many a file that is no log.
     return name_of(str(fields.get("verify"))[:40]) in ("pass", "reject", "research_more", "合格", "却下", "追加調査")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from tracestore.export.files import new_file, refuse_to_replace
@@ -24,7 +24,8 @@ def write(sources: Iterable[Captured], folder: Path, force: bool) -> int:
     """Keeps the folders between the sources, since some formats are read by their layout. Returns how many files."""
     captured = sorted(sources, key=lambda source: not source[2])
     names = [_parts(path, None if is_latest else generation) for path, generation, is_latest, _ in captured]
-    shared = len(os.path.commonprefix([name[:-1] for name in names]))
+    levels = zip(*(name[:-1] for name in names), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     targets = [folder.joinpath(*name) for name in _distinct([name[shared:] for name in names])]
     refuse_to_replace(targets, force)
     for target, (*_, content) in zip(targets, captured, strict=True):

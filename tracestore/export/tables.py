@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracestore.export.selection import Family
-from tracestore.ledger import assign_items
 from tracestore.model import Finding, Session, Step
 from tracestore.sdk.values import as_text
 
@@ -35,8 +34,7 @@ def rows_of(family: Family) -> Iterator[tuple[str, list[Row]]]:
     for session in family.root.family():
         findings = family.findings[session.id]
         yield "sessions", [session_row(session, findings)]
-        items = assign_items(session.steps)
-        yield "steps", [_step_row(step, item) for step, item in zip(session.steps, items, strict=True)]
+        yield "steps", [_step_row(step) for step in session.steps]
         yield "findings", [_row("findings", finding, evidence=as_text(finding.evidence)) for finding in findings]
 
 
@@ -45,12 +43,12 @@ def session_row(session: Session, findings: list[Finding]) -> Row:
     return _row("sessions", session, steps=own, tags=as_text(session.tags), findings=len(findings))
 
 
-def _step_row(step: Step, item: str) -> Row:
+def _step_row(step: Step) -> Row:
     facts = {
         name: getattr(step.facts, name) for name in ("confidence", "verdict", "primary_source_found", "date_verified")
     }
     url = step.facts.pages[0].url if step.facts.pages else None
-    return _row("steps", step, item=item, input=as_text(step.input), url=url, **facts)
+    return _row("steps", step, item=step.item or f"turn {step.turn}", input=as_text(step.input), url=url, **facts)
 
 
 def _row(table: str, source: object, **computed: Any) -> Row:

@@ -106,6 +106,11 @@ class _SpreadValues:
             if self._size > MAX_RECORD_BYTES:
                 raise too_large(self._start)
             return () if raw.startswith(self._inside) else self._end_block()
+        if self._too_deep:
+            # Following its brackets would be slow, so lines are passed over until a record starts in the first column.
+            if not raw.startswith(b"{") or not (raw.strip() == b"{" or raw.rstrip().endswith(b"}")):
+                return ()
+            self._too_deep = False
         if len(raw) < 20 and raw.strip() == b"{" and not self._lines:
             indent = raw[: raw.index(b"{")]
             self._block, self._inside = [raw], (indent + b" ", indent + b"\t")
@@ -121,11 +126,11 @@ class _SpreadValues:
             yield Record(value, self._start, array=self._array)
         elif self._block:
             yield from self._end_block()
-        records = list(self._scan(last, number)) if last.strip() else []
-        cut = any(r.text and r.problem != TOO_DEEP and r.text.lstrip().startswith(("{", "[")) for r in records)
+        records = list(self.add(last, number)) if last.strip() else []
+        cut = self._depth > 0 and any(record.text and record.text.lstrip().startswith(("{", "[")) for record in records)
         if cut or (self.active and not self._too_deep):
             yield from (record for record in records if record.value is not None)
-            yield Record(None, self._start if self._lines else number, TORN)
+            yield Record(None, self._start if self._lines or self._block else number, TORN)
         else:
             yield from records
 
@@ -148,11 +153,9 @@ class _SpreadValues:
         if warning:
             yield Record(None, number, warning)
         if self._lines and self._starts_afresh(line):
-            text = self._take()
-            if not self._too_deep:
-                yield Record(None, self._start, "the JSON value that starts here is never closed", text)
+            yield Record(None, self._start, "the JSON value that starts here is never closed", self._take())
         if not self._lines:
-            self._start, self._size, self._depth, self._too_deep = number, 0, 0, False
+            self._start, self._size, self._depth = number, 0, 0
             if self._array is None and _OPENS_ARRAY.match(line):
                 self._array = number
                 line = line.partition("[")[2]
@@ -164,17 +167,15 @@ class _SpreadValues:
             yield from self._parse()
         else:
             yield from self._follow_depth(line)
-        self.active = bool(self._lines) or self._array is not None
+        self.active = bool(self._lines) or self._array is not None or self._too_deep
 
     def _follow_depth(self, line: str) -> Iterator[Record]:
         pieces = line.replace("\\\\", "").replace('\\"', "").split('"')
         bare, in_string = "".join(pieces[::2]), len(pieces) % 2 == 0
         self._depth += bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
-        if self._depth > MAX_NESTING and not self._too_deep:
-            self._too_deep = True
-            yield Record(None, self._start, TOO_DEEP)
-        if self._too_deep:
-            self._lines = self._lines[-1:] if self._depth > 0 else []
+        if self._depth > MAX_NESTING:
+            self._too_deep, self._lines, self._array = True, [], None
+            yield Record(None, self._start, f"{TOO_DEEP}; reading goes on at the next record that starts a line")
         elif self._depth <= 0 or (in_string and len(self._lines) == 1):
             yield from self._parse()
 
@@ -188,7 +189,7 @@ class _SpreadValues:
         if not line.startswith("{"):
             return False
         last = self._lines[-1].rstrip()
-        if len(self._lines) == 1 and self._array is None and (self._too_deep or not last.endswith("[")):
+        if len(self._lines) == 1 and self._array is None and not last.endswith("["):
             return isinstance(parse_json(line), dict)
         return not last.endswith((",", "[", ":"))
 
