@@ -1,0 +1,91 @@
+"""The application: themes, the keys that work everywhere, and following the store."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from tracestore.store import Store
+from tracestore.tui.look import DARK, LIGHT
+from tracestore.tui.screen import BaseScreen, key
+
+POLL_SECONDS = 0.4
+
+
+class TracestoreApp(App[None]):
+    TITLE = "tracestore"
+    CSS_PATH = "app.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("question_mark", "help", "Show the keys", "help"),
+        key("q", "quit", "Quit", "quit"),
+        key("T", "toggle_theme", "Switch between the dark and the light theme"),
+        Binding("ctrl+c", "quit", show=False),
+    ]
+
+    def __init__(self, screens: Callable[[], Iterable[BaseScreen]], store: Store | None = None) -> None:
+        """The last of `screens` is shown, with the others behind it. With a `store`, they are told of its changes."""
+        super().__init__()
+        self._screens, self._store = screens, store
+        self._seen: dict[BaseScreen, int] = {}
+        self._opened_at = store.refresh() if store else 0
+        self.animation_level = "none"
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        wanted = os.environ.get("TEXTUAL_THEME")
+        on_white = os.environ.get("COLORFGBG", "").endswith((";7", ";15"))
+        self.theme = wanted if wanted in self.available_themes else (LIGHT if on_white else DARK).name
+
+    def on_mount(self) -> None:
+        for screen in self._screens():
+            self.push_screen(screen)
+        if self._store is not None:
+            self.set_interval(POLL_SECONDS, self.poll)
+
+    def poll(self) -> None:
+        screen = self.screen
+        if self._store is not None and isinstance(screen, BaseScreen):
+            screen.in_background("poll", self._store.refresh, partial(self._polled, screen))
+
+    def _polled(self, screen: BaseScreen, version: int) -> None:
+        if version != self._seen.get(screen, self._opened_at):
+            self._seen = {other: seen for other, seen in self._seen.items() if other.is_attached} | {screen: version}
+            screen.store_changed()
+
+    def action_toggle_theme(self) -> None:
+        self.theme = (LIGHT if self.current_theme.dark else DARK).name
+
+    def action_help(self) -> None:
+        from tracestore.tui.dialogs import Help
+
+        if isinstance(screen := self.screen, BaseScreen):
+            keys = [(self._spelled(binding), binding.tooltip) for binding in self._keys_of(screen)]
+            self.push_screen(Help([*keys, ("^p", "Find a command by name")], screen.LEGEND))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if isinstance(screen, BaseScreen):
+            for binding in self._keys_of(screen):
+                action = partial(self.run_action, binding.action, self if binding in self.BINDINGS else screen)
+                yield SystemCommand(binding.tooltip, f"key: {self._spelled(binding)}", action)
+
+    def _keys_of(self, screen: BaseScreen) -> list[Binding]:
+        everywhere = (binding for binding in self.BINDINGS if isinstance(binding, Binding) and binding.tooltip)
+        return [*screen.own_keys(), *everywhere]
+
+    def _spelled(self, binding: Binding) -> str:
+        return " ".join(self.get_key_display(Binding(name, "")) for name in binding.key.split(","))
+
+
+def run(screens: Callable[[], Iterable[BaseScreen]], store: Store | None = None) -> int:
+    """Runs until the user quits, and returns the exit status."""
+    # A key press waits this long for a background thread each time that it needs the interpreter back.
+    sys.setswitchinterval(0.0005)
+    app = TracestoreApp(screens, store)
+    app.run()
+    return 2 if app.return_code else 0

@@ -1,0 +1,94 @@
+"""Small screens over a full one: a question, a choice, and help."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from tracestore.errors import TracestoreError
+from tracestore.text import printable
+from tracestore.tui.pager import Block, Hanging, Pager
+from tracestore.tui.rows import RowList
+
+_CLOSE = [Binding("escape", "dismiss", show=False), Binding("q", "dismiss", show=False)]
+
+
+class Question(ModalScreen[None]):
+    """Asks for one line. It stays open until `answered` calls `close`, so that a mistake can be mended in place."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [_CLOSE[0]]
+
+    def __init__(self, title: str, hint: str, answered: Callable[[Question, str], object], value: str = "") -> None:
+        super().__init__()
+        self._title, self._hint, self._answered, self._value = title, hint, answered, value
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title, box.border_subtitle = Content(self._title), "enter accepts · esc cancels"
+            yield Input(self._value, compact=True)
+            yield Static(Content(self._hint))
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        try:
+            self._answered(self, event.value.strip())
+        except TracestoreError as error:
+            self.refuse(error)
+
+    def refuse(self, error: TracestoreError) -> None:
+        for hint in self.query(Static):
+            hint.update(Content.assemble((printable(error.message), "bold $error"), "\n", printable(error.help or "")))
+
+    def close(self) -> None:
+        if self.is_active:
+            self.dismiss()
+
+
+class Choice(ModalScreen[int]):
+    BINDINGS: ClassVar[list[BindingType]] = [*_CLOSE]
+
+    def __init__(self, title: str, paint: Callable[[int, int], Text], count: int, cursor: int = 0) -> None:
+        super().__init__()
+        self._rows = RowList(paint, count, cursor)
+        self._rows.add_class("dialog")
+        self._rows.styles.height = count + 2
+        self._rows.border_title, self._rows.border_subtitle = Content(title), "enter chooses · esc cancels"
+
+    def compose(self) -> ComposeResult:
+        yield self._rows
+
+    def on_row_list_chosen(self) -> None:
+        self.dismiss(self._rows.cursor)
+
+
+class Help(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [*_CLOSE, Binding("question_mark", "dismiss", show=False)]
+    _MOVING = (
+        ("j k ↓ ↑", "Move, or scroll the pane that has the focus"),
+        ("g G", "First, last"),
+        ("pgdn pgup", "A page on, a page back (also ^f ^b; half a page with ^d ^u)"),
+        ("tab", "Focus the next pane"),
+    )
+
+    def __init__(self, keys: Iterable[tuple[str, str]], legend: Iterable[Text]) -> None:
+        super().__init__()
+        self._keys, self._legend = [*self._MOVING, *keys], list(legend)
+
+    def compose(self) -> ComposeResult:
+        pager = Pager(self._document)
+        pager.add_class("dialog")
+        pager.border_title, pager.border_subtitle = "Keys", "j k scroll · esc closes"
+        yield pager
+
+    def _document(self, width: int) -> Iterator[Block]:
+        for keys, help in self._keys:
+            yield Hanging(Text(f"{keys:<11}", "accent"), Text(help))
+        yield Text()
+        yield from self._legend

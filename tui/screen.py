@@ -1,0 +1,131 @@
+"""What every full screen has: a title bar, help made from its keys, and work done in the background."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, TypeVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.screen import Screen
+from textual.strip import Strip
+from textual.widget import Widget
+from textual.worker import get_current_worker
+
+from tracestore.errors import TracestoreError
+from tracestore.text import printable
+from tracestore.tui.look import painter
+
+T = TypeVar("T")
+
+
+def key(keys: str, action: str, help: str, hint: str = "", shown_as: str | None = None) -> Binding:
+    """`help` is for the help screen and the palette. A key with a `hint` is in the footer too."""
+    return Binding(keys, action, hint, show=bool(hint), tooltip=help, key_display=shown_as)
+
+
+class TitleBar(Widget):
+    """One line. When it is short of room, the end of the left side gives way."""
+
+    DEFAULT_CSS = "TitleBar { height: 1; background: $panel; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._left, self._right = Text(), Text()
+
+    def show(self, left: Text, right: Text | None = None) -> None:
+        self._left, self._right = left, right or Text()
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        left = self._left.copy()
+        left.truncate(max(1, self.size.width - self._right.cell_len - 4), overflow="ellipsis", pad=True)
+        segments = Text.assemble(" ", left, "  ", self._right).render(painter(self.app.current_theme.dark))
+        return Strip(segments).apply_style(self.rich_style).crop_extend(0, self.size.width, self.rich_style)
+
+
+class _Superseded(Exception):
+    pass
+
+
+class BaseScreen(Screen[None]):
+    """Has the class `-narrow` or `-wide`. Give it bindings made with `key`, and they appear in help and the palette."""
+
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = []
+    # Lines for the end of the help screen.
+    LEGEND: ClassVar[tuple[Text, ...]] = ()
+
+    @dataclass
+    class Finished(Message, bubble=False):
+        group: str
+        deliver: Callable[[], object] | None
+
+    def __init__(self) -> None:
+        super().__init__()
+        # The groups at work, each with the job that comes next.
+        self._next_jobs: dict[str, Callable[[], None] | None] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._next_jobs)
+
+    def own_keys(self) -> Iterator[Binding]:
+        return (binding for binding in self.BINDINGS if isinstance(binding, Binding) and binding.tooltip)
+
+    def store_changed(self) -> None:
+        """Called when the store has news, and this screen is in front."""
+
+    def say(self, message: str, *, warning: bool = False) -> None:
+        self.app.clear_notifications()
+        self.notify(printable(message), severity="warning" if warning else "information", markup=False, timeout=4)
+
+    def complain(self, error: TracestoreError) -> None:
+        self.say("\n".join(filter(None, (error.message, error.help))), warning=True)
+
+    def copy(self, text: str, what: str) -> None:
+        self.app.copy_to_clipboard(printable(text))
+        self.say(f"Copied {what}.")
+
+    def in_background(
+        self,
+        group: str,
+        work: Callable[[], T],
+        then: Callable[[T], object],
+        failed: Callable[[TracestoreError], object] | None = None,
+    ) -> None:
+        """A group runs one job at a time, and of those that wait only the latest."""
+
+        def job() -> None:
+            deliver: Callable[[], object] | None
+            try:
+                deliver = partial(then, work())
+            except TracestoreError as error:
+                deliver = partial(failed or self.complain, error)
+            except _Superseded:
+                deliver = None
+            self.post_message(self.Finished(group, deliver))
+
+        if group in self._next_jobs:
+            self._next_jobs[group] = job
+        else:
+            self._start(group, job)
+
+    def give_way(self) -> None:
+        """For long work to call now and then: ends it if a newer job waits or the screen has closed."""
+        worker: Any = get_current_worker()
+        if worker.is_cancelled or self._next_jobs.get(worker.group):
+            raise _Superseded
+
+    def _start(self, group: str, job: Callable[[], None]) -> None:
+        self._next_jobs[group] = None
+        self.run_worker(job, group=group, description=group, thread=True)
+
+    def on_base_screen_finished(self, message: Finished) -> None:
+        if job := self._next_jobs.pop(message.group):
+            self._start(message.group, job)
+        if message.deliver:
+            message.deliver()
