@@ -75,6 +75,8 @@ class StreamReader:
             if kind == "todo_list":
                 action.kind = "plan"
             elif kind == "web_search":
+                # Here one tool also opens pages. The classifier counts such a page as read.
+                action.kind = "search"
                 session.blind.add("search_results")
             elif action.tool == "spawn_agent" and item.get("receiver_thread_ids"):
                 action.child = self._out.identify(item["receiver_thread_ids"][0])

@@ -167,7 +167,7 @@ def test_the_single_document_of_the_first_releases():
 
 def test_exec_items_take_their_last_state():
     (session,) = told(ADAPTER, SAMPLES / "exec.jsonl")
-    assert [(s.kind, s.outcome) for s in session.calls] == [("plan", "ok"), ("fetch", "ok"), (None, "error")]
+    assert [(s.kind, s.outcome) for s in session.calls] == [("plan", "ok"), ("search", "ok"), (None, "error")]
     assert session.calls[0].input["items"][0]["completed"]
 
 
