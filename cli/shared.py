@@ -100,13 +100,19 @@ def open_store(*, create: bool = False, forks: bool = True, following: bool = Fa
             yield store
 
 
-@contextmanager
-def open_existing_store() -> Iterator[Store]:
+def existing_location() -> str:
     """For commands whose success would mean nothing without a store."""
     from tracestore.location import store_exists
 
-    if not store_exists(current_location()):
-        raise TracestoreError(f"there is no store at {current_location()}", "check --store or TRACESTORE_STORE")
+    location = current_location()
+    if not store_exists(location):
+        raise TracestoreError(f"there is no store at {location}", "check --store or TRACESTORE_STORE")
+    return location
+
+
+@contextmanager
+def open_existing_store() -> Iterator[Store]:
+    existing_location()
     with open_store() as store:
         yield store
 

@@ -43,3 +43,26 @@ def store(made_up_home):
 
     with Store() as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from postgres import Server, find_programs
+
+    programs = find_programs()
+    if programs is None:
+        (pytest.fail if os.environ.get("REQUIRE_POSTGRES") else pytest.skip)("PostgreSQL's server is not installed")
+    server = Server(programs)
+    yield server
+    server.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_store(request, monkeypatch):
+    """The store that commands use, once on each back end."""
+    from tracestore.store import Store
+
+    if request.param == "postgres":
+        monkeypatch.setenv("TRACESTORE_STORE", request.getfixturevalue("postgres").new_database())
+    with Store() as opened:
+        yield opened

@@ -56,3 +56,7 @@ class PerThread:
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))

@@ -25,6 +25,10 @@ class StoreError(TracestoreError):
     """The store cannot be opened, read or written."""
 
 
+class DamagedLog(StoreError):
+    """The log's own bytes are not what was written."""
+
+
 def missing_extra(what: str, extra: str) -> TracestoreError:
     return TracestoreError(
         f"{what} needs the `{extra}` extra, which is not installed",

@@ -48,6 +48,42 @@ def open_log(location: str) -> tuple[Log, str]:
     return SqliteLog(location), location
 
 
+def back_up(log: Log, folder: str) -> int:
+    """Makes `folder` a store that holds the same events. Returns their number."""
+    import sqlite3
+    from contextlib import closing
+    from tempfile import TemporaryDirectory
+
+    folder = store_location(folder)
+    if store_exists(folder):
+        raise StoreError("a backup goes into a folder that holds no store yet", "name a new folder, or use `push`")
+    _make_private(folder)
+    try:
+        # It takes its name only once it is whole.
+        with TemporaryDirectory(dir=folder) as unfinished:
+            _copy_events(log, unfinished)
+            with closing(SqliteLog(unfinished)) as copy:
+                events = copy.end()
+            os.chmod(copy.path, 0o600)
+            os.replace(copy.path, os.path.join(folder, FILE_NAME))
+    except (sqlite3.Error, OSError) as error:
+        raise storage_failure(folder, error) from None
+    return events
+
+
+def _copy_events(log: Log, folder: str) -> None:
+    from contextlib import closing
+    from itertools import islice
+
+    if isinstance(log, SqliteLog):
+        log.copy_to(os.path.join(folder, FILE_NAME))
+        return
+    events = (event for _, event in log.scan())
+    with closing(SqliteLog(folder, first=next(events))) as copy:
+        while some := list(islice(events, 200)):
+            copy.append(some)
+
+
 def _make_private(folder: str) -> None:
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise StoreError(f"{folder}: a store is a folder, and this is a file", "give --store a folder")

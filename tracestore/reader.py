@@ -100,7 +100,7 @@ class Reader:
         steps = []
         for n, turn, kind, inherited, key, stream, version, line, path in self.table(query, [session, first, count])[1]:
             frame = self._store.log.get(stream, version).parts()[1]
-            step = self._assembler.step(session, key, Told(version, [], frame), stream)[0]
+            step = self._assembler.unnumbered_step(session, key, Told(version, [], frame), stream)[0]
             step.n, step.turn, step.kind, step.inherited, step.path, step.line = (
                 n,
                 turn,

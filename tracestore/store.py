@@ -10,11 +10,12 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from tracestore.connections import is_damage
 from tracestore.errors import storage_failure
 from tracestore.location import open_log, store_location
 from tracestore.settings import NO_SETTINGS, Settings
 from tracestore.views import freshness
-from tracestore.views.database import Views, is_damage
+from tracestore.views.database import Views, tick
 
 if TYPE_CHECKING:
     from tracestore.reader import Reader
@@ -37,6 +38,7 @@ class Store:
         """`following` suits a process that refreshes often: it keeps the latest sessions decoded."""
         self.location = store_location(location)
         self.log, self.folder = open_log(self.location)
+        self.log.identity()  # Refuses a newer format before anything is written.
         self.views = Views(self.folder, self.log)
         self.settings = settings
         self.jobs = jobs
@@ -92,6 +94,20 @@ class Store:
                 raise storage_failure(self.folder, error) from None
             self.refresh()
 
+    def redo(self, source: str) -> None:
+        """Projects the sessions of one source again."""
+
+        def touch() -> None:
+            with self.views.writing() as database:
+                query = (
+                    "replace into dirty (session, clock) select session, ? from tellings where stream between ? and ?"
+                )
+                database.execute(query, (tick(database), source, source + "~"))
+
+        self.index()
+        self._mending(touch)
+        self.refresh({source})
+
     def healing(self, work: Callable[[], T]) -> T:
         """Runs a read of the views, and once more on new views if they prove damaged."""
         try:
@@ -119,12 +135,14 @@ class Store:
                 if self.views.in_memory:
                     raise storage_failure(self.folder, error) from None
             # A full disk or a read-only folder must not stop reading.
-            self._close_views()
+            self._forget_views()
             self.views.move_to_memory()
-            self.jobs, self._settings_checked, self._projection = 1, False, None
+            self.jobs = 1
             return work()
 
     def _index(self) -> None:
+        if self.views.was_replaced():
+            self._forget_views()
         if not self.views.is_usable():
             self._start_views_afresh(unless_usable=True)
         if int(self.views.meta()["position"]) < self.log.end():
@@ -155,9 +173,12 @@ class Store:
                 freshness.adopt(self.views, self.settings, fingerprint, files)
 
     def _start_views_afresh(self, unless_usable: bool = False) -> None:
+        self._forget_views()
+        self.views.remake(unless_usable)
+
+    def _forget_views(self) -> None:
         self._close_views()
         self._settings_checked, self._projection = False, None
-        self.views.remake(unless_usable)
 
     def _close_views(self) -> None:
         if "read" in vars(self):

@@ -6,7 +6,7 @@ from tracestore.cli import shared
 from tracestore.cli.output import echo, nearby, print_json
 from tracestore.cli.reports.progress import progress_bar
 from tracestore.errors import TracestoreError
-from tracestore.ingest.report import Report
+from tracestore.ingest.report import STATUSES, Report
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
 from tracestore.text import counted, printable
@@ -70,7 +70,7 @@ def _discovered() -> tuple[str, ...]:
 
 def _as_json(report: Report) -> dict[str, object]:
     fields = ("path", "status", "format", "sessions", "message", "warnings")
-    counts = {status: report.counts[status] for status in ("new", "updated", "unchanged", "skipped", "failed")}  # type: ignore[index]
+    counts: dict[str, int] = {status: report.counts[status] for status in STATUSES}
     return {**counts, "sources": [{field: getattr(result, field) for field in fields} for result in report.results]}
 
 
@@ -79,9 +79,7 @@ def print_summary(store: Store, report: Report, verbose: bool = False) -> None:
         echo(printable(f"{result.status:9}  {nearby(result.path)}  ({result.message or result.format})"))
     counts = report.counts
     formats = ", ".join(sorted({result.format for result in report.results if result.format}))
-    line = f"{counts['new']} new, {counts['updated']} updated, {counts['unchanged']} unchanged, {counts['skipped']} skipped"
-    line += f", {counts['failed']} failed" * bool(counts["failed"]) + f" ({formats})" * bool(formats)
-    echo(f"Sources: {line}")
+    echo(f"Sources: {report.summary}" + f" ({formats})" * bool(formats))
     if counts["skipped"] and not verbose:
         echo("Skipped files are not logs; -v lists them and says why.", err=True)
     if counts["new"] or counts["updated"]:

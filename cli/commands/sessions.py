@@ -61,14 +61,14 @@ def _print(store: Store, rows: list[dict[str, Any]]) -> None:
         echo("No session matches.", err=True)
         return
     headers = ("session", "started (UTC)", "format", "steps", "tokens", "cost", "findings", "about")
-    colours = [[None] * 6 + ["red" if row["errors"] else "yellow" if row["warnings"] else None, None] for row in rows]
+    colours = [(*[None] * 6, "red" if row["errors"] else "yellow" if row["warnings"] else None, None) for row in rows]
     print_table(headers, (_cells(store, row) for row in rows), colours)
 
 
 def _cells(store: Store, row: dict[str, Any]) -> tuple[Any, ...]:
     tokens = [count for count in (row["input_tokens"], row["output_tokens"]) if count is not None]
     findings = ", ".join(counted(row[f"{kind}s"], kind) for kind in ("error", "warning") if row[f"{kind}s"])
-    marks = "subagent: " * bool(row["parent"]) + f"({row['status']}) " * (row["status"] == "interrupted")
+    marks = "subagent: " * bool(row["parent"]) + f"({row['status']}) " * (row["status"] or "").startswith("interrupted")
     return (
         store.read.short_id(row["id"]),
         row["started"] and row["started"][:16].replace("T", " "),

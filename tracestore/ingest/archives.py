@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from typing import IO
 
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.opening import BLOCK, Decompressed, check_expansion, file_content, is_compressed
@@ -99,9 +100,10 @@ def _tar_members(path: str) -> Iterator[Member]:
     import tarfile
 
     with open(path, "rb") as packed, ExitStack() as stack:
-        file, content = packed, file_content(packed)
+        file: IO[bytes] = packed
+        content = file_content(packed)
         if is_compressed(content):
-            file = stack.enter_context(tempfile.TemporaryFile())  # type: ignore[assignment]
+            file = stack.enter_context(tempfile.TemporaryFile())
             file.writelines((unpacked := Decompressed(content)).blocks())
             if unpacked.damage:
                 raise EOFError("it is cut short or damaged")

@@ -47,7 +47,7 @@ class Capture:
                 content = source.evidence.content()
             adapter = adapter or self._adapter_for(source.origin, Sample(path, content))
             origin = replace(self._describe(source, path, content, adapter, whole), redacted=redacted)
-            result = self._record(source, origin, adapter, content, change, stack)
+            result = self.record(source, origin, adapter, content, change, stack)
         if redacted and was_plain:
             warning = f"{path}: what was stored of it without --redact is still there; `tracestore forget` removes that"
             result = result._replace(warnings=(*result.warnings, warning))
@@ -74,6 +74,7 @@ class Capture:
             dict(adapter.options),
             self.formats.forced or (known is not None and known.forced),
             (known.tags if known else {}) | dict(self._options.tags),
+            scrubbed=known is not None and known.scrubbed,
         )
 
     def _as_configured(self, origin: Origin) -> Adapter:
@@ -83,7 +84,7 @@ class Capture:
                 return adapter
         return recorded_adapter(origin)
 
-    def _record(
+    def record(
         self,
         source: Source,
         origin: Origin,
@@ -92,41 +93,35 @@ class Capture:
         change: Change | None,
         stack: ExitStack,
     ) -> Result:
-        is_new = source.origin is None
-        status: Status = "new" if is_new else "updated"
+        """`change` is how `content` differs from the source's evidence. With none, `content` is that evidence."""
+        is_new, events_before = source.origin is None, self.batch.added
         if change is None and origin == source.origin and source.is_read:
             return result_of(source, "unchanged")
         links = sorted(set(links_of(adapter, origin.path, content))) if adapter.joint else []
         out = None if links else decode(adapter, [(origin, content)])
-        if out is not None and (doomed := doomed_sessions(out, self._catalog.forgotten)):
-            kept = without_sessions(adapter, [(origin, content)], doomed)[0]
-            if kept is None:
+        doomed = doomed_sessions(out, self._catalog.forgotten) if out else set()
+        if out and doomed:
+            if len(doomed) == len(out._sessions):
                 return Result(origin.path, "skipped", "forgotten")
-            content = stack.enter_context(spooled(kept))
-            change, out = source.evidence.compare(content), decode(adapter, [(origin, content)])
-            if change is None and origin == source.origin and source.is_read:
-                return result_of(source, "unchanged")
-        if out is not None and is_new:
+            kept = without_sessions(adapter, [(origin, content)], doomed)[0]
+            content, origin = stack.enter_context(spooled(kept or ())), replace(origin, scrubbed=True)
+            change = source.evidence.compare(content)
+        if out and is_new:
             _require_sessions(out, adapter)
         source.describe(self.batch, origin)
         if change is not None:
             source.evidence.capture(self.batch, content, change)
         source.link(self.batch, links)
         if out is None:
-            return Result(origin.path, status, source=source.id, awaits_others=True)
-        record_steps(self.batch, [source], out, are_new=is_new)
-        return result_of(source, status)
+            return Result(origin.path, "new" if is_new else "updated", source=source.id, awaits_others=True)
+        reconciler = Reconciler(self.batch, origin.format, [(source.id, source.evidence.generation)], is_new)
+        reconciler.sync(out, leave_out=doomed, may_supersede=not origin.scrubbed)
+        finish_reading(self.batch, [source], out, reconciler.extended())
+        return result_of(source, "new" if is_new else "updated" if self.batch.added > events_before else "unchanged")
 
 
 def recorded_adapter(origin: Origin) -> Adapter:
     return adapter_class(origin.format)(origin.options)
-
-
-def record_steps(batch: Batch, sources: Sequence[Source], out: Transcript, are_new: bool = False) -> None:
-    generations = [(source.id, source.evidence.generation) for source in sources]
-    reconciler = Reconciler(batch, sources[0].described.format, generations, are_new)
-    reconciler.sync(out)
-    finish_reading(batch, sources, out, reconciler.extended())
 
 
 def finish_reading(batch: Batch, sources: Sequence[Source], out: Transcript, tips: dict[str, int]) -> None:
@@ -140,6 +135,8 @@ def finish_reading(batch: Batch, sources: Sequence[Source], out: Transcript, tip
         evidence, is_first = source.evidence, index == 0
         unknown = dict(out._unknown.most_common(20)) if is_first else {}
         own_tips = {stream: version for stream, version in tips.items() if stream.startswith(source.id)}
+        if own_tips and evidence.tip.version:
+            own_tips[evidence.tip.stream] = evidence.tip.version
         reading = Reading(evidence.size, evidence.sha256, now(), sessions, problems.get(index, []), unknown, own_tips)
         old = source.reading
         same = old and (old.sha256, old.sessions, old.unknown) == (reading.sha256, sessions, unknown)

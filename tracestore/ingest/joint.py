@@ -88,30 +88,33 @@ def _decode(store: Store, sources: list[Source], every_generation: bool, decoder
     else:
         out = decode(adapter, [(source.described, source.evidence.content()) for source in sources])
     doomed = doomed_sessions(out, forgotten)
-    reconciler.sync(out, leave_out=doomed)
+    reconciler.sync(out, leave_out=doomed, may_supersede=not any(source.described.scrubbed for source in sources))
     has_changed = batch.added > 0
     finish_reading(batch, sources, out, reconciler.extended())
     batch.commit()
     if every_generation and len(sources) == 1:
-        has_changed |= any([*_decode_earlier_generations(store, sources[0], forgotten)])
+        has_changed |= any([*_decode_earlier_generations(store, sources[0])])
     results = [result_of(source, "updated" if has_changed else "unchanged") for source in sources]
     if doomed:
         from tracestore.forgetting import erase_from_sources
 
         # Which sessions a linked source tells is known only after it has been captured.
         erase_from_sources(store, doomed, {source.id for source in sources})
+        if len(doomed) == len(out._sessions):
+            return [Result(source.described.path, "skipped", "forgotten", source=source.id) for source in sources]
     return results
 
 
-def _decode_earlier_generations(store: Store, source: Source, forgotten: set[str]) -> Iterator[bool]:
+def _decode_earlier_generations(store: Store, source: Source) -> Iterator[bool]:
     """Reads again the sessions that the file no longer holds, each from the last generation that held it."""
     adapter = recorded_adapter(source.described)
     for generation, content in list(source.evidence.generations().items())[:-1]:
         batch = Batch(store.log)
         reconciler = Reconciler(batch, adapter.name, [(source.id, generation)])
-        if left_there := {stream for stream, telling in reconciler.tellings.items() if reconciler.is_current(telling)}:
+        tellings = reconciler.tellings.values()
+        if left_there := {t.header["id"] for t in tellings if t.header and reconciler.is_current(t)}:
             out = decode(adapter, [(source.described, content)])
-            reconciler.sync(out, leave_out=doomed_sessions(out, forgotten), only=left_there)
+            reconciler.sync(out, leave_out=out._sessions.keys() - left_there, may_supersede=False)
             batch.commit()
             yield batch.added > 0
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import threading
 from collections.abc import Mapping
+from contextlib import nullcontext
 from hashlib import sha256
 
 from tracestore.errors import UnreadableLog
@@ -15,7 +17,8 @@ from tracestore.ingest.joint import decode_linked
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Result
 from tracestore.ingest.scrubbing import doomed_sessions
-from tracestore.log.backend import retrying
+from tracestore.locks import exclusive
+from tracestore.log.backend import Conflict, retrying
 from tracestore.log.chain import Batch, short_digest
 from tracestore.log.events import SOURCE_ID_LENGTH
 from tracestore.log.notes import forgotten_sessions
@@ -68,6 +71,16 @@ class Tail:
         new = list(out._problems)[known_problems:] if len(out._problems) > known_problems else []
         return [f"{self.source.described.path}:{problem.line}: {problem.message}" for problem in new]
 
+    def catch_up(self) -> None:
+        """Takes in the lines that other writers have appended. Raises Conflict where they did more than append."""
+        evidence, log = self.source.evidence, self._store.log
+        lines = evidence.follow(self._digest)
+        if lines:
+            self._decoding.feed(self._adapter.records(Content(lines, first_line=self._lines + 1)))
+            self._lines += lines.count(b"\n")
+            for telling in self._reconciler.tellings.values():
+                telling.catch_up(log)
+
     def finish(self) -> None:
         """Marks all of it as read. Leaving this out loses nothing."""
         if self.source.evidence.size:
@@ -89,6 +102,7 @@ class LiveSource:
         self._store = store
         self._lock = threading.Lock()
         self._tail: Tail | None = None
+        self._is_shared = False
 
     def append(self, lines: bytes) -> list[str]:
         """Takes JSON lines, each ending in a newline. They and their steps are on disk when it returns.
@@ -104,8 +118,16 @@ class LiveSource:
                 retrying(self._finish)
 
     def _append(self, lines: bytes) -> list[str]:
-        tail = self._take_tail()
-        problems = tail.extend(lines)
+        # Writers that have met take turns, since each conflict costs a decoding of the whole source.
+        with exclusive(os.path.join(self._store.folder, "log.live.lock")) if self._is_shared else nullcontext():
+            tail = self._take_tail()
+            try:
+                if self._is_shared:
+                    tail.catch_up()
+                problems = tail.extend(lines)
+            except Conflict:
+                self._is_shared = True
+                raise
         self._tail = tail
         return problems
 

@@ -28,7 +28,7 @@ _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 def check_expansion(packed: int, unpacked: int) -> None:
     if unpacked > ALWAYS_ALLOWED and unpacked > packed * MAX_EXPANSION:
         raise UnreadableLog(
-            f"it unpacks to over {ALWAYS_ALLOWED >> 20} MiB and over {MAX_EXPANSION} times its size, which is the limit",
+            f"it unpacks past the limit of {MAX_EXPANSION} times its size and {ALWAYS_ALLOWED >> 20} MiB",
             "if it really is a log, unpack it yourself and ingest the result",
         )
 

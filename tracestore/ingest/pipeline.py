@@ -42,12 +42,7 @@ def read_files(
                     done += file.size
                 if progress:
                     progress(done, total)
-    if waiting := {result.source for of_file in results.values() for result in of_file if result.awaits_others}:
-        decoded = decode_linked(store, waiting)
-        for of_file in results.values():
-            of_file[:] = [
-                _completed(result, decoded[result.source]) if result.awaits_others else result for result in of_file
-            ]
+    complete_linked(store, list(results.values()))
     if formats.broken and (first := next((of_file for of_file in results.values() if of_file), None)):
         first[0] = first[0]._replace(warnings=(*map(str, formats.broken), *first[0].warnings))
     return results
@@ -77,7 +72,19 @@ def _read_group(
         return [retrying(partial(read, [file]))[0] for file in files]
 
 
-def _completed(captured: Result, decoded: Result) -> Result:
-    if decoded.status == "failed":
+def complete_linked(store: Store, results: list[list[Result]]) -> None:
+    """Decodes the sources that were only captured, and puts the outcome in place of their results."""
+    if waiting := {result.source for some in results for result in some if result.awaits_others}:
+        decoded = decode_linked(store, waiting)
+        for some in results:
+            some[:] = [
+                _completed(result, decoded.get(result.source)) if result.awaits_others else result for result in some
+            ]
+
+
+def _completed(captured: Result, decoded: Result | None) -> Result:
+    if decoded is None:
+        return Result(captured.path, "skipped", "forgotten")
+    if decoded.status in ("failed", "skipped"):
         return decoded
     return decoded._replace(status=captured.status, warnings=captured.warnings + decoded.warnings)

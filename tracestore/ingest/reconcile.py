@@ -31,15 +31,12 @@ class Reconciler:
                 self.tellings[stream] = Telling(stream).catch_up(batch.log)
         self._versions = {stream: telling.tip.version for stream, telling in self.tellings.items()}
 
-    def sync(self, out: Transcript, leave_out: Collection[str] = (), only: Collection[str] | None = None) -> None:
-        """May be called again after more records were fed, and then costs only what they changed.
-
-        With `only`, no other stream is touched and no session is superseded.
-        """
+    def sync(self, out: Transcript, leave_out: Collection[str] = (), may_supersede: bool = True) -> None:
+        """May be called again after more records were fed, and then costs only what they changed."""
         told = set()
         for draft in out._sessions.values():
             stream = telling_stream(self._sources[draft._home][0], draft.id)
-            if draft.id in leave_out or (only is not None and stream not in only):
+            if draft.id in leave_out:
                 continue
             told.add(stream)
             if stream not in self.tellings:
@@ -47,7 +44,7 @@ class Reconciler:
             self._sync_session(self.tellings[stream], draft)
         for stream, telling in self.tellings.items():
             # A session that an earlier generation told is merely gone from the file, and stays.
-            if only is None and stream not in told and self.is_current(telling):
+            if may_supersede and stream not in told and self.is_current(telling):
                 self._batch.add(telling.tip, events.SESSION_SUPERSEDED, {})
                 telling.clear()
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 Status = Literal["new", "updated", "unchanged", "skipped", "failed"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 class Options(NamedTuple):
@@ -32,6 +33,11 @@ class Report(NamedTuple):
     @property
     def counts(self) -> Counter[Status]:
         return Counter(result.status for result in self.results)
+
+    @property
+    def summary(self) -> str:
+        counts = self.counts
+        return ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status] or status != "failed")
 
     @property
     def failures(self) -> list[Result]:

@@ -33,7 +33,7 @@ def ingest(
     """
     options = options or Options()
     with ExitStack() as cleanup:
-        found = {path: _find(path, store, cleanup) for path in map(os.fspath, paths)}
+        found = {os.fspath(path): _find(os.fspath(path), store, cleanup) for path in paths}
         files = {entry.path: entry for entries in found.values() for entry in entries if isinstance(entry, Candidate)}
         files |= {e.path: e for entries in found.values() for e in entries if isinstance(e, Candidate) and e.named}
         results = ingest_files(store, files, options, progress)

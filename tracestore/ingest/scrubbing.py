@@ -28,13 +28,14 @@ def doomed_sessions(out: Transcript, forgotten: Collection[str]) -> set[str]:
 def without_sessions(
     adapter: Adapter, sources: Sequence[tuple[Origin, Content]], doomed: Collection[str]
 ) -> list[Iterator[bytes] | None]:
-    """For each source, the records that stay, as JSON Lines on their old line numbers. None where none stays."""
+    """For each source, the records that stay, as JSON Lines on their old line numbers. None where all stay."""
     out = decode(adapter, sources, track_owners=True)
     fates: list[dict[int, bool]] = [{} for _ in sources]
     for session, source, index in out._owners or ():
         fates[source][index] = fates[source].get(index, True) and session not in doomed
+    all_doomed = all(session in doomed for session in out._sessions)
     return [
-        _surviving(adapter, content, stays) if any(stays.values()) else None
+        _surviving(adapter, content, stays) if not all(stays.values()) or (not stays and all_doomed) else None
         for (_, content), stays in zip(sources, fates, strict=True)
     ]
 
@@ -49,7 +50,7 @@ def _surviving(adapter: Adapter, content: Content, stays: dict[int, bool]) -> It
             keep = previous_stays = stays[index]
             following = next(claimed, None)
         else:
-            keep = previous_stays and (following is None or stays[following])
+            keep = previous_stays and (stays[following] if following is not None else bool(stays))
         if keep and record.value is not None:
             yield b"\n" * (record.line - line) + orjson.dumps(record.value) + b"\n"
             line = max(line, record.line) + 1

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from tracestore.errors import StoreError
+from tracestore.errors import DamagedLog, StoreError
 from tracestore.log.events import FORMAT, HASH_BYTES, STORE_CREATED, STORE_STREAM, Event
 
 T = TypeVar("T")
@@ -106,6 +106,19 @@ class Log:
             yield from ((row[0], Event._make(row[1:])) for row in page)
             after = page[-1][0]
 
+    def states_of(self, *topics: str) -> Iterator[tuple[str, int, bytes]]:
+        """Stream, version and state of every event of these topics."""
+        query = (
+            f"select originator_id, originator_version, state from {self._table}"
+            f" where {self._position} between ? and ? and topic in ({', '.join('?' * len(topics))})"
+        )
+        for first in range(1, self.end() + 1, 1000):
+            yield from self._rows(query, first, first + 999, *topics)
+
+    def file_damage(self) -> list[str]:
+        """What the database itself finds wrong with its storage."""
+        return []
+
     def identity(self) -> str | None:
         """The store's id, or None before its first event. Refuses a format that is newer than this release."""
         events = self.read(STORE_STREAM)
@@ -118,7 +131,7 @@ class Log:
             )
             format, id = int(fields[b'"format"']), fields[b'"id"'].strip(b'"').decode()
         except (ValueError, KeyError):
-            raise StoreError(f"{self.name}: the log's first event is damaged", "restore it from a backup") from None
+            raise DamagedLog(f"{self.name}: the log's first event is damaged", "restore it from a backup") from None
         self._refuse_newer(format)
         return id
 

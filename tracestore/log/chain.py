@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from tracestore.log.events import ERASED, NO_HASH, PAYLOAD_START, PRESENT, Event
+from tracestore.log.events import ERASED, NO_HASH, PAYLOAD_START, PRESENT, Event, damaged
 
 if TYPE_CHECKING:
     from tracestore.log.backend import Log
@@ -30,7 +30,10 @@ def erased_state(event: Event) -> bytes:
 
 
 def head_of(event: Event) -> Any:
-    return orjson.loads(event.parts()[0])
+    try:
+        return orjson.loads(event.parts()[0])
+    except ValueError:
+        raise damaged(event.stream, event.version) from None
 
 
 def short_digest(*parts: str, length: int) -> str:
@@ -70,6 +73,9 @@ class Batch:
             self.commit()
 
     def commit(self) -> None:
-        events, self._events, self._bytes = self._events, [], 0
-        if events:
+        if events := self.take():
             self.log.append(events)
+
+    def take(self) -> list[Event]:
+        events, self._events, self._bytes = self._events, [], 0
+        return events

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tracestore.errors import DamagedLog
+
 FORMAT = 1
 
 STORE_CREATED = "store.created.v1"
@@ -59,3 +61,10 @@ def evidence_stream(source: str) -> str:
 
 def source_of(stream: str) -> str:
     return stream[:SOURCE_ID_LENGTH]
+
+
+def damaged(stream: str, version: int) -> DamagedLog:
+    return DamagedLog(
+        f"event {version} of stream {stream} in the log is damaged",
+        "`tracestore audit` names its session; restore the log from a backup",
+    )

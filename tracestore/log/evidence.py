@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from tracestore.log.backend import Log
+from tracestore.log.backend import Conflict, Log
 from tracestore.log.chain import Batch, Tip, head_of
 from tracestore.log.compression import compress, decompress
 from tracestore.log.events import EVIDENCE_CAPTURED, evidence_stream
@@ -35,10 +35,7 @@ class Evidence:
         last = None if is_new else log.last(evidence_stream(source))
         self.tip = Tip(evidence_stream(source), last)
         self.generation, self.size, self.sha256 = 0, 0, ""
-        if last and last.erased:
-            # Generations must keep rising, and a stream never has more of them than it has events.
-            self.generation = last.version
-        elif last:
+        if last:
             head = head_of(last)
             self.generation, self.size, self.sha256 = head["generation"], head["offset"] + head["size"], head["sha256"]
 
@@ -64,6 +61,23 @@ class Evidence:
         for chunk in _chunks([data]):
             self._add_chunk(batch, chunk, digest)
 
+    def mark_empty(self, batch: Batch, generation: int) -> None:
+        """Follows an erasure, so that a writer who has not seen it gets a Conflict."""
+        self.generation, self.size = generation, 0
+        self._add_chunk(batch, b"", sha256())
+
+    def follow(self, digest: _Hash) -> bytes:
+        """What other writers have appended since. Raises Conflict where they began another generation."""
+        chunks = []
+        for event in self._log.read(self.tip.stream, self.tip.version):
+            head = {} if event.erased else head_of(event)
+            if (head.get("generation"), head.get("offset")) != (self.generation, self.size):
+                raise Conflict
+            chunks.append(decompress(event.parts()[1]))
+            digest.update(chunks[-1])
+            self.tip, self.size, self.sha256 = Tip(event.stream, event), self.size + head["size"], head["sha256"]
+        return b"".join(chunks)
+
     def _add_chunk(self, batch: Batch, chunk: bytes, digest: _Hash) -> None:
         digest.update(chunk)
         self.sha256 = digest.hexdigest()
@@ -84,7 +98,7 @@ class Evidence:
                 layout = [(version, at, min(size, offset - at)) for version, at, size in layout if at < offset]
                 layouts[head["generation"]] = layout
             layout.append((event.version, offset, head["size"]))
-        return {generation: self._content_of(layout) for generation, layout in layouts.items()}
+        return {generation: self._content_of(layout) for generation, layout in layouts.items() if layout[-1][2]}
 
     def content(self, generation: int | None = None) -> Content:
         return self.generations().get(generation or self.generation, Content(b""))

@@ -23,6 +23,7 @@ class Origin:
     forced: bool = False  # The user named the format.
     tags: dict[str, str] = field(default_factory=dict)
     redacted: bool = False
+    scrubbed: bool = False  # The records of forgotten sessions are missing from its evidence.
 
 
 @dataclass(slots=True)

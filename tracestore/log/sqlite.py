@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from tracestore.connections import BUSY_SECONDS, PerThread, connect, file_uri
-from tracestore.errors import StoreError, storage_failure
+from tracestore.connections import BUSY_SECONDS, PerThread, connect, file_uri, is_damage
+from tracestore.errors import DamagedLog, StoreError, storage_failure
 from tracestore.locks import exclusive
 from tracestore.log.backend import Conflict, Log
 from tracestore.log.events import FORMAT, Event
@@ -26,14 +26,14 @@ class SqliteLog(Log):
     _table = "stored_events"
     _position = "rowid"
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, first: Event | None = None) -> None:
         self.name = folder
         self.path = os.path.join(folder, FILE_NAME)
         self._lock = os.path.join(folder, "log.lock")
         self._readers = PerThread(lambda: connect(self.path, read_only=True))
         self._recorder: SQLiteApplicationRecorder | None = None
         if not os.path.exists(self.path):
-            self._create()
+            self._create(first)
         self._refuse_newer(self._rows("pragma user_version")[0][0])
 
     def append(self, events: Sequence[Event]) -> None:
@@ -78,11 +78,11 @@ class SqliteLog(Log):
         try:
             return self._readers.get().execute(query, parameters).fetchall()
         except sqlite3.Error as error:
-            raise StoreError(
+            raise (DamagedLog if is_damage(error) else StoreError)(
                 f"{self.path}: the log cannot be read ({error})", "check its permissions, or restore it from a backup"
             ) from None
 
-    def _create(self) -> None:
+    def _create(self, first: Event | None) -> None:
         from eventsourcing.persistence import StoredEvent
 
         with self._writing():
@@ -99,7 +99,7 @@ class SqliteLog(Log):
             with recorder.datastore.transaction(commit=True) as cursor:
                 cursor.execute(f"pragma user_version = {FORMAT}")
             recorder.create_table()
-            recorder.insert_events([StoredEvent(*self._first_event())])
+            recorder.insert_events([StoredEvent(*(first or self._first_event()))])
             recorder.datastore.close()
             os.replace(unfinished, self.path)
 
@@ -120,4 +120,7 @@ def _recorder(path: str) -> SQLiteApplicationRecorder:
     from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
     datastore = SQLiteDatastore(file_uri(path), lock_timeout=BUSY_SECONDS, pool_size=1, originator_id_type="text")
+    with datastore.get_connection(commit=True) as connection:
+        # Else SQLite leaves stray copies of rows when it moves them, and `forget` could not reach those.
+        connection.cursor().execute("pragma secure_delete = on")
     return SQLiteApplicationRecorder(datastore)

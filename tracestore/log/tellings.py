@@ -1,4 +1,4 @@
-"""A telling is one session as one source tells it. It has a stream of its own, so sources never write to each other's."""
+"""A telling is one session as one source tells it. Each has its own stream, which no other source writes to."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tracestore.log.actions import Action, unpack_action
 from tracestore.log.backend import Log
 from tracestore.log.chain import Tip, short_digest
 from tracestore.log.compression import decompress
-from tracestore.log.events import Event
+from tracestore.log.events import Event, damaged
 
 # Generation and line, and then the source's id where that is not the stream's own.
 Place = list[Any]
@@ -46,7 +46,7 @@ class Telling:
             try:
                 self._apply(event)
             except (ValueError, LookupError, TypeError, zstandard.ZstdError):
-                raise damaged(log, event.stream, event.version) from None
+                raise damaged(event.stream, event.version) from None
         if new:
             self.tip = Tip(self.tip.stream, new[-1])
         return self
@@ -92,11 +92,4 @@ def read_action(log: Log, stream: str, version: int) -> Action:
     try:
         return unpack_action(log.get(stream, version).parts()[1])
     except (ValueError, TypeError, zstandard.ZstdError):
-        raise damaged(log, stream, version) from None
-
-
-def damaged(log: Log, stream: str, version: int) -> StoreError:
-    return StoreError(
-        f"{log.name}: event {version} of stream {stream} is damaged",
-        "`tracestore audit` names the session; restore the log from a backup, or `tracestore forget` that session",
-    )
+        raise damaged(stream, version) from None

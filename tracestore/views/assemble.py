@@ -39,30 +39,32 @@ class _Memory:
 
     tellings: dict[str, Telling] = field(default_factory=dict)
     steps: dict[tuple[str, int], tuple[Step, bool, bool]] = field(default_factory=dict)
+    marks: dict[str, int] = field(default_factory=dict)
 
 
 class Assembler:
     def __init__(self, views: Views, settings: Settings, remember: int = 0) -> None:
-        """`remember` is how many sessions to keep decoded. Their steps are then reused, so it suits one caller only."""
+        """`remember` is how many families to keep decoded. Their steps are then reused, so it suits one caller only."""
         self._views = views
         self._classify = Classifier(settings).classify
         self._sources: dict[str, tuple[str, str]] = {}
         self._budget = _UNPACKED_BUDGET
-        self._memory: Callable[[str], _Memory] = lru_cache(remember)(lambda _: _Memory())
+        # By family, or a session with many subagents would push itself out.
+        self._memories: Callable[[str], dict[str, _Memory]] = lru_cache(remember)(lambda _: {})
         self._remembers = remember > 0
 
     def family(self, id: str) -> list[Assembled]:
         """The session and all its subagents, parents first. Empty where it does not exist."""
         self._sources.clear()
         self._budget = _UNPACKED_BUDGET
-        root = self._session(id)
+        memories = self._memories(id)
+        root = self._session(id, memories)
         family = [root] if root else []
         met = {id}
         for member in family:
             query = "select distinct session from tellings where parent = ?"
-            children = [
-                self._session(child) for (child,) in self._views.rows(query, member.session.id) if child not in met
-            ]
+            found = self._views.rows(query, member.session.id)
+            children = [self._session(child, memories) for (child,) in found if child not in met]
             own = [child for child in children if child and child.session.parent == member.session.id]
             own.sort(key=lambda child: (child.session.started or "", child.session.id))
             member.session.subagents = [child.session for child in own]
@@ -85,8 +87,8 @@ class Assembler:
         )
         return step, action.kind == "text", action.inherited
 
-    def _session(self, id: str) -> Assembled | None:
-        memory = self._memory(id)
+    def _session(self, id: str, memories: dict[str, _Memory]) -> Assembled | None:
+        memory = memories.setdefault(id, _Memory()) if self._remembers else _Memory()
         for (stream,) in self._views.rows("select stream from tellings where session = ?", id):
             memory.tellings.setdefault(stream, Telling(stream)).catch_up(self._views.log)
         merged = merge(memory.tellings.values(), lambda stream: self._source(source_of(stream))[0])
@@ -107,7 +109,7 @@ class Assembler:
         session.started = min(times) if times else header["started"]
         session.ended = max(times, default=None)
         self._add_spends(assembled, merged)
-        _mark_copies(assembled, merged)
+        _mark_copies(assembled, merged, memory.marks)
         if not session.title:
             prompts = sorted((step for step in session.steps if step.kind == "prompt"), key=lambda step: step.inherited)
             session.title = prompts[0].summary if prompts else None
@@ -123,6 +125,7 @@ class Assembler:
                 known = self.unnumbered_step(session.id, key, told, stream)
                 if self._remembers:
                     memory.steps[stream, told.version] = known
+                    known[0]._derived = {}
             step, is_text, is_copy = known
             step.inherited = is_copy
             if is_text:
@@ -175,11 +178,12 @@ def _call_answers(closing_text: list[Step]) -> None:
     closing_text.clear()
 
 
-def _mark_copies(assembled: Assembled, merged: Merged) -> None:
+def _mark_copies(assembled: Assembled, merged: Merged, known: dict[str, int]) -> None:
     session, marks, borrowed = assembled.session, assembled.marks, assembled.borrowed
 
     def note(holder: Step | Spend, identity: str, yields: bool) -> None:
-        mark = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest(), signed=True)
+        if (mark := known.get(identity)) is None:
+            mark = known[identity] = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest(), signed=True)
         marks[mark] = yields
         if mark in borrowed:
             holder.inherited = True

@@ -11,15 +11,11 @@ from typing import Any
 from tracestore.connections import PerThread, connect
 from tracestore.locks import exclusive
 from tracestore.log.backend import Log
+from tracestore.log.events import FORGOTTEN_STREAM
 
 # Raise it with any change to schema.py. Views of another version are simply remade.
 SCHEMA = 1
 FILE_NAME = "views.db"
-
-
-def is_damage(error: sqlite3.Error) -> bool:
-    name = getattr(error, "sqlite_errorname", "")
-    return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
 
 class Views:
@@ -53,16 +49,15 @@ class Views:
             connection.execute("begin immediate")
             yield connection
 
+    def was_replaced(self) -> bool:
+        """Whether the file was deleted or remade since the last call. Open connections then read the old one."""
+        before, self._file = self._file, os.stat(self.path).st_ino if os.path.exists(self.path) else None
+        return before != self._file and not self.in_memory
+
     def is_usable(self) -> bool:
         """Whether the file is there, of this schema, and made from this very log."""
-        if not self.in_memory:
-            try:
-                file = os.stat(self.path).st_ino
-            except FileNotFoundError:
-                return False
-            if file != self._file:
-                self.close()
-                self._file = file
+        if not (self.in_memory or os.path.exists(self.path)):
+            return False
         try:
             if self.rows("pragma user_version")[0][0] != SCHEMA:
                 return False
@@ -72,12 +67,13 @@ class Views:
             return False
         # After a log is restored from a backup, another event may stand at the position.
         same_event = position == 0 or (self.log.hash_at(position) or b"").hex() == meta.get("hash")
-        return same_event and meta.get("store") == self.log.identity()
+        return same_event and meta.get("store") == self._log_state()
 
     def remake(self, unless_usable: bool = False) -> None:
         """Starts again from empty views."""
         self.close()
         if self.in_memory:
+            self.move_to_memory()
             return
         with exclusive(self._lock):
             if unless_usable and self.is_usable():
@@ -99,6 +95,8 @@ class Views:
     def move_to_memory(self) -> None:
         """For a store that can be read and not written. The views are then made anew by each process."""
         self.close()
+        if self.in_memory:
+            self.in_memory.close()
         self.in_memory = self._connect_to_memory()
         self._create(self.in_memory)
 
@@ -110,8 +108,13 @@ class Views:
         from tracestore.views.schema import create_schema
 
         create_schema(connection)
-        set_meta(connection, store=self.log.identity(), position=0, clock=0)
+        set_meta(connection, store=self._log_state(), position=0, clock=0)
         connection.execute(f"pragma user_version = {SCHEMA}")
+
+    def _log_state(self) -> str:
+        """Changes with each `forget` too, since the views hold parts of what it erases."""
+        tombstone = self.log.last(FORGOTTEN_STREAM)
+        return f"{self.log.identity()} {tombstone.version if tombstone else 0}"
 
     def _connect_to_memory(self) -> sqlite3.Connection:
         uri = f"file:/views-{id(self)}?vfs=memdb"

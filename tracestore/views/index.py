@@ -9,8 +9,7 @@ import orjson
 
 from tracestore.log import events
 from tracestore.log.chain import head_of
-from tracestore.log.events import Event
-from tracestore.log.tellings import damaged
+from tracestore.log.events import Event, damaged
 from tracestore.views.database import Views, set_meta, tick
 
 _PAGE = 20_000
@@ -42,7 +41,7 @@ def follow_log(views: Views) -> None:
                     try:
                         indexer.apply(event, head_of(event))
                     except (ValueError, LookupError, TypeError):
-                        raise damaged(views.log, stream, version) from None
+                        raise damaged(stream, version) from None
             indexer.finish()
             set_meta(database, position=last, hash=last_hash.hex())
 

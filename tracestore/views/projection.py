@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from functools import partial
 
+from tracestore.log.events import source_of
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import Settings
 from tracestore.views import rows
@@ -27,17 +28,23 @@ class Projection:
         self._written: dict[str, tuple[int, list[tuple[object, ...]]]] | None = {} if following else None
 
     def run(self, jobs: int, before_fork: Callable[[], None], sources: Collection[str] | None = None) -> None:
-        """With `sources`, only their sessions: an ingest does not wait for another writer's long session."""
+        """With `sources`, leaves out long sessions that they do not tell, so that one ingest never waits for another."""
         while True:
             clock = int(self._views.meta()["clock"])
             dirty = {session for (session,) in self._views.rows("select session from dirty")}
             if sources is not None:
-                query = "select session, substr(stream, 1, 12) from dirty join tellings using (session)"
-                dirty = {session for session, source in self._views.rows(query) if source in sources}
+                dirty -= self._long_sessions_of_others(sources)
             groups = in_groups(self._families(dirty), lambda _: 1, _FAMILIES_PER_GROUP)
             # Another round only for sessions whose copies changed hands, not for what writers add meanwhile.
             if not any([*spread(partial(self._project, clock), groups, jobs, before_fork)]):
                 return
+
+    def _long_sessions_of_others(self, sources: Collection[str]) -> set[str]:
+        told = self._views.rows("select session, stream from dirty join tellings using (session)")
+        ours = {session for session, stream in told if source_of(stream) in sources}
+        theirs = [(session, self._views.log.last(stream)) for session, stream in told if session not in ours]
+        is_backlog = len(theirs) > _FAMILIES_PER_GROUP * 4
+        return {session for session, last in theirs if is_backlog or (last and last.version > _STEPS_PER_TRANSACTION)}
 
     def _families(self, dirty: set[str]) -> list[Family]:
         families: dict[str, set[str]] = {}

@@ -12,9 +12,9 @@ from typing import Any
 import orjson
 
 from tracestore import prices
-from tracestore.connections import PerThread
+from tracestore.connections import PerThread, is_damage
 from tracestore.errors import TracestoreError, nearest_name
-from tracestore.views.database import Views, is_damage
+from tracestore.views.database import Views
 
 PUBLIC_TABLES = ("sessions", "steps", "findings", "unchecked", "notes")
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}

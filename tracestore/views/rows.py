@@ -47,6 +47,7 @@ class Projected(NamedTuple):
     unchecked: tuple[tuple[Any, ...], ...] = ()
     marks: tuple[tuple[int, bool], ...] = ()
     borrowed: frozenset[int] = frozenset()
+    kept_marks: frozenset[int] = frozenset()  # Known to be in the views already.
 
 
 def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unchecked], unchanged: int = 0) -> Projected:
@@ -117,7 +118,8 @@ def _duration_ms(step: Step) -> int | None:
 
 def _claim(session: Session) -> str:
     """Of the sessions that hold one step, the lowest claim owns it: a main session, and the one that ended first."""
-    return f"{session.parent is not None:d} {session.started or '~'} {session.ended or '~'} {len(session.steps):09} {session.id}"
+    span = f"{session.started or '~'} {session.ended or '~'}"
+    return f"{session.parent is not None:d} {span} {len(session.steps):09} {session.id}"
 
 
 def _json(value: Any) -> str:
@@ -129,11 +131,12 @@ def write(database: sqlite3.Connection, rows: Projected, clock: int) -> set[str]
     known = database.execute("select sid, clock from session_rows where id = ?", (rows.id,)).fetchone()
     if known and known[1] > clock:
         return set()  # Another process wrote a later state.
-    sid, old_marks = None, array("q")
+    sid, old_marks, kept = None, array("q"), rows.kept_marks
     if known:
         sid = known[0]
         old_marks.frombytes(database.execute("select marks from session_extras where sid = ?", (sid,)).fetchone()[0])
-        database.executemany("delete from marks where mark = ? and sid = ?", [(mark, sid) for mark in old_marks])
+        stale = [(mark, sid) for mark in old_marks if mark not in kept]
+        database.executemany("delete from marks where mark = ? and sid = ?", stale)
         database.execute("delete from step_rows where sid = ? and n >= ?", (sid, rows.first_new_step))
         for table in ("session_rows", "session_extras", "finding_rows", "unchecked_rows"):
             database.execute(f"delete from {table} where sid = ?", (sid,))
@@ -150,7 +153,7 @@ def write(database: sqlite3.Connection, rows: Projected, clock: int) -> set[str]
         )
         database.executemany(
             "insert into marks (mark, sid, yields, borrowed) values (?, ?, ?, ?)",
-            [(mark, sid, yields, mark in rows.borrowed) for mark, yields in rows.marks],
+            [(mark, sid, yields, mark in rows.borrowed) for mark, yields in rows.marks if mark not in kept],
         )
     return _settle_owners(database, sid, {*old_marks, *marks}, rows.borrowed) if marks or old_marks else set()
 
