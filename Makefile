@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint durability benchmarks
+.PHONY: rules-doc demo test lint durability benchmarks
 
 demo: .venv/.core
 	$(BIN)/tracestore demo
@@ -13,6 +13,9 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	.ci/types
+
+rules-doc: .venv/.core
+	$(BIN)/python docs/make_rules.py
 
 # The long forms of the kill and fuzz tests.
 durability: .venv/.dev

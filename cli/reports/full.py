@@ -32,14 +32,13 @@ def print_findings(
 
 
 def full_lines(store: Store, finding: Finding, debugger: Debugger) -> Iterator[str]:
-    numbers = _few(finding)
-    margin = " " * len(str(numbers[-1]))
+    steps = evidence_steps(store, finding)
+    margin = " " * len(str(max((finding.step, *finding.evidence))))
     bar = _frame(f"{margin} |")
     yield f"{_label(finding)}: {click.style(flat(finding.message), bold=True)}"
     session = flat(debugger.short_id(finding.session))
     yield f"{margin}{_frame('-->')} {_place(finding)} (session {session}, step {finding.step})"
     yield bar
-    steps = [step for n in numbers for step in store.read.steps(finding.session, n)]
     width = max((len(step.kind) for step in steps), default=0)
     for step in steps:
         kind = click.style(step.kind.ljust(width), fg=KIND_COLOURS.get(step.kind))
@@ -47,7 +46,7 @@ def full_lines(store: Store, finding: Finding, debugger: Debugger) -> Iterator[s
         if step.n == finding.step:
             pointer = "^" * len(step.kind) + (f" stage at fault: {flat(finding.stage)}" if finding.stage else "")
             yield f"{bar} {click.style(pointer, fg=SEVERITY_COLOURS[finding.severity], bold=True)}"
-    left_out = len(finding.evidence) - len(numbers)
+    left_out = len(finding.evidence) - len(steps)
     yield bar + (f" … and {left_out:,} more" if left_out > 0 else "")
     for name, text in (("help", flat(finding.help or "")), ("open", debugger.command(finding))):
         if text:
@@ -71,10 +70,11 @@ def masked_summary(step: Step) -> str:
     return summarise(action, step.kind, facts) if step.summary else ""
 
 
-def _few(finding: Finding) -> list[int]:
+def evidence_steps(store: Store, finding: Finding) -> list[Step]:
     """The first step of the evidence, and those nearest to the fault."""
     numbers = sorted({finding.step, *finding.evidence})
-    return sorted([numbers[0], *sorted(numbers[1:], key=lambda n: abs(n - finding.step))[: _MOST_STEPS - 1]])
+    nearest = sorted(numbers[1:], key=lambda n: abs(n - finding.step))[: _MOST_STEPS - 1]
+    return [step for n in sorted([numbers[0], *nearest]) for step in store.read.steps(finding.session, n)]
 
 
 def _describe(step: Step) -> str:

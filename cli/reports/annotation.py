@@ -1,0 +1,37 @@
+"""A finding as CI services want it: on a real file of the checkout, with a text that stands by itself."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from tracestore.cli.reports.debugger import Debugger
+from tracestore.cli.reports.full import flat
+from tracestore.gate.places import is_piped, real_file
+from tracestore.model import Finding
+
+
+class Place(NamedTuple):
+    file: str | None  # Relative where it is inside the checkout. None for a pipe.
+    line: int | None  # None inside a database or an archive, where the number is no line of `file`.
+
+
+def place_of(path: str, line: int = 0) -> Place:
+    if is_piped(path):
+        return Place(None, None)
+    file = real_file(path)
+    root = os.path.join(os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or os.getcwd()), "")
+    return Place(file.removeprefix(root) if root != os.sep else file, line if line > 0 and file == path else None)
+
+
+def annotation_lines(finding: Finding, debugger: Debugger) -> list[str]:
+    where = f"session {debugger.short_id(finding.session)}, step {finding.step}"
+    if inner := finding.path.removeprefix(real_file(finding.path)):
+        where += f", row {finding.line}" if inner[0] == "#" else f", at {inner[2:]}:{finding.line}"
+    lines = [
+        f"{finding.message} ({where})",
+        finding.stage and f"stage at fault: {finding.stage}",
+        finding.help and f"help: {finding.help}",
+        (command := debugger.command(finding)) and f"open: {command}",
+    ]
+    return [flat(line) for line in lines if line]

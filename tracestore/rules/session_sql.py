@@ -1,0 +1,115 @@
+"""One session as the `steps` and `sessions` tables of `tracestore sql`, in memory, for users' rules to query."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from tracestore.errors import nearest_name
+from tracestore.model import Session
+from tracestore.rules.trace import Trace
+from tracestore.sdk.values import as_text
+from tracestore.views.querying import QueryError, allow_reading_only
+from tracestore.views.rows import step_columns
+
+# The types are those of the views, since they decide whether `n = '3'` holds.
+_SCHEMA = """
+    create table step_rows (n integer primary key, turn integer, key text, item text, kind text, tool text,
+        outcome text, inherited integer, dropped integer, time text, duration_ms integer, summary text, url text,
+        confidence real, verdict text, primary_source_found integer, date_verified integer, page_read integer,
+        session text, path text, line integer);
+    create table session_rows (id text, name text, format text, parent text, started text, steps integer,
+        input_tokens integer, output_tokens integer, tags text, title text, ended text, status text, turns integer,
+        calls integer, path text);
+    create view steps as select session, n, turn, coalesce(item, 'turn ' || turn) as item, kind, tool, outcome,
+        inherited, time, summary, input_of(n) as input, output_of(n) as output, url, confidence, verdict,
+        primary_source_found, date_verified, page_read, duration_ms, dropped, key, path, line from step_rows;
+    create view sessions as select id, name, format, parent, started, steps, input_tokens, output_tokens,
+        cost_of() as cost, tags, is_estimate() as cost_estimated, title, ended, status, turns, calls, path
+        from session_rows;
+"""
+
+
+class OutOfTime(QueryError):
+    pass
+
+
+class SessionTables:
+    def __init__(self, trace: Trace) -> None:
+        session = trace.session
+        self._database = database = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, database.close)
+        for name, (arguments, function) in _on_demand(session).items():
+            database.create_function(name, arguments, function, deterministic=True)
+        database.executescript(_SCHEMA)
+        rows = ((*step_columns(step), session.id, step.path, step.line) for step in session.steps)
+        database.executemany(f"insert into step_rows values ({', '.join('?' * 21)})", rows)
+        database.execute(f"insert into session_rows values ({', '.join('?' * 15)})", _session_row(session))
+        database.commit()
+        database.set_authorizer(allow_reading_only)
+
+    def columns(self, query: str, seconds: float) -> list[str]:
+        """Runs the query to its end, so that this is also a test of it."""
+        columns: list[str] = []
+        for _ in self._run(query, seconds, columns):
+            pass
+        return columns
+
+    def rows(self, query: str, seconds: float) -> Iterator[dict[str, Any]]:
+        columns: list[str] = []
+        return (dict(zip(columns, row, strict=True)) for row in self._run(query, seconds, columns))
+
+    def _run(self, query: str, seconds: float, columns: list[str]) -> Iterator[tuple[Any, ...]]:
+        # Processor time, so that a busy machine does not fail a rule.
+        deadline = time.thread_time() + seconds
+        self._database.set_progress_handler(lambda: time.thread_time() > deadline, 2000)
+        try:
+            cursor = self._database.execute(query)
+            columns += [column[0].lower() for column in cursor.description or ()]
+            yield from cursor
+        except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
+            self._database.set_progress_handler(None, 0)
+            if "interrupted" not in str(error):
+                raise self._explain(str(error)) from None
+            if time.thread_time() <= deadline:
+                raise KeyboardInterrupt from None
+            raise OutOfTime(f"it ran past its limit of {seconds:g} s", "simplify it, or raise its `timeout`") from None
+
+    def _explain(self, problem: str) -> QueryError:
+        wrong = problem.rpartition(": ")[2].rpartition(".")[2]
+        if any(sign in problem for sign in ("not authorized", "authorization denied", "it is a view")):
+            return QueryError("it would change something, and rules are read-only", "use a SELECT")
+        if problem.startswith("no such table"):
+            return QueryError(problem, "a rule can read `steps` and `sessions`")
+        if problem.startswith("no such column"):
+            if wrong in self.columns("select * from sessions limit 0", 1):
+                return QueryError(problem, f"that is a session's column: write (select {wrong} from sessions)")
+            names = set(self.columns("select * from steps limit 0", 1)) - {wrong}
+            return QueryError(problem, nearest_name(wrong, names) + " (text needs 'quotes')")
+        return QueryError(problem, "`tracestore sql --help` lists the columns of `steps` and `sessions`")
+
+
+def _on_demand(session: Session) -> dict[str, tuple[int, Callable[..., Any]]]:
+    """Bodies and prices are worked out only for a rule that names them."""
+    return {
+        "input_of": (1, lambda n: as_text(session.steps[n - 1].input)),
+        "output_of": (1, lambda n: session.steps[n - 1].output),
+        "cost_of": (0, lru_cache(lambda: session.cost)),
+        "is_estimate": (0, lru_cache(lambda: session.cost_estimated)),
+    }
+
+
+def _session_row(session: Session) -> tuple[Any, ...]:
+    own = [step for step in session.steps if not step.inherited]
+    return (
+        *(session.id, session.name, session.format, session.parent, session.started, len(own)),
+        *(session.input_tokens, session.output_tokens, orjson.dumps(session.tags).decode(), session.title),
+        *(session.ended, session.status, session.steps[-1].turn if session.steps else 0),
+        *(sum(step.tool is not None for step in own), session.path),
+    )
