@@ -26,12 +26,12 @@ def render(families: Iterable[Family]) -> Iterator[bytes]:
     text = io.StringIO()
     # Quoted, text is also safe where the spreadsheet's separator is a semicolon.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_cell, names))
-    writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
+    writer.writerow(map(spreadsheet_cell, names))
+    writer.writerows([spreadsheet_cell(row.get(name)) for name in names] for row in rows)
     yield text.getvalue().encode()
 
 
-def _cell(value: Any) -> Any:
+def spreadsheet_cell(value: Any) -> Any:
     if value is None or isinstance(value, (int, float)):
         return value
     text = printable(as_text(value) or "")
