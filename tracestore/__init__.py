@@ -8,16 +8,20 @@ if TYPE_CHECKING:
     from tracestore.api import check, load
     from tracestore.errors import TracestoreError
     from tracestore.model import Finding, Session, Step
+    from tracestore.testing import assert_no_findings
+    from tracestore.recorder import Recorder
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "Session", "Step", "TracestoreError", "check", "load"]
+__all__ = ["Finding", "Recorder", "Session", "Step", "TracestoreError", "assert_no_findings", "check", "load"]
 
 # Each is imported on first use, so that a command loads only what it needs.
 _HOMES = {
     "Finding": "model",
+    "Recorder": "recorder",
     "Session": "model",
     "Step": "model",
     "TracestoreError": "errors",
+    "assert_no_findings": "testing",
     "check": "api",
     "load": "api",
 }

@@ -1,0 +1,150 @@
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from tracestore.cli import shared
+from tracestore.cli.output import echo, print_error, print_json
+from tracestore.cli.reports.diff import snapshot_lines, steps_as_json
+from tracestore.errors import TracestoreError
+from tracestore.model import Session
+from tracestore.replay.diff.align import Alignment
+from tracestore.replay.diff.options import LEVELS, Options, configured_ignores
+from tracestore.replay.diff.snapshot import EXTENSION, DamagedSnapshot, Snapshot, read_snapshot
+from tracestore.text import printable
+
+_LOG_ENDINGS = re.compile(r"(?<=.)(?:\.(?:jsonl?|ndjson|csv|tsv|log|pb|db|sqlite3?|gz|zstd?|zip|tar|tgz))+$", re.I)
+_COLOURS = {"same": "green", "written": "cyan", "updated": "cyan", "differs": "red", "missing": "red"}
+
+
+@dataclass
+class _Result:
+    status: str
+    alignment: Alignment | None = None
+    note: str | None = None
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--update", is_flag=True, help="Write the snapshots that are missing or differ.")
+@click.option(
+    "--dir", "folder", default="trace-snapshots", metavar="DIR", show_default=True, help="Where they are kept."
+)
+@click.option("--level", type=click.Choice(LEVELS), help="As for diff. Default: the snapshot's own, else actions.")
+@click.option("--ignore", metavar="FIELD", multiple=True, help="As for diff. Default: the snapshot's own.")
+@shared.json_option
+@shared.input_format_option
+@shared.store_options
+def command(
+    paths: tuple[str, ...], update: bool, folder: str, level: str | None, ignore: tuple[str, ...], as_json: bool
+) -> int:
+    """Hold runs against stored snapshots; exit 1 on a difference or a missing snapshot.
+
+    Each PATH is a log, a folder of logs or PATH#NAME, and has one snapshot: runs/tram.jsonl has DIR/tram.trace.
+    """
+    configured = configured_ignores(shared.current_settings())
+    reports, status = [], 0
+    for file, path in _files_of(paths, Path(folder)).items():
+        try:
+            result = _hold(_sessions(path), file, level, ignore, configured, update)
+        except (TracestoreError, click.exceptions.Exit) as error:
+            if isinstance(error, TracestoreError):  # The other kind has been printed.
+                print_error(error.message, error.help)
+            result, status = _Result("error"), 2
+        status = max(status, result.status in ("differs", "missing"))
+        if as_json:
+            steps = steps_as_json(result.alignment) if result.alignment else []
+            reports.append({"path": path, "snapshot": str(file), "status": result.status, "steps": steps})
+        else:
+            _print(path, file, result)
+    if as_json:
+        print_json(reports)
+    elif status == 1:
+        echo("help: if the runs are right, add --update and commit the snapshots", err=True)
+    return int(status)
+
+
+def _files_of(references: Sequence[str], folder: Path) -> dict[Path, str]:
+    files: dict[Path, str] = {}
+    for reference in references:
+        path, session = shared.split_reference(reference)
+        name = "stdin" if path == "-" else _LOG_ENDINGS.sub("", os.path.basename(os.path.abspath(path or reference)))
+        name += "." + re.sub(r"[^\w.-]+", "_", session) if path and session else ""
+        file = folder / f"{name}.{EXTENSION}"
+        if files.setdefault(file, reference) != reference:
+            message = f"{files[file]} and {reference} would share the snapshot {file}"
+            raise TracestoreError(message, "give the folder that holds both, or run each with a --dir of its own")
+    return files
+
+
+def _sessions(reference: str) -> list[Session]:
+    path, session = shared.split_reference(reference)
+    with shared.open_paths([path or reference]) as (store, _):
+        sessions = [store.read.session(store.read.resolve(session))] if session else list(store.read.sessions())
+    if not sessions:
+        raise TracestoreError(f"{reference} holds no session", "give the log of a run")
+    return sessions
+
+
+def _hold(
+    sessions: list[Session],
+    file: Path,
+    level: str | None,
+    ignore: tuple[str, ...],
+    configured: Sequence[str],
+    update: bool,
+) -> _Result:
+    stored = _stored(file, update)
+    before = stored.options if stored else Options()
+    current = Snapshot.of(sessions, Options(level or before.level, ignore or before.ignore), configured)
+    if stored is None:
+        result = _Result("missing")
+    elif current.options.level != before.level:
+        result = _Result("differs", note=f"the snapshot is of level {before.level}, not {level}")
+    else:
+        alignment = current.against(stored, configured)
+        result = _Result("same" if alignment.same else "differs", alignment)
+    if update and (result.status != "same" or current.options != before):
+        _write(file, current.text())
+        result.status = "updated" if stored else "written"
+    return result
+
+
+def _stored(file: Path, update: bool) -> Snapshot | None:
+    from tracestore.sdk.content import Content, decode_line
+
+    try:
+        return read_snapshot("\n".join(decode_line(line)[0] for line in Content(file.read_bytes()).lines()), str(file))
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise TracestoreError(f"{file}: {error.strerror}", "give --dir a folder that can be read") from None
+    except DamagedSnapshot:
+        if update:
+            return None
+        raise
+
+
+def _write(file: Path, text: str) -> None:
+    partial = file.with_name(f".{os.getpid()}.partial")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(text.encode())
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise TracestoreError(f"{file} cannot be written: {error.strerror}", "give --dir another place") from None
+
+
+def _print(path: str, file: Path, result: _Result) -> None:
+    status = click.style(f"{result.status:<8}", fg=_COLOURS.get(result.status, "red"), bold=True)
+    echo(status + printable(f"{file}  from {path}" + (f": {result.note}" if result.note else "")))
+    if result.alignment and not result.alignment.same:
+        echo("\n".join(["", *snapshot_lines(result.alignment), ""]))

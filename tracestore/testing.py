@@ -1,0 +1,56 @@
+"""Assertions about runs, for any test framework."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from tracestore.api import load
+from tracestore.errors import TracestoreError, nearest_name
+from tracestore.model import Finding, Session, Severity
+from tracestore.rules.engine import RuleSet
+from tracestore.settings import load_settings
+from tracestore.text import counted, printable
+
+Recording = Session | Sequence[Session] | str | os.PathLike[str]
+_SEVERITIES = get_args(Severity)  # The gravest first.
+
+
+def assert_no_findings(run: Recording, *, severity: Severity = "note", ignore: Iterable[str] = ()) -> None:
+    """Fails if a rule finds anything of `severity` or graver in a session, a list of them or a log, subagents included.
+
+    `ignore` lists rule ids. A rule that cannot be applied to this log is reported through `warnings`.
+    """
+    __tracebackhide__ = True
+    rules = RuleSet(load_settings())
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    for rule in ignored - rules.known.keys():
+        raise TracestoreError(f"there is no rule `{rule}`", nearest_name(rule, rules.known))
+    if severity not in _SEVERITIES:
+        raise TracestoreError(f"there is no severity `{severity}`", nearest_name(severity, _SEVERITIES))
+    failing = _SEVERITIES[: _SEVERITIES.index(severity) + 1]
+    rules.rules = [rule for rule in rules.rules if rule.id not in ignored and rule.severity in failing]
+    results = [rules.run(member) for session in sessions_of(run) for member in session.family()]
+    if gaps := sorted({f"{gap.rule} ({gap.reason})" for _, unchecked in results for gap in unchecked}):
+        warnings.warn(f"cannot check {'; '.join(gaps)}", stacklevel=2)
+    if findings := [finding for found, _ in results for finding in found]:
+        raise AssertionError("\n".join([counted(len(findings), "finding"), *map(_described, findings)]))
+
+
+def sessions_of(run: object) -> list[Session]:
+    """An empty run is refused, since every assertion would hold for it."""
+    if isinstance(run, (str, os.PathLike)):
+        run = load(run)
+    sessions = list(run) if isinstance(run, (list, tuple)) else [run]
+    for wrong in (session for session in sessions if not isinstance(session, Session)):
+        raise TypeError(f"a run is a Session, a list of them or a log's path, not {type(wrong).__name__}")
+    if not sessions:
+        raise TracestoreError("the run holds no session", "check that the agent wrote its log")
+    return sessions
+
+
+def _described(finding: Finding) -> str:
+    where = f"{finding.path}:{finding.line}: step {finding.step}"
+    return printable(f"{where}: {finding.severity}[{finding.rule}] {finding.message}")
