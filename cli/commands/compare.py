@@ -1,0 +1,209 @@
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from tracestore.cli import shared
+from tracestore.cli.output import echo, print_json, print_warning
+from tracestore.errors import TracestoreError, nearest_name
+from tracestore.text import counted, printable
+
+if TYPE_CHECKING:
+    from tracestore.cli.reports.compare import Report
+    from tracestore.replay.compare.cases import By
+    from tracestore.replay.compare.pairing import Arm, Pairing
+    from tracestore.store import Store
+
+_BY_EXTENSION = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
+
+
+class Output(NamedTuple):
+    format: str | None
+    as_json: bool
+    out: str | None
+    score_template: str | None
+    force: bool
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@click.option("--pair-by", metavar="TAG", help="Pair sessions by this tag. Default: by first prompt.")
+@click.option(
+    "--by",
+    type=click.Choice(["session", "item"]),
+    default="session",
+    help="What one task is: a session (the default), or each item that a session works through.",
+)
+@click.option("--score", metavar="NAME", help="The tag, or the column of --scores, with the score. Default: `score`.")
+@click.option("--scores", metavar="FILE.csv", help="A sheet of scores by item and arm. Further columns become metrics.")
+@click.option("--score-template", metavar="FILE.csv", help="Write the sheet to fill in, and compare nothing.")
+@click.option(
+    "--fail-if", metavar="SQL", multiple=True, help="Exit 1 if this holds: `score.fell or cost.percent > 20`."
+)
+@click.option(
+    "--format",
+    type=click.Choice(["table", "markdown", "json", "html"]),
+    help="Default: by --out's extension, else table.",
+)
+@click.option("--out", "-o", metavar="FILE", help="Write the report to this file, replacing it, and print the table.")
+@click.option("--force", is_flag=True, help="Let --score-template replace a sheet that exists.")
+@shared.json_option
+@shared.input_format_option
+@shared.store_options
+def command(
+    a: str,
+    b: str,
+    pair_by: str | None,
+    by: By,
+    score: str | None,
+    scores: str | None,
+    fail_if: tuple[str, ...],
+    **to: Any,
+) -> int:
+    """Decide an A/B experiment: is B better than A on the same tasks, and at what cost?
+
+    A and B are each a log or folder, or a tag K=V of sessions in the store. Changes are B - A.
+
+    \b
+      tracestore compare old/ new/ --pair-by task_id --score reward
+      tracestore compare arm=plain arm=think --by item --score-template scores.csv
+      tracestore compare arm=plain arm=think --by item --scores scores.csv -o report.html
+    """
+    from tracestore.cli.reports.compare import report_of
+    from tracestore.replay.compare import comparison, gate, pairing, sheet
+    from tracestore.rules.engine import RuleSet
+
+    output = Output(**to)
+    format = _format(output, judging=bool(scores or fail_if))
+    if output.out and scores and os.path.realpath(output.out) == os.path.realpath(scores):
+        raise click.UsageError("--out would replace the scores sheet")
+    filled = sheet.read_sheet(scores, pair_by, score) if scores else None
+    arms = _read_arms(a, b, by)
+    paired = pairing.pair(arms, by, pair_by)
+    if output.score_template:
+        _write_template(arms, paired, output.score_template, output.force)
+        return 0
+    notes = pairing.add_sheet(paired, arms, filled) if filled else []
+    result = comparison.compare(arms, paired, score, filled, RuleSet(shared.current_settings()).rules)
+    if by == "session" and any(case.items > 1 for arm in arms for case in arm.run.cases):
+        notes.append("Some sessions work through several items, which --by item would pair one by one.")
+    gates = {condition: gate.holds(condition, result) for condition in fail_if}
+    _show(report_of(result, notes, gates, shared.given_options()), format, output.out)
+    return int(any(gates.values()))
+
+
+def _format(output: Output, judging: bool) -> str:
+    if output.score_template and (judging or output.out or output.format or output.as_json):
+        raise click.UsageError("--score-template only writes the sheet; ask for the report in a second command")
+    if output.as_json and output.format not in (None, "json"):
+        raise click.UsageError("give either --json or --format")
+    format = output.format or ("json" if output.as_json else None)
+    if output.out in (None, "-"):
+        return format or "table"
+    format = format or _BY_EXTENSION.get(Path(output.out or "").suffix.lower())
+    if format in (None, "table"):
+        raise click.UsageError("--out takes a name that ends in .html, .md or .json, or one of those as --format")
+    return format or "table"
+
+
+def _read_arms(a: str, b: str, by: By) -> tuple[Arm, Arm]:
+    from tracestore.replay.compare.pairing import name_arms
+
+    if a == b == "-":
+        raise click.UsageError("only one of A and B can be standard input")
+    arms = _read_arm(a, by), _read_arm(b, by)
+    name_arms(*arms)
+    if both := not (arms[0].is_path or arms[1].is_path) and len(arms[0].run.ids & arms[1].run.ids):
+        print_warning(f"both arms hold the same {counted(both, 'session')}, which hides any difference")
+    return arms
+
+
+def _read_arm(reference: str, by: By) -> Arm:
+    from tracestore.replay.compare.cases import read_run
+    from tracestore.replay.compare.pairing import Arm
+    from tracestore.selection import Selection
+
+    tag, is_tag, value = reference.partition("=")
+    if reference == "-" or os.path.exists(reference):
+        with shared.open_paths([reference]) as (store, _):
+            run = read_run(store, by)
+        if not run.cases:
+            raise TracestoreError(f"{reference} holds no sessions", "`tracestore formats` lists the logs that are read")
+        return Arm(reference, True, run)
+    if not (tag and is_tag):
+        raise TracestoreError(
+            f"there is no file or folder `{reference}`", "an arm is a path, or a tag such as arm=think"
+        )
+    with shared.open_existing_store() as store:
+        run = read_run(store, by, Selection(tags={tag: value}))
+        if not run.cases:
+            raise TracestoreError(f"no session in the store has the tag {reference}", _nearest_tag(store, tag, value))
+    return Arm(reference, False, run)
+
+
+def _nearest_tag(store: Store, tag: str, value: str) -> str:
+    tags = store.read.table("select distinct key, value from sessions, json_each(sessions.tags)")[1]
+    if values := [f"{tag}={known}" for name, known in tags if name == tag]:
+        return nearest_name(f"{tag}={value}", values[:50])
+    return nearest_name(tag, {name for name, _ in tags}) if tags else "`tracestore ingest PATH --tag K=V` tags sessions"
+
+
+def _write_template(arms: tuple[Arm, Arm], pairing: Pairing, path: str, force: bool) -> None:
+    from tracestore.export.files import new_file
+    from tracestore.replay.compare.comparison import require_pairs
+    from tracestore.replay.compare.template import template
+
+    require_pairs(arms, pairing)
+    for arm, keyless in zip(arms, pairing.keyless, strict=True):
+        if keyless:
+            print_warning(f"the sheet leaves out {len(keyless):,} of {arm.name} with no {pairing.basis}")
+    if path == "-":
+        sys.stdout.buffer.write(template(arms, pairing))
+        return
+    if os.path.lexists(path) and not force:
+        raise TracestoreError(
+            f"{path} exists and may hold scores; nothing was written", "choose another name, or add --force"
+        )
+    with new_file(Path(path), force) as unfinished:
+        unfinished.write_bytes(template(arms, pairing))
+    wrote = f"wrote {counted(len(pairing.tasks), 'task')} for {arms[0].name} and {arms[1].name} to {path}"
+    echo(
+        printable(f"{wrote}\nFill in `score` (1 or 0, or any number), then compare again with --scores {path}"),
+        err=True,
+    )
+
+
+def _show(report: Report, format: str, out: str | None) -> None:
+    from tracestore.cli.reports.compare import as_json
+    from tracestore.cli.reports.compare_text import print_report
+
+    if out is not None and out != "-":
+        from tracestore.export.files import new_file
+
+        with new_file(Path(out), force=True) as unfinished:
+            unfinished.write_bytes(_rendered(report, format))
+        print_report(report)
+        echo(printable(f"wrote {out}"), err=True)
+    elif format == "table":
+        print_report(report)
+    elif format == "json":
+        print_json(as_json(report))
+    else:
+        sys.stdout.buffer.write(_rendered(report, format))
+
+
+def _rendered(report: Report, format: str) -> bytes:
+    if format == "json":
+        import orjson
+
+        from tracestore.cli.reports.compare import as_json
+
+        return orjson.dumps(as_json(report), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    text: str = import_module(f"tracestore.cli.reports.compare_{format}").render(report)
+    return text.encode()

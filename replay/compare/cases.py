@@ -1,0 +1,177 @@
+"""One attempt at one task, a session or an item, reduced to what `compare` and `stats` count."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tracestore.ledger.effects import Effects
+from tracestore.model import Finding, Session
+from tracestore.replay.compare.outcome import Outcome, outcome_of
+from tracestore.replay.compare.thinking import Thinking, thinking_in
+from tracestore.replay.compare.values import figure_or_none, label_of
+from tracestore.replay.compare.work import Work, by_item, whole
+from tracestore.rules.configure import configured_effects
+from tracestore.selection import Selection
+from tracestore.store import Store
+
+By = Literal["session", "item"]
+
+
+@dataclass(slots=True, eq=False)
+class Case:
+    session: str  # The shortest name that finds it in its store.
+    path: str
+    item: str | None  # As its calls or its `item` tag name it.
+    part: str | None  # What `diff --item` calls it.
+    partial: bool  # Its session holds other cases too.
+    items: int  # How many its steps name.
+    prompt: str | None
+    title: str | None
+    time: str | None
+    tags: Mapping[str, Any]
+    figures: dict[str, float | None]
+    cost_estimated: bool
+    findings: list[Finding]
+    unchecked: frozenset[str]  # The rules that could not be applied to all of it.
+    kinds: frozenset[str]
+    thinking: Thinking
+    outcome: Outcome
+
+    @property
+    def label(self) -> str:
+        return self.item or self.prompt or label_of(self.session) or "?"
+
+    @property
+    def own_tags(self) -> Mapping[str, Any]:
+        """A session's score says nothing of any one of its many items."""
+        return {} if self.partial else self.tags
+
+
+@dataclass(slots=True)
+class Run:
+    """The cases of a set of sessions, and what belongs to none of them."""
+
+    cases: list[Case] = field(default_factory=list)
+    ids: set[str] = field(default_factory=set)
+    shared_steps: int = 0
+    shared_tokens: int = 0
+    shared_findings: int = 0
+    findings_by_day: list[tuple[str | None, Finding]] = field(default_factory=list)
+
+
+def read_run(store: Store, by: By, selection: Selection | None = None) -> Run:
+    """Subagents count for their parents, and findings that were marked as false alarms do not count."""
+    run = Run()
+    effects = configured_effects(store.settings)
+    findings, unchecked = _verdicts_of_rules(store)
+    for session in _top_sessions(store, selection or Selection()):
+        run.ids.add(session.id)
+        works, shared = by_item(session) if by == "item" else ([whole(session)], Work())
+        name = store.read.short_id(session.id)
+        # Given to another command, a name that is also a file's would open that file.
+        name = session.id if os.path.exists(name) else name
+        for work in works:
+            places = [(step.session, step.n) for step in work.steps]
+            found = [finding for place in places for finding in findings.get(place, ())]
+            everywhere = [(member.id, None) for member in work.members]
+            blocked = frozenset(rule for place in (*places, *everywhere) for rule in unchecked.get(place, ()))
+            run.cases.append(_case(session, name, work, len(works) > 1, found, blocked, effects))
+        run.shared_steps += len(shared.steps)
+        run.shared_tokens += _tokens(shared) or 0
+        run.shared_findings += sum(len(findings.get((step.session, step.n), ())) for step in shared.steps)
+        for step in (step for work in (*works, shared) for step in work.steps):
+            time = step.time or session.started
+            run.findings_by_day += [(time and time[:10], one) for one in findings.get((step.session, step.n), ())]
+    return run
+
+
+Place = tuple[str, int | None]
+
+
+def _verdicts_of_rules(store: Store) -> tuple[dict[Place, list[Finding]], dict[Place, list[str]]]:
+    findings: dict[Place, list[Finding]] = defaultdict(list)
+    unchecked: dict[Place, list[str]] = defaultdict(list)
+    for finding in store.read.findings():
+        if finding.review != "false-alarm":
+            findings[finding.session, finding.step].append(finding)
+    for gap in store.read.unchecked():
+        unchecked[gap.session, gap.step].append(gap.rule)
+    return findings, unchecked
+
+
+def _top_sessions(store: Store, selection: Selection) -> Iterator[Session]:
+    where, parameters = selection.as_sql(store)
+    parents = dict(store.read.table("select id, parent from sessions")[1])
+    query = f"select id from sessions where {where} order by started, path, id"
+    chosen = dict.fromkeys(id for (id,) in store.read.table(query, parameters)[1])
+    for id in chosen:
+        above, parent = set(), parents[id]
+        while parent is not None and parent not in above:
+            above.add(parent)
+            parent = parents.get(parent)
+        if not any(other in chosen for other in above):
+            yield store.read.session(id)
+
+
+def _case(
+    session: Session, name: str, work: Work, partial: bool, found: list[Finding], gaps: frozenset[str], effects: Effects
+) -> Case:
+    tags = {} if partial else session.tags
+    blind = frozenset().union(*(member.blind for member in work.members))
+    figures = _figures(work, blind, tags)
+    claims = [step.facts.claim for step in work.steps] + [query for step in work.steps for query in step.facts.queries]
+    claim = next(filter(None, claims), None)
+    return Case(
+        session=name,
+        path=session.path,
+        item=label_of(work.item) or label_of(tags.get("item")),
+        part=work.part,
+        partial=partial,
+        items=len({step.item for step in work.steps} - {None}),
+        prompt=label_of(work.prompt),
+        title=claim if partial else session.title or claim,
+        time=next((step.time for step in work.steps if step.time), session.started),
+        tags=session.tags,
+        figures=figures,
+        cost_estimated=figures["cost"] is not None and any(spend.cost_estimated for spend in work.spends),
+        findings=found,
+        unchecked=gaps,
+        kinds=frozenset(step.kind for step in work.steps),
+        thinking=thinking_in(work.steps, tags, blind),
+        outcome=outcome_of(session, work, tags, effects),
+    )
+
+
+def _figures(work: Work, blind: frozenset[str], tags: Mapping[str, Any]) -> dict[str, float | None]:
+    """What the log shows, else what the tag of that name says, as in a record that sums up an item."""
+    kinds = [step.kind for step in work.steps]
+    shown = {
+        "searches": None if "searches" in blind else kinds.count("search"),
+        "additional_searches": None,
+        "fetches": None if "fetches" in blind else kinds.count("fetch"),
+        "steps": None if {"searches", "fetches"} <= blind else len(kinds),
+        "time": round(work.seconds, 3) or None,
+        "tokens": _tokens(work) if work.usage_known else None,
+        "cost": _cost(work) if work.usage_known else None,
+    }
+    stated = {name: tags.get(name) for name in shown}
+    # A tag `time` says when, not how long.
+    stated["time"] = next(
+        (tags[name] for name in ("seconds", "duration_s", "duration", "elapsed") if name in tags), None
+    )
+    return {name: figure_or_none(stated[name]) if value is None else value for name, value in shown.items()}
+
+
+def _tokens(work: Work) -> int | None:
+    counts = [
+        count for spend in work.spends for count in (spend.input_tokens, spend.output_tokens) if count is not None
+    ]
+    return sum(counts) if counts else None
+
+
+def _cost(work: Work) -> float | None:
+    return Session("", "", "", spends=work.spends).cost
