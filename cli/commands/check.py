@@ -85,7 +85,7 @@ def command(
 
 def _prepare_rules(settings: Settings, policy: Policy, files: Sequence[str]) -> list[Rule]:
     """Refuses wrong rules before any log is read. With nothing to go wrong, no rule is even imported."""
-    if not (files or policy.select or policy.ignore or settings.values):
+    if not (files or policy.select or policy.ignore or settings.values.keys() & {"rules", "custom-rules"}):
         return []
     from tracestore.gate.rule_files import load_rules
     from tracestore.rules.engine import RuleSet

@@ -19,10 +19,10 @@ def print_as_json(judgement: Judgement, store: Store, paths: Sequence[str]) -> N
     severities = Counter(finding.severity for finding in judgement.findings)
     print_json(
         {
-            "findings": [*map(_finding, judgement.findings)],
+            "findings": [*map(finding_as_json, judgement.findings)],
             "unchecked": judgement.unchecked,
-            "baselined": [*map(_finding, judgement.baselined)],
-            "false_alarms": [*map(_finding, judgement.false_alarms)],
+            "baselined": [*map(finding_as_json, judgement.baselined)],
+            "false_alarms": [*map(finding_as_json, judgement.false_alarms)],
             "stale": judgement.stale,
             "problems": judgement.problems,
             "summary": {
@@ -38,6 +38,6 @@ def print_as_json(judgement: Judgement, store: Store, paths: Sequence[str]) -> N
     )
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def finding_as_json(finding: Finding) -> dict[str, Any]:
     more = {"source": {"path": finding.path, "line": finding.line}, "fingerprint": fingerprint(finding)}
     return {name: getattr(finding, name) for name in _NAMES} | more

@@ -85,6 +85,8 @@ class SessionTables:
         wrong = problem.rpartition(": ")[2].rpartition(".")[2]
         if any(sign in problem for sign in ("not authorized", "authorization denied", "it is a view")):
             return QueryError("it would change something, and rules are read-only", "use a SELECT")
+        if problem == "malformed JSON":
+            return QueryError(f"{problem}: some steps hold plain text, so test json_valid() first")
         if problem.startswith("no such table"):
             return QueryError(problem, "a rule can read `steps` and `sessions`")
         if problem.startswith("no such column"):
