@@ -5,6 +5,7 @@ Text is built with style names such as `kind.search` or `muted`, and gets its co
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
 
 from rich.cells import cell_len, set_cell_size
@@ -124,3 +125,11 @@ def fitted(text: str, width: int) -> str:
 
 def kind_label(kind: Kind, width: int = 0) -> Text:
     return Text(f"{KIND_GLYPHS[kind]} {kind:<{width}}", f"kind.{kind}")
+
+
+def severity_counts(findings: Iterable[tuple[str, int]]) -> Text:
+    """Such as `●2 ▲1`, from severities with their numbers."""
+    totals = dict.fromkeys(SEVERITY_GLYPHS, 0)
+    for severity, count in findings:
+        totals[severity] += count
+    return Text(" ").join(Text(f"{SEVERITY_GLYPHS[name]}{count:,}", name) for name, count in totals.items() if count)

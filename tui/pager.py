@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import ClassVar, NamedTuple
@@ -49,6 +50,7 @@ class Pager(ScrollView, can_focus=True):
 
     def __init__(self, document: Document = lambda _: (), *, id: str | None = None) -> None:
         super().__init__(id=id)
+        self.lit: re.Pattern[str] | None = None  # What `show` is to highlight.
         self._document = document
         self._lines: list[Strip] = []
         self._blocks: Iterator[Block] | None = None
@@ -101,7 +103,7 @@ class Pager(ScrollView, can_focus=True):
             if block is None:
                 self._blocks = None
             else:
-                self._lines += _strips(console, block, self._width)
+                self._lines += _strips(console, block, self._width, self.lit)
         self.virtual_size = Size(0, len(self._lines))
         if self._timer is not None:
             self._timer.stop()
@@ -116,10 +118,12 @@ class Pager(ScrollView, can_focus=True):
         self.refresh()
 
 
-def _strips(console: Console, block: Block, width: int) -> Iterator[Strip]:
+def _strips(console: Console, block: Block, width: int, lit: re.Pattern[str] | None) -> Iterator[Strip]:
     if isinstance(block, Text):
         block = Hanging(Text(), block)
     if isinstance(block, Hanging):
+        if lit:
+            block.text.highlight_regex(lit, "match")
         indent = block.bullet.cell_len
         for number, line in enumerate(block.text.wrap(console, max(4, width - indent), overflow="fold")):
             bullet = block.bullet if number == 0 or block.repeat else " " * indent

@@ -73,6 +73,9 @@ class BaseScreen(Screen[None]):
     def busy(self) -> bool:
         return bool(self._next_jobs)
 
+    def at_work(self, group: str) -> bool:
+        return group in self._next_jobs
+
     def own_keys(self) -> Iterator[Binding]:
         return (binding for binding in self.BINDINGS if isinstance(binding, Binding) and binding.tooltip)
 

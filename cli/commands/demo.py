@@ -1,0 +1,44 @@
+from __future__ import annotations
+
+import shlex
+from importlib import resources
+
+import click
+
+from tracestore.cli import shared
+from tracestore.cli.output import echo, nearby
+from tracestore.cli.reports.full import print_findings
+from tracestore.ingest.run import ingest
+from tracestore.store import Store
+from tracestore.text import counted
+
+_SCRIPTED = "These logs are scripted: no model wrote them, and their companies and pages are made up."
+
+
+@click.command()
+def command() -> None:
+    """Check scripted sample logs, and browse them when on a terminal. Your own store and settings are not used."""
+    with resources.as_file(resources.files("tracestore.fixtures") / "demo") as folder, Store.temporary() as store:
+        for failure in ingest(store, [folder]).failures:
+            raise click.ClickException(f"{failure.path}: {failure.message}")
+        findings, sessions = store.read.findings(), len(store.read.session_ids())
+        echo(f"{counted(sessions, 'run')} of a news-research agent, in OpenClaw's format.\n{_SCRIPTED}\n")
+        print_findings(store, findings, [str(folder)])
+        echo(f"{counted(len(findings), 'finding')} in {counted(sessions, 'session')}.")
+        if shared.on_terminal():
+            from tracestore.cli.commands.tui import open_tui
+
+            open_tui(store, greeting=f"{_SCRIPTED} Enter opens a session at its fault, and q quits.")
+        _suggest(nearby(str(folder)))
+
+
+def _suggest(folder: str) -> None:
+    log = shlex.quote(f"{folder}/false-pass.jsonl")
+    echo("\n" + click.style("Try next", bold=True))
+    for does, line in (
+        ("what the agent knew when verify passed", f"replay {log} --break verify"),
+        ("where the article's claims came from", f"why {log}"),
+        ("the same checks on your own agent's logs", "check PATH"),
+        ("keep those logs, and browse them", "ingest PATH && tracestore tui"),
+    ):
+        echo(f"  {click.style(f'# {does}', dim=True)}\n  tracestore {line}")

@@ -1,0 +1,83 @@
+"""One session as the views hold it, read a page at a time, so that it opens at once however long it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from tracestore.errors import TracestoreError
+from tracestore.model import Finding, Kind, Unchecked
+from tracestore.store import Store
+
+SEVERITIES = ("error", "warning", "note")
+_PAGE = 128
+
+
+class Line(NamedTuple):
+    n: int
+    kind: Kind
+    tool: str | None
+    outcome: str | None
+    summary: str
+    key: str
+    inherited: bool
+    dropped: bool
+    page_read: bool | None
+
+
+class Outline:
+    def __init__(self, store: Store, id: str) -> None:
+        self._store, self.id = store, id
+        query = (
+            "select s.name, s.title, s.format, s.length, s.clock, s.tags, p.id, p.name"
+            " from session_rows s left join session_rows p on p.id = s.parent where s.id = ?"
+        )
+        rows = store.read.table(query, [id])[1]
+        if not rows:
+            raise TracestoreError(f"the session `{id}` is no longer in the store")
+        self.name: str
+        self.length: int
+        # `version` changes whenever the session's steps or findings may have. A parent that was never ingested is None.
+        self.name, self.title, self.format, self.length, self.version, self.tags, self.parent, self.parent_name = rows[
+            0
+        ]
+        self.findings: dict[int, list[Finding]] = {}
+        for finding in sorted(store.read.findings(id), key=gravity):
+            self.findings.setdefault(finding.step, []).append(finding)
+        self.notes: dict[str | None, list[str]] = {}  # By step key; None for those on the whole session.
+        notes = "select key, text from notes where session = ? and text is not null order by version"
+        for key, text in store.read.table(notes, [id])[1]:
+            self.notes.setdefault(key, []).append(text)
+        self._page = lru_cache(maxsize=64)(self._read_page)
+
+    def line(self, n: int) -> Line | None:
+        """None where the session has been cut short since this was made."""
+        page, at = divmod(n - 1, _PAGE)
+        lines = self._page(page)
+        return lines[at] if at < len(lines) else None
+
+    def all_findings(self) -> list[Finding]:
+        """Gravest first."""
+        return [*sorted((finding for found in self.findings.values() for finding in found), key=gravity)]
+
+    def unchecked(self) -> list[Unchecked]:
+        return self._store.read.unchecked(self.id)
+
+    def opening_step(self, rule: str | None = None) -> int:
+        """The first finding of `rule`, else the first of the gravest findings, else step 1."""
+        findings = self.all_findings()
+        chosen = [finding for finding in findings if finding.rule == rule] or standing(findings)
+        return chosen[0].step if chosen else 1
+
+    def _read_page(self, page: int) -> list[Line]:
+        query = f"select {', '.join(Line._fields)} from steps where session = ? and n > ? order by n limit {_PAGE}"
+        return [Line(*row) for row in self._store.read.table(query, [self.id, page * _PAGE])[1]]
+
+
+def gravity(finding: Finding) -> tuple[bool, int, int]:
+    return finding.review == "false-alarm", SEVERITIES.index(finding.severity), finding.step
+
+
+def standing(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.review != "false-alarm"]

@@ -1,0 +1,116 @@
+"""What fails most in a store, and in which sessions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import orjson
+
+from tracestore.replay.outline import SEVERITIES
+from tracestore.store import Store
+
+
+class Failure(NamedTuple):
+    """One rule's findings, false alarms left out."""
+
+    rule: str
+    severity: str
+    findings: int
+    sessions: dict[str, int]
+
+
+class Listed(NamedTuple):
+    id: str
+    name: str
+    title: str | None
+    format: str
+    parent: str | None
+    started: str | None
+    steps: int
+    tokens: int | None
+    tags: str  # JSON
+
+    def tag_list(self) -> list[str]:
+        tags = orjson.loads(self.tags).items() if len(self.tags) > 2 else ()
+        return [f"{name}={value if isinstance(value, str) else orjson.dumps(value).decode()}" for name, value in tags]
+
+
+ORDERS = ("worst", "newest", "longest", "most tokens", "name")
+
+
+class Overview:
+    """A snapshot. It is held in memory, so that filtering keeps up with typing."""
+
+    def __init__(self, store: Store) -> None:
+        self.sessions = [
+            *map(
+                Listed._make,
+                store.read.table(
+                    "select id, name, title, format, parent, started, length, input_tokens + coalesce(output_tokens, 0),"
+                    " tags from session_rows order by started desc, id"
+                )[1],
+            )
+        ]
+        self.failures = _failures(store)
+        # For each session: the rules that it broke, by their place in `failures`.
+        self._broken: dict[str, list[int]] = {}
+        for place, failure in enumerate(self.failures):
+            for id in failure.sessions:
+                self._broken.setdefault(id, []).append(place)
+
+    @property
+    def failing(self) -> int:
+        return len(self._broken)
+
+    def failures_of(self, session: str) -> list[Failure]:
+        return [self.failures[place] for place in self._broken.get(session, ())]
+
+    def select(
+        self, rule: str | None = None, words: str = "", order: str = ORDERS[0], also: Container[str] = ()
+    ) -> list[Listed]:
+        """Sessions that broke `rule`, and that are in `also` or have each word in a name, title, format, tag or rule."""
+        chosen = self.sessions
+        if rule is not None:
+            broke = next((failure.sessions for failure in self.failures if failure.rule == rule), {})
+            chosen = [session for session in chosen if session.id in broke]
+        for word in words.casefold().split():
+            labels = self.labels
+            chosen = [session for session in chosen if word in labels[session.id] or session.id in also]
+        clean = [len(self.failures)]
+        keys: dict[str, Callable[[Listed], Any]] = {
+            "worst": lambda session: self._broken.get(session.id, clean)[0],
+            "longest": lambda session: -session.steps,
+            "most tokens": lambda session: -(session.tokens or 0),
+            "name": lambda session: session.name,
+        }
+        return sorted(chosen, key=keys[order]) if order in keys else chosen
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        def label(session: Listed) -> str:
+            rules = (failure.rule for failure in self.failures_of(session.id))
+            about = session.id, session.name, session.title or "", session.format, session.started or ""
+            return "\n".join((*about, *session.tag_list(), *rules)).casefold()
+
+        return {session.id: label(session) for session in self.sessions}
+
+
+def _failures(store: Store) -> list[Failure]:
+    """Gravest first, then by how many sessions. Among equals verify leads, since it lets the other faults through."""
+    query = (
+        "select rule, severity, session, count(*), max(stage is 'verify') from findings"
+        " where review is not 'false-alarm' group by rule, severity, session"
+    )
+    sessions: dict[str, dict[str, int]] = {}
+    gravest: dict[str, int] = {}
+    in_verify = set()
+    for rule, severity, session, count, is_verify in store.read.table(query)[1]:
+        counts = sessions.setdefault(rule, {})
+        counts[session] = counts.get(session, 0) + count
+        gravest[rule] = min(gravest.get(rule, len(SEVERITIES)), SEVERITIES.index(severity))
+        if is_verify:
+            in_verify.add(rule)
+    rules = sorted(sessions, key=lambda rule: (gravest[rule], -len(sessions[rule]), rule not in in_verify, rule))
+    return [Failure(rule, SEVERITIES[gravest[rule]], sum(sessions[rule].values()), sessions[rule]) for rule in rules]

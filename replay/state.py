@@ -1,0 +1,210 @@
+"""What the agent knew after any step. One pass over the session makes every later seek a look-up."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import accumulate, chain
+from typing import NamedTuple
+
+from tracestore.errors import TracestoreError
+from tracestore.ledger import Belief, Ledger, Source
+from tracestore.model import Session, Spend, Step
+from tracestore.text import counted
+
+# The lists of a belief, most pressing first.
+LISTS = {
+    "conflicts": "Conflicts",
+    "unsupported": "Unsupported claims",
+    "uncertainties": "Uncertain",
+    "missing": "Missing",
+    "facts": "Confirmed facts",
+    "plan": "Plan",
+}
+
+
+class Change(NamedTuple):
+    """One thing that a step did to the state. An entry that is new has no `before`, and one that went no `after`."""
+
+    field: str
+    before: str | float | None
+    after: str | float | None
+    url: str | None = None  # For `sources`, where `before` and `after` are states.
+
+
+class Trail:
+    """The sources of a stretch between resets, as they stood after any step of it."""
+
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self._sources = list(sources)
+        self._first_met: list[int] = []
+        self._touched: dict[int, list[Source]] = {}
+        for source in self._sources:
+            steps = {n for n in (source.listed, source.read, source.failed, source.opened) if n is not None}
+            self._first_met.append(min(steps))
+            for n in steps:
+                self._touched.setdefault(n, []).append(source)
+        self._read = sorted(source.read for source in self._sources if source.read is not None)
+        failures = [(s.failed, s.read) for s in self._sources if s.failed is not None]
+        self._failed = sorted(failed for failed, _ in failures)
+        self._mended = sorted(max(failed, read) for failed, read in failures if read is not None)
+
+    def after(self, n: int, newest_first: bool = False) -> Iterator[Source]:
+        positions = range(bisect_right(self._first_met, n))
+        return filter(None, (self._sources[at].before(n + 1) for at in positions[:: -1 if newest_first else 1]))
+
+    def counts(self, n: int) -> dict[str, int]:
+        read, failed = bisect_right(self._read, n), bisect_right(self._failed, n) - bisect_right(self._mended, n)
+        return {"read": read, "failed": failed, "listed": bisect_right(self._first_met, n) - read - failed}
+
+    def changes(self, n: int) -> Iterator[Change]:
+        for source in self._touched.get(n, ()):
+            before, after = (known and known.state for known in (source.before(n), source.before(n + 1)))
+            if before != after:
+                yield Change("sources", before or None, after or None, source.url)
+
+
+@dataclass(frozen=True)
+class State:
+    """After one step. The belief is about that step's item; sources and figures cover the session so far."""
+
+    step: Step
+    item: str
+    belief: Belief
+    changes: tuple[Change, ...]
+    confidences: tuple[float, ...]  # Those stated so far for this item.
+    input_tokens: int | None
+    output_tokens: int | None
+    seconds: float | None
+    trail: Trail
+
+    def sources(self, newest_first: bool = False) -> Iterator[Source]:
+        return self.trail.after(self.step.n, newest_first)
+
+    def entries(self, field: str) -> Iterator[tuple[str, str]]:
+        """One of `LISTS`, each entry with `+` if this step added it, `-` if it dropped it, else a space."""
+        changes = [change for change in self.changes if change.field == field]
+        added = {change.after for change in changes}
+        yield from (("+" if entry in added else " ", entry) for entry in getattr(self.belief, field))
+        yield from (("-", str(change.before)) for change in changes if change.after is None)
+
+
+class _Thread:
+    """The history of one item's belief. Facts only add up, so each moment keeps a count and not a copy."""
+
+    def __init__(self) -> None:
+        self.steps = [0]
+        self._moments = [(Belief(), 0, 0)]
+        self._latest = Belief()
+        self._confidences: list[float] = []
+
+    def record(self, n: int, belief: Belief) -> None:
+        if belief.confidence_step == n and belief.confidence is not None:
+            self._confidences.append(belief.confidence)
+        self.steps.append(n)
+        self._moments.append((belief._replace(facts=()), len(belief.facts), len(self._confidences)))
+        self._latest = belief
+
+    def after(self, n: int) -> tuple[Belief, tuple[float, ...]]:
+        belief, facts, confidences = self._moments[bisect_right(self.steps, n) - 1]
+        return belief._replace(facts=self._latest.facts[:facts]), tuple(self._confidences[:confidences])
+
+
+class Replay:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        ledger = Ledger(session)
+        self.subagents = ledger.subagents  # By the step that started them.
+        self._stretch_starts, stretches = [0], [ledger.sources]
+        self._at: list[tuple[str, _Thread, tuple[str, ...]]] = []
+        threads: dict[str, _Thread] = {}
+        for step in session.steps:
+            before = ledger.beliefs.get(ledger.items[step.n - 1])
+            ledger.apply(step)
+            if ledger.sources is not stretches[-1]:
+                self._stretch_starts.append(step.n)
+                stretches.append(ledger.sources)
+                threads = {}
+            item = ledger.item or ""
+            thread = threads.get(item) or threads.setdefault(item, _Thread())
+            if item in ledger.beliefs and ledger.belief is not before:
+                thread.record(step.n, ledger.belief)
+            self._at.append((item, thread, ledger.last_plan.facts.plan if ledger.last_plan else ()))
+        self._trails = [Trail(sources) for sources in stretches]
+        self._spends = sorted((spend for spend in session.spends if not spend.inherited), key=self._step_of)
+        self._spent_at = [*map(self._step_of, self._spends)]
+        self._tokens_in = _running(spend.input_tokens for spend in self._spends)
+        self._tokens_out = _running(spend.output_tokens for spend in self._spends)
+        self._clock = list(accumulate((max(step.time or "", step.ended or "") for step in session.steps), max))
+
+    def __len__(self) -> int:
+        return len(self.session.steps)
+
+    def at(self, n: int) -> State:
+        require_step(n, len(self))
+        item, thread, last_plan = self._at[n - 1]
+        belief, confidences = thread.after(n)
+        trail = self._trails[bisect_right(self._stretch_starts, n) - 1]
+        changes = (*_changes(thread.after(n - 1)[0], belief), *trail.changes(n))
+        spent = bisect_right(self._spent_at, n)
+        return State(
+            *(self.session.steps[n - 1], item, belief._replace(plan=belief.plan or last_plan), changes, confidences),
+            *(self._tokens_in[spent], self._tokens_out[spent], self._seconds(n), trail),
+        )
+
+    def cost(self, n: int) -> float | None:
+        """US dollars up to step `n`, or None once a response has no price. The first call may load the price list."""
+        return self._costs[bisect_right(self._spent_at, n)]
+
+    def started_at(self, subagent: str) -> int | None:
+        return next((n for n, started in self.subagents.items() if any(s.id == subagent for s in started)), None)
+
+    @cached_property
+    def _costs(self) -> list[float | None]:
+        costs: list[float | None] = [None]
+        for spend in self._spends:
+            if spend.logged_cost is None and not spend.input_tokens and not spend.output_tokens:
+                costs.append(costs[-1])
+            elif (cost := spend.cost) is not None:
+                costs.append(round((costs[-1] or 0) + cost, 10))
+            else:
+                break
+        return costs + [None] * (len(self._spends) + 1 - len(costs))
+
+    def _step_of(self, spend: Spend) -> int:
+        # A total cannot be shared out among the steps, so it is known only at the end.
+        return len(self) if spend.step is None else spend.step
+
+    def _seconds(self, n: int) -> float | None:
+        if not self.session.started or not self._clock[n - 1]:
+            return None
+        return (
+            datetime.fromisoformat(self._clock[n - 1]) - datetime.fromisoformat(self.session.started)
+        ).total_seconds()
+
+
+def require_step(n: int, length: int) -> None:
+    if not 1 <= n <= length:
+        raise TracestoreError(f"there is no step {n}", f"this session has {counted(length, 'step')}, numbered from 1")
+
+
+def _running(counts: Iterable[int | None]) -> list[int | None]:
+    """Totals after none, one, two… of the counts. Unknown until one of them is known."""
+    return list(
+        accumulate(chain([None], counts), lambda total, count: total if count is None else (total or 0) + count)
+    )
+
+
+def _changes(before: Belief, after: Belief) -> Iterator[Change]:
+    for field in ("goal", "confidence", "verdict", "next_action"):
+        if getattr(before, field) != getattr(after, field):
+            yield Change(field, getattr(before, field), getattr(after, field))
+    for field in LISTS:
+        old, new = getattr(before, field), getattr(after, field)
+        if old != new:
+            were, are = set(old), set(new)
+            yield from (Change(field, None, entry) for entry in new if entry not in were)
+            yield from (Change(field, entry, None) for entry in old if entry not in are)

@@ -1,0 +1,62 @@
+"""Drives the TUI with real keys, and reads the screen."""
+
+import asyncio
+
+from tracestore.tui.app import TracestoreApp
+from tracestore.tui.screen import BaseScreen
+from tracestore.tui.start import first_screen
+
+
+class Terminal:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    async def settle(self):
+        """Waits until no screen has work in the background."""
+        for _ in range(2000):
+            await self.pilot.pause(0)
+            if not any(screen.busy for screen in self.app.screen_stack if isinstance(screen, BaseScreen)):
+                await self.pilot.pause(0)
+                if not any(screen.busy for screen in self.app.screen_stack if isinstance(screen, BaseScreen)):
+                    return
+            await asyncio.sleep(0.005)
+        raise TimeoutError("the screen never came to rest")
+
+    async def press(self, *keys):
+        """Returns the screen after the last key."""
+        for key in keys:
+            self.app.simulate_key(key)
+            await self.settle()
+        return self.text
+
+    async def answer(self, text):
+        """Pastes `text` over what a question holds, and presses Enter."""
+        self.app.focused.value = text
+        return await self.press("enter")
+
+    async def poll(self):
+        self.app.poll()
+        await self.settle()
+        return self.text
+
+    @property
+    def text(self):
+        strips = self.app.screen._compositor.render_strips()
+        return "\n".join(strip.text.rstrip() for strip in strips)
+
+    @property
+    def said(self):
+        return " ".join(notification.message for notification in self.app._notifications)
+
+
+def drive(store, script, session=None, at=None, size=(80, 24), screen=None):
+    """Runs `await script(terminal)` on the screen that `tracestore tui` would open."""
+
+    async def main():
+        first = screen or first_screen(store, session and store.read.resolve(session), at)
+        async with TracestoreApp(lambda: [first], store).run_test(size=size) as pilot:
+            terminal = Terminal(pilot)
+            await terminal.settle()
+            return await script(terminal)
+
+    return asyncio.run(main())

@@ -1,0 +1,350 @@
+"""The replay screen: the debugger's keys. Lower case goes forwards and upper case backwards."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from rich.text import Text
+from textual.binding import BindingType
+from textual.timer import Timer
+
+from tracestore.errors import TracestoreError
+from tracestore.replay import wording
+from tracestore.replay.breakpoints import FORMS, next_stop, stops
+from tracestore.replay.content import excerpt_of, steps_holding, whole_text
+from tracestore.replay.outline import Outline, standing
+from tracestore.replay.provenance import NO_SOURCE, Sighting, Traced
+from tracestore.replay.state import require_step
+from tracestore.store import Store
+from tracestore.text import counted, one_line
+from tracestore.tui import timeline
+from tracestore.tui.annotating import ANNOTATING_KEYS
+from tracestore.tui.look import fitted, plain
+from tracestore.tui.screen import BaseScreen, key
+from tracestore.tui.session import Pointer, SessionScreen
+from tracestore.tui.step_view import SUPPORT_STYLES
+
+if TYPE_CHECKING:
+    from tracestore.tui.dialogs import Question
+
+_SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)  # Steps a second.
+_BREAKPOINT_SECONDS = 20
+
+
+class ReplayScreen(SessionScreen):
+    LEGEND = timeline.LEGEND
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("right,l", "step(1)", "Step forwards"),
+        key("left,h", "step(-1)", "Step backwards"),
+        key("e", "finding(False)", "Next finding", "finding"),
+        key("E", "finding(True)", "Previous finding"),
+        key("w", "why", "Why: go to the source of one of the answer's claims", "why"),
+        key("b", "breakpoint", "Set or clear the breakpoint", "break"),
+        key("c", "continue(False)", "Continue to the breakpoint", "continue"),
+        key("C", "continue(True)", "Continue backwards to the breakpoint"),
+        key("s", "step_in", "Step into the subagent"),
+        key("S", "step_out", "Step out to the parent"),
+        key("space", "play", "Play or pause", "play"),
+        key("plus,equals_sign", "speed(1)", "Play faster"),
+        key("minus", "speed(-1)", "Play slower"),
+        key("slash", "search", "Search this session"),
+        key("n", "match(False)", "Next match"),
+        key("N", "match(True)", "Previous match"),
+        key("colon", "go_to", "Go to a step by its number"),
+        key("r", "raw", "Show or hide the raw record", "raw"),
+        key("J", "scroll_detail(0.5)", "Scroll the step down"),
+        key("K", "scroll_detail(-0.5)", "Scroll the step up"),
+        key("z", "zoom", "Zoom: the step alone, the state alone, all panes"),
+        key("y", "copy", "Copy the step's text"),
+        key("Y", "copy_command", "Copy the command that opens this step"),
+        *ANNOTATING_KEYS,
+        key("escape,backspace", "back", "Back: to the answer, the parent or the list", "back"),
+    ]
+
+    def __init__(self, store: Store, outline: Outline, n: int, pointer: Pointer | None = None) -> None:
+        super().__init__(store, outline, n, pointer)
+        self._breakpoint = ""
+        self._stops: list[int] = []
+        self._matches: list[int] = []
+        self._jumped_from: list[int] = []
+        self._speed = _SPEEDS.index(1)
+        self._player: Timer | None = None
+
+    def status(self) -> str:
+        playing = self._player and f"▶ {_SPEEDS[self._speed]:g}/s"
+        return "  ".join(filter(None, (playing, self._breakpoint and f"■ {one_line(self._breakpoint, 20)}")))
+
+    def session_changed(self) -> None:
+        if expression := self._breakpoint:
+            self.in_background("stops", partial(self._hits, expression), partial(self._set_stops, expression))
+        if self.sought:
+            self._find(jump=not self._matches)
+
+    def go(self, n: int) -> None:
+        self.timeline.move_to(n - 1)
+
+    def on_row_list_chosen(self) -> None:
+        line = self.outline.line(self.n)
+        if self.replay and self.n in self.replay.subagents:
+            self.action_step_in()
+        elif line and line.kind == "answer":
+            self.action_why()
+        else:
+            self.detail.focus()
+
+    def on_screen_suspend(self) -> None:
+        self._pause()
+
+    def action_step(self, steps: int) -> None:
+        self.go(self.n + steps)
+
+    def action_go_to(self) -> None:
+        def go(text: str) -> None:
+            digits = text.replace(",", "")
+            if not digits.isdecimal() or len(digits) > 18:
+                raise TracestoreError("That is not a step's number.")
+            require_step(int(digits), self.outline.length)
+            self.go(int(digits))
+
+        self.ask("Go to step", f"1 to {self.outline.length:,}", go)
+
+    def action_finding(self, backwards: bool) -> None:
+        steps = sorted(n for n, findings in self.outline.findings.items() if standing(findings))
+        self._run_to(steps, backwards, "finding")
+
+    def _run_to(self, steps: Sequence[int], backwards: bool, what: str) -> None:
+        if (stop := next_stop(steps, self.n, backwards)) is not None:
+            self.go(stop)
+        else:
+            self.say(f"No {'earlier' if backwards else 'later'} {what}." if steps else f"No {what} in this session.")
+
+    # Breakpoints
+
+    def action_breakpoint(self) -> None:
+        from tracestore.tui.dialogs import Question
+
+        hint = f"Give {FORMS}\nLeave it empty to clear the breakpoint."
+        self.app.push_screen(Question("Break at", hint, self._try_breakpoint, self._breakpoint))
+
+    def _try_breakpoint(self, question: Question, expression: str) -> None:
+        def accept(steps: list[int]) -> None:
+            if not question.is_active:
+                return
+            question.close()
+            self._breakpoint = expression
+            self._set_stops(expression, steps)
+            if expression:
+                self.say(f"It holds at {counted(len(steps), 'step')}." + " c continues, C goes back." * bool(steps))
+
+        self.in_background("stops", partial(self._hits, expression), accept, question.refuse)
+
+    def _hits(self, expression: str) -> list[int]:
+        return stops(self.store, self.outline.id, expression, _BREAKPOINT_SECONDS) if expression else []
+
+    def _set_stops(self, expression: str, steps: list[int]) -> None:
+        if expression == self._breakpoint:
+            self._stops, self.timeline.stops = steps, set(steps)
+            self.timeline.refresh()
+            self.show_title()
+
+    def action_continue(self, backwards: bool) -> None:
+        if self._breakpoint:
+            self._run_to(self._stops, backwards, "step at which the breakpoint holds")
+        else:
+            self.action_breakpoint()
+
+    # Playing
+
+    def action_play(self) -> None:
+        if self._player:
+            self._pause()
+            return
+        if self.n == self.outline.length:
+            self.go(1)
+        self._player = self.set_interval(1 / _SPEEDS[self._speed], self._play_on)
+        self.show_title()
+
+    def action_speed(self, notches: int) -> None:
+        self._speed = max(0, min(self._speed + notches, len(_SPEEDS) - 1))
+        if self._player:
+            self._pause()
+            self.action_play()
+        else:
+            self.say(f"Space plays at {_SPEEDS[self._speed]:g} steps a second.")
+
+    def _play_on(self) -> None:
+        self.go(self.n + 1)
+        if self.n >= self.outline.length or self.n in self.timeline.stops:
+            self._pause()
+
+    def _pause(self) -> None:
+        if self._player:
+            self._player.stop()
+            self._player = None
+            self.show_title()
+
+    # Searching
+
+    def action_search(self) -> None:
+        def search(text: str) -> None:
+            self.sought, self._matches, self.pointer = text, [], None
+            self.show_step()
+            if text:
+                self._find(jump=True)
+
+        self.ask("Search this session", "n and N go to the next and the previous match.", search, self.sought)
+
+    def _find(self, jump: bool) -> None:
+        def found(text: str, steps: list[int]) -> None:
+            if text == self.sought:
+                self._matches = steps
+                if jump:
+                    self.say(f"{counted(len(steps), 'step')} with “{text}”.")
+                if jump and steps:
+                    self._show_match(next_stop(steps, self.n - 1) or steps[0])
+
+        if self.replay:
+            work = partial(steps_holding, self.replay.session, self.sought, self.give_way)
+            self.in_background("search", work, partial(found, self.sought))
+
+    def action_match(self, backwards: bool) -> None:
+        if not self.sought:
+            self.action_search()
+        elif (n := next_stop(self._matches, self.n, backwards)) is not None:
+            self._show_match(n)
+        else:
+            self._run_to(self._matches, backwards, "match")
+
+    def _show_match(self, n: int) -> None:
+        if self.replay and n <= len(self.replay):
+            self._point(Pointer(n, self.sought, excerpt_of(whole_text(self.replay.session.steps[n - 1]), self.sought)))
+
+    def _point(self, pointer: Pointer) -> None:
+        self.pointer = pointer
+        if pointer.n == self.n:
+            self.show_step()
+        self.go(pointer.n)
+
+    # Provenance and subagents
+
+    def action_why(self) -> None:
+        if self._is_loaded():
+            self.with_claims(self._offer_sources)
+
+    def _offer_sources(self, claims: list[Traced]) -> None:
+        if not claims:
+            self.say("This works on an answer or a publication with a URL, number, date or quotation in it.")
+            return
+        room = min(self.size.width // 3, max(plain(traced.claim.text).cell_len for traced in claims))
+        places = [(traced, sighting) for traced in claims for sighting in traced.sightings or [None]]
+
+        def row(traced: Traced, sighting: Sighting | None) -> Text:
+            first, style = sighting in (None, *traced.sightings[:1]), SUPPORT_STYLES[traced.support]
+            return Text.assemble(
+                (f"{wording.SUPPORT_GLYPHS[traced.support] if first else ' '} ", style),
+                fitted(traced.claim.text.removeprefix("https://") if first else "", room),
+                (f"  {sighting or NO_SOURCE}", style),
+                plain(f"  {sighting.excerpt}" if sighting and sighting.excerpt != sighting.spelled else "", "muted"),
+            )
+
+        self.choose("Go to a claim's source", [row(*place) for place in places], lambda at: self._visit(places[at][1]))
+
+    def _visit(self, sighting: Sighting | None) -> None:
+        if sighting is None:
+            self.say(f"It has {NO_SOURCE}.")
+            return
+        pointer = Pointer(sighting.subagent_step or sighting.step, sighting.spelled, sighting.excerpt)
+        if sighting.subagent:
+            self._open(sighting.subagent, pointer)
+        else:
+            self._jumped_from.append(self.n)
+            self._point(pointer)
+
+    def action_step_in(self) -> None:
+        if not (self._is_loaded() and self.replay):
+            return
+        subagents = self.replay.subagents.get(self.n, [])
+        if len(subagents) > 1:
+            rows = [plain(one_line(f"{subagent.name}  {subagent.title or ''}")) for subagent in subagents]
+            self.choose("Step into", rows, lambda at: self._open(subagents[at].id))
+        elif subagents:
+            self._open(subagents[0].id)
+        elif steps := sorted(self.replay.subagents):
+            self.say(f"Subagents start at step {', '.join(map(str, steps[:12]))}.")
+        else:
+            self.say("This session has no subagents.")
+
+    def _open(self, id: str, pointer: Pointer | None = None) -> None:
+        def show(outline: Outline) -> None:
+            self.app.push_screen(ReplayScreen(self.store, outline, pointer.n if pointer else 1, pointer))
+
+        self.in_background("open", partial(Outline, self.store, id), show)
+
+    def action_step_out(self) -> None:
+        parent, behind = self.outline.parent, self.app.screen_stack[-2]
+        if parent is None:
+            self.say("This session has no parent in the store.")
+        elif isinstance(behind, ReplayScreen) and behind.outline.id == parent:
+            self.app.pop_screen()
+        else:
+            self.in_background("open", partial(self._place_in, parent), self._switch_to)
+
+    def _place_in(self, parent: str) -> tuple[Outline, int]:
+        from tracestore.replay.state import Replay
+
+        return Outline(self.store, parent), Replay(self.store.read.session(parent)).started_at(self.outline.id) or 1
+
+    def _switch_to(self, place: tuple[Outline, int]) -> None:
+        if self.is_active:
+            self.app.switch_screen(ReplayScreen(self.store, *place))
+
+    def _is_loaded(self) -> bool:
+        if self.replay is None:
+            self.say("Still reading the session. Try again in a moment.")
+        return self.replay is not None
+
+    def action_back(self) -> None:
+        if self.has_class("-zoom-detail") or self.has_class("-zoom-state") or not self.timeline.has_focus:
+            self.remove_class("-zoom-detail", "-zoom-state")
+            self.timeline.focus()
+        elif self._jumped_from:
+            self.pointer = None
+            self.go(self._jumped_from.pop())
+        elif isinstance(self.app.screen_stack[-2], BaseScreen):
+            self.app.pop_screen()
+        else:
+            from tracestore.tui.failures import FailuresScreen
+
+            self.app.switch_screen(FailuresScreen(self.store, self.outline.id))
+
+    # Looking
+
+    def action_raw(self) -> None:
+        self.shows_raw = not self.shows_raw
+        self.show_step()
+
+    def action_scroll_detail(self, pages: float) -> None:
+        self.detail.action_pages(pages)
+
+    def action_zoom(self) -> None:
+        detail, state = self.has_class("-zoom-detail"), self.has_class("-zoom-state")
+        self.set_class(not detail and not state, "-zoom-detail").set_class(detail, "-zoom-state")
+        (self.timeline if state else self.state if detail else self.detail).focus()
+
+    def action_copy(self) -> None:
+        id, n, raw = self.outline.id, self.n, self.shows_raw
+
+        def text() -> str:
+            if raw:
+                return self.store.read.raw_record(id, n) or ""
+            return "".join(whole_text(step) for step in self.store.read.steps(id, n))
+
+        self.in_background("copy", text, partial(self.copy, what=f"{'the raw record of ' * raw}step {n}"))
+
+    def action_copy_command(self) -> None:
+        import shlex
+
+        command = f"tracestore tui {shlex.quote(self.store.read.short_id(self.outline.id))} --at {self.n}"
+        self.copy(command, f"`{command}`")

@@ -1,0 +1,217 @@
+"""A session's three panes, kept in step with the cursor and the store. The debugger's keys are in replay.py."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import dropwhile
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.content import Content
+from textual.widgets import Footer
+
+from tracestore.errors import TracestoreError
+from tracestore.ledger import published_text
+from tracestore.model import Finding, Step
+from tracestore.replay.outline import Outline, standing
+from tracestore.replay.provenance import Provenance, Traced
+from tracestore.replay.state import Replay
+from tracestore.store import Store
+from tracestore.text import one_line
+from tracestore.tui.annotating import AnnotatingScreen
+from tracestore.tui.blocks import finding_blocks, prose, raw_json
+from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
+from tracestore.tui.pager import Block, Hanging, Pager
+from tracestore.tui.screen import TitleBar
+from tracestore.tui.state_view import state_blocks
+from tracestore.tui.step_view import claim_blocks, closing_blocks, step_blocks
+from tracestore.tui.timeline import Timeline
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class Pointer(NamedTuple):
+    """Words to light up in a step, and the line that says why."""
+
+    n: int
+    words: str
+    remark: str
+
+
+class SessionScreen(AnnotatingScreen):
+    """Opens on what the views hold. The whole session, which the state needs, follows from the background."""
+
+    AUTO_FOCUS = "#timeline"
+
+    def __init__(self, store: Store, outline: Outline, n: int, pointer: Pointer | None = None) -> None:
+        super().__init__(store)
+        self.outline = outline
+        self.replay: Replay | None = None
+        self.pointer = pointer
+        self.sought = ""
+        self.shows_raw = False
+        self.timeline, self.detail, self.state = Timeline(outline, n), Pager(id="detail"), Pager(id="state")
+        self._title = TitleBar()
+        self._provenance: Provenance | None = None
+        self._step: Step | None = None
+        self._claims: tuple[Step, list[Traced]] | None = None
+        self._priced: Replay | None = None
+
+    @property
+    def n(self) -> int:
+        return self.timeline.n
+
+    def compose(self) -> ComposeResult:
+        yield self._title
+        self.timeline.border_title = "Steps"
+        yield Container(*(pane.add_class("pane") for pane in (self.timeline, self.detail, self.state)), id="panes")
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.show_step()
+        if not self.outline.length:
+            self._load()
+
+    def on_row_list_moved(self) -> None:
+        self.show_step()
+
+    def subject(self) -> tuple[str, str | None, Sequence[Finding]]:
+        line = self.outline.line(self.n)
+        return self.outline.id, line.key if line else None, self.outline.findings.get(self.n, ())
+
+    def status(self) -> str:
+        """For the title bar: what the debugger is doing."""
+        return ""
+
+    def session_changed(self) -> None:
+        """Called once a new state of the session is loaded."""
+
+    def store_changed(self) -> None:
+        self.in_background("outline", partial(Outline, self.store, self.outline.id), self._show_outline)
+
+    def show_step(self, keep_place: bool = False) -> None:
+        self.timeline.light_evidence()
+        self.show_title()
+        self._show_state(keep_place)
+        if self.replay and self.n <= len(self.replay):
+            self._show_detail(self.replay.session.steps[self.n - 1], keep_place)
+        elif self.outline.length:
+            work = partial(self.store.read.steps, self.outline.id, self.n)
+            self.in_background("step", work, partial(self._step_arrived, keep_place))
+        else:
+            self.detail.show(lambda _: [Text("This session has no steps yet.", "muted")])
+
+    def show_title(self) -> None:
+        outline = self.outline
+        left = Text.assemble(
+            plain(f"{one_line(outline.parent_name, 24)} › " if outline.parent else "", "muted"),
+            plain(one_line(outline.name, 40), "bold"),
+            plain(f"  {one_line(outline.title or '', 200)}", "muted"),
+        )
+        counts = severity_counts((finding.severity, 1) for finding in standing(outline.all_findings()))
+        position = Text(f"step {min(self.n, outline.length):,}/{outline.length:,}")
+        self._title.show(left, Text("  ").join(filter(None, (plain(self.status(), "accent"), counts, position))))
+
+    def with_claims(self, then: Callable[[list[Traced]], object]) -> None:
+        """Traces the claims of the step under the cursor, unless the cursor moves on first."""
+        step, provenance = self._step, self._provenance
+
+        def traced(claims: list[Traced]) -> None:
+            if step is not None and step is self._step:
+                self._claims = step, claims
+                then(claims)
+
+        if self._claims and self._claims[0] is step:
+            then(self._claims[1])
+        elif step is not None and provenance is not None:
+            self.in_background("claims", partial(provenance.of_step, step, self.give_way), traced)
+
+    def _step_arrived(self, keep_place: bool, steps: list[Step]) -> None:
+        if steps and steps[0].n == self.n and not (self.replay and self.n <= len(self.replay)):
+            self._show_detail(steps[0], keep_place)
+        if self.replay is None and not self.at_work("load"):
+            self._load()
+
+    def _load(self) -> None:
+        self.in_background("load", lambda: Replay(self.store.read.session(self.outline.id)), self._loaded)
+
+    def _loaded(self, replay: Replay) -> None:
+        self.replay, self._provenance = replay, Provenance(replay.session)
+        self.show_step(keep_place=True)
+        self.session_changed()
+        self.in_background("price", partial(replay.cost, 0), partial(self._show_cost, replay))
+
+    def _show_cost(self, replay: Replay, _: object) -> None:
+        self._priced = replay
+        self._show_state(keep_place=True)
+
+    def _show_outline(self, outline: Outline) -> None:
+        before, self.outline = self.outline, outline
+        at_the_end = self.n >= before.length
+        self.timeline.show(outline)
+        if outline.version != before.version:
+            self._load()
+        if at_the_end:
+            self.timeline.move_to(outline.length)
+        if (outline.version, outline.findings, outline.notes) != (before.version, before.findings, before.notes):
+            self.show_step(keep_place=True)
+
+    def _show_state(self, keep_place: bool) -> None:
+        replay, n = self.replay, self.n
+        self.state.border_title = f"State after step {n:,}" if self.outline.length else "State"
+        if replay and n <= len(replay):
+            cost = replay.cost(n) if self._priced is replay else None
+            self.state.show(partial(state_blocks, replay.at(n), cost), keep_place)
+        elif self.outline.length:
+            self.state.show(lambda _: [Text("Reading the session…", "muted")])
+
+    def _show_detail(self, step: Step, keep_place: bool) -> None:
+        self._step = step
+        title = [f"{KIND_GLYPHS[step.kind]} {step.kind}", step.tool and one_line(step.tool), self.shows_raw and "raw"]
+        self.detail.border_title = Content(" · ".join(part for part in title if part))
+        if self.shows_raw:
+            work = partial(self.store.read.raw_record, self.outline.id, step.n)
+            self.in_background("raw", work, partial(self._show_raw, step, keep_place))
+            return
+        pointer = self.pointer if self.pointer and self.pointer.n == step.n else None
+        words = pointer.words if pointer else self.sought
+        self.detail.lit = re.compile(re.escape(words), re.IGNORECASE) if words else None
+        document = partial(self._document, step, pointer)
+        self.detail.show(document, keep_place)
+        if step.kind in ("answer", "tool") and published_text(step):
+            self.with_claims(lambda _: None if self.shows_raw else self.detail.show(document, keep_place=True))
+
+    def _show_raw(self, step: Step, keep_place: bool, record: str | None) -> None:
+        def document(_: int) -> Iterator[Block]:
+            yield plain(f"{step.path}:{step.line}", "muted")
+            yield from raw_json(record or "The log's own record of this step could not be found.")
+
+        if self.shows_raw and step is self._step:
+            self.detail.show(document, keep_place)
+
+    def _document(self, step: Step, pointer: Pointer | None, width: int) -> Iterator[Block]:
+        return dropwhile(lambda block: isinstance(block, Text) and not block, self._blocks(step, pointer))
+
+    def _blocks(self, step: Step, pointer: Pointer | None) -> Iterator[Block]:
+        findings = self.outline.findings.get(step.n, ())
+        if pointer:
+            yield Hanging(Text("┃ ", "accent"), plain(pointer.remark), repeat=True)
+        for finding in findings:
+            yield from finding_blocks(finding)
+        for note in self.outline.notes.get(step.key, ()):
+            yield from prose(note, bullet=Text("✎ ", "accent"))
+        for subagent in self.replay.subagents.get(step.n, ()) if self.replay else ():
+            said = f"Started a subagent of {len(subagent.steps):,} steps. s steps into it."
+            yield Hanging(Text("↳ ", "kind.delegate"), Text(said, "kind.delegate"))
+        try:
+            yield from step_blocks(step)
+        except TracestoreError as error:
+            yield plain(error.message, "error")
+        if self._claims and self._claims[0] is step:
+            yield from claim_blocks(self._claims[1])
+        yield from closing_blocks(step, findings)
