@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import partial
+from typing import NamedTuple
 
 from tracestore.log.events import source_of
 from tracestore.rules.engine import RuleSet
@@ -19,13 +20,19 @@ _STEPS_PER_TRANSACTION = 4000
 Family = tuple[str, set[str]]
 
 
+class _Written(NamedTuple):
+    clock: int
+    steps: list[tuple[object, ...]]
+    marks: dict[int, bool]
+
+
 class Projection:
     def __init__(self, views: Views, settings: Settings, following: bool = False) -> None:
         """A follower keeps the latest sessions decoded, and rewrites only their last rows."""
         self._views = views
         self._assembler = Assembler(views, settings, remember=16 if following else 0)
         self._rules = RuleSet(settings)
-        self._written: dict[str, tuple[int, list[tuple[object, ...]]]] | None = {} if following else None
+        self._written: dict[str, _Written] | None = {} if following else None
 
     def run(self, jobs: int, before_fork: Callable[[], None], sources: Collection[str] | None = None) -> None:
         """With `sources`, leaves out long sessions that they do not tell, so that one ingest never waits for another."""
@@ -75,24 +82,27 @@ class Projection:
 
     def _rows(self, assembled: Assembled, clock: int) -> rows.Projected:
         findings, unchecked = self._rules.run(assembled.session)
-        return rows.project(assembled, findings, unchecked, self._unchanged_steps(assembled, clock))
+        steps, marks = self._unchanged(assembled, clock)
+        return rows.project(assembled, findings, unchecked, steps)._replace(kept_marks=marks)
 
-    def _unchanged_steps(self, assembled: Assembled, clock: int) -> int:
+    def _unchanged(self, assembled: Assembled, clock: int) -> tuple[int, frozenset[int]]:
+        """How many of the first steps are in the views already, and which marks."""
         if self._written is None:
-            return 0
+            return 0, frozenset()
         id = assembled.session.id
         now: list[tuple[object, ...]] = [
             (told, step.kind, step.inherited, step.line)
             for step, (_, told, _) in zip(assembled.session.steps, assembled.places, strict=True)
         ]
-        written_at, before = self._written.pop(id, (None, []))
-        self._written[id] = clock, now
+        written_at, before, marks = self._written.pop(id, (None, [], {}))
+        self._written[id] = _Written(clock, now, assembled.marks)
         if len(self._written) > 16:
             del self._written[next(iter(self._written))]
         if self._views.rows("select clock from session_rows where id = ?", id) != [(written_at,)]:
-            return 0
+            return 0, frozenset()
         differences = (at for at, (old, new) in enumerate(zip(before, now, strict=False)) if old != new)
-        return next(differences, min(len(before), len(now)))
+        kept = frozenset(mark for mark, yields in assembled.marks.items() if marks.get(mark) is yields)
+        return next(differences, min(len(before), len(now))), kept
 
     def _write(self, ready: list[rows.Projected], clock: int) -> bool:
         if not ready:

@@ -131,10 +131,11 @@ def write(database: sqlite3.Connection, rows: Projected, clock: int) -> set[str]
     known = database.execute("select sid, clock from session_rows where id = ?", (rows.id,)).fetchone()
     if known and known[1] > clock:
         return set()  # Another process wrote a later state.
-    sid, old_marks, kept = None, array("q"), rows.kept_marks
+    sid, old_marks, kept = None, array("q"), frozenset[int]()
     if known:
         sid = known[0]
         old_marks.frombytes(database.execute("select marks from session_extras where sid = ?", (sid,)).fetchone()[0])
+        kept = rows.kept_marks.intersection(old_marks)
         stale = [(mark, sid) for mark in old_marks if mark not in kept]
         database.executemany("delete from marks where mark = ? and sid = ?", stale)
         database.execute("delete from step_rows where sid = ? and n >= ?", (sid, rows.first_new_step))
