@@ -1,4 +1,4 @@
-"""Keeps the decoders of recently linked live sources, so that a conversation's new trace does not parse all the others."""
+"""Keeps the decoders of recently linked live sources, so that a conversation's earlier traces are parsed once."""
 
 from __future__ import annotations
 
