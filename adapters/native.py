@@ -53,7 +53,7 @@ def _is_handwritten(line: Line) -> bool:
     """Whether a line spells something as only a decision log does."""
     if line.get("kind") in ("session", "usage"):
         return False
-    if not _is_native(line) or line.get("kind") == "tool" or line.get("outcome") not in (None, *OUTCOMES):
+    if not _is_native(line) or line.get("outcome") not in (None, *OUTCOMES):
         return True
     is_text = not line.get("tool") and line.get("kind") not in CALL_KINDS
     if is_text and line.keys().isdisjoint(("text", "input", "output")):
@@ -89,6 +89,9 @@ class NativeDecoder(Decoder):
                 return
         if self._handwritten is not None and _is_handwritten(line):
             self._handwritten.feed(record)
+        elif self._handwritten is not None and line.get("kind") == "tool" and line.get("tool"):
+            # People write this for any call. Only a file that names its version means "of no other kind".
+            self._lines.write(line | {"kind": None})
         else:
             self._lines.write(line)
 
