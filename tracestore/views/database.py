@@ -63,6 +63,8 @@ class Views:
                 return False
             meta = self.meta()
             position = int(meta["position"])
+            if self.rows("select count(*) from sqlite_master")[0][0] < int(meta["objects"]):
+                return False
         except (sqlite3.DatabaseError, KeyError, ValueError):
             return False
         # After a log is restored from a backup, another event may stand at the position.
@@ -108,7 +110,8 @@ class Views:
         from tracestore.views.schema import create_schema
 
         create_schema(connection)
-        set_meta(connection, store=self._log_state(), position=0, clock=0)
+        (objects,) = connection.execute("select count(*) from sqlite_master").fetchone()
+        set_meta(connection, store=self._log_state(), objects=objects, position=0, clock=0)
         connection.execute(f"pragma user_version = {SCHEMA}")
 
     def _log_state(self) -> str:
@@ -125,7 +128,12 @@ def set_meta(connection: sqlite3.Connection, **values: object) -> None:
     connection.executemany("replace into meta (key, value) values (?, ?)", values.items())
 
 
+def get_meta(connection: sqlite3.Connection, key: str) -> str | None:
+    found = connection.execute("select value from meta where key = ?", (key,)).fetchone()
+    return found[0] if found else None
+
+
 def tick(connection: sqlite3.Connection) -> int:
     """Advances the clock by which a session's rows are known to be older than a reason to redo them."""
     connection.execute("update meta set value = value + 1 where key = 'clock'")
-    return int(connection.execute("select value from meta where key = 'clock'").fetchone()[0])
+    return int(get_meta(connection, "clock") or 0)

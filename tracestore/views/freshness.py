@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 
 from tracestore.settings import Settings
-from tracestore.views.database import Views, set_meta, tick
+from tracestore.views.database import Views, get_meta, set_meta, tick
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
@@ -44,7 +44,7 @@ def code_fingerprint(settings: Settings) -> tuple[str, list[str]]:
 def adopt(views: Views, settings: Settings, fingerprint: str, files: list[str]) -> None:
     """Has every session redone, unless only the cheap stamp was out of date."""
     with views.writing() as database:
-        if views.meta().get("fingerprint") != fingerprint:
+        if get_meta(database, "fingerprint") != fingerprint:
             database.execute("replace into dirty (session, clock) select session, ? from tellings", (tick(database),))
         database.execute("delete from rates")
         set_meta(database, fingerprint=fingerprint, files="\n".join(files), stamp=_stamp(settings, files))

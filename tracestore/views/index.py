@@ -10,7 +10,7 @@ import orjson
 from tracestore.log import events
 from tracestore.log.chain import head_of
 from tracestore.log.events import Event, damaged
-from tracestore.views.database import Views, set_meta, tick
+from tracestore.views.database import Views, get_meta, set_meta, tick
 
 _PAGE = 20_000
 _OF_A_TELLING = (
@@ -31,7 +31,7 @@ def follow_log(views: Views) -> None:
         last = page[-1][0]
         last_hash = views.log.hash_at(last) or b""
         with views.writing() as database:
-            if int(views.meta()["position"]) != position:
+            if get_meta(database, "position") != str(position):
                 continue  # Another process did this page.
             indexer = _Indexer(database)
             for _, stream, version, topic, state in page:
