@@ -82,4 +82,5 @@ class TraceAssertion(SnapshotAssertion):
 
 def trace_assertion(snapshot: SnapshotAssertion) -> TraceAssertion:
     given = {field.name: getattr(snapshot, field.name) for field in fields(snapshot) if field.init}
-    return TraceAssertion(**given | {"extension_class": TraceExtension})
+    given["extension_class"] = TraceExtension
+    return TraceAssertion(**given)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import get_args
+from typing import Any, get_args
 
 from tracestore.api import load
 from tracestore.errors import TracestoreError, nearest_name
@@ -43,7 +43,7 @@ def sessions_of(run: object) -> list[Session]:
     """An empty run is refused, since every assertion would hold for it."""
     if isinstance(run, (str, os.PathLike)):
         run = load(run)
-    sessions = list(run) if isinstance(run, (list, tuple)) else [run]
+    sessions: list[Any] = list(run) if isinstance(run, (list, tuple)) else [run]
     for wrong in (session for session in sessions if not isinstance(session, Session)):
         raise TypeError(f"a run is a Session, a list of them or a log's path, not {type(wrong).__name__}")
     if not sessions:

@@ -4,10 +4,11 @@ import click
 
 from tracestore.cli import shared
 from tracestore.cli.output import Figure, echo, print_json, print_table
-from tracestore.cli.reports.diff import diff_as_json, diff_lines, total_rows
+from tracestore.cli.reports.diff import diff_as_json, diff_lines
 from tracestore.errors import TracestoreError
 from tracestore.replay.diff.options import DEFAULT_LEVEL, LEVELS, Options, configured_ignores
 from tracestore.replay.diff.runs import Run, diff_runs
+from tracestore.replay.diff.wording import total_rows
 
 
 @click.command()
@@ -17,7 +18,7 @@ from tracestore.replay.diff.runs import Run, diff_runs
     "--level",
     type=click.Choice(LEVELS),
     default=DEFAULT_LEVEL,
-    help="Compare kinds of step only; actions with their arguments and verdicts (the default); or results and text too.",
+    help="Compare kinds only; actions with their arguments and verdicts (the default); or results and text too.",
 )
 @click.option("--ignore", metavar="FIELD", multiple=True, help="Leave out a field, such as `count` or `publish.body`.")
 @click.option(
@@ -57,9 +58,11 @@ def command(
         run_a, run_b = run_a.of_item(items[0]), run_b.of_item(items[-1])
     diff = diff_runs(run_a, run_b, options)
     if tui:
-        from tracestore.tui.diff import DiffApp
+        from tracestore.tui.app import run
+        from tracestore.tui.diff import DiffScreen
 
-        DiffApp(diff).run()
+        if failure := run(lambda: [DiffScreen(diff)]):
+            return failure
     elif as_json:
         print_json(diff_as_json(diff, everything))
     else:

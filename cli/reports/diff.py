@@ -70,17 +70,6 @@ def diff_lines(diff: Diff, everything: bool) -> Iterator[str]:
         yield f"Not compared, since a log cannot show them: {', '.join(diff.not_compared).replace('_', ' ')}."
 
 
-def total_rows(diff: Diff) -> Iterator[tuple[str, str, str, str]]:
-    """A name, both figures and the change."""
-    after = diff.b.totals
-    for name, a in diff.a.totals.items():
-        b = after[name]
-        if a is not None or b is not None:
-            yield name.replace("_", " "), _figure(a), _figure(b), _change(a, b, percent=True)
-    for rule, (a, b) in diff.findings.items():
-        yield f"finding {rule}", _figure(a), _figure(b), _change(a, b, percent=False)
-
-
 def diff_as_json(diff: Diff, everything: bool) -> dict[str, Any]:
     alignment = diff.alignment
     numbers = alignment.divergence and [node and node.step and node.step.n for node in alignment.divergence]
@@ -124,16 +113,6 @@ def _at(node: Node | None) -> str:
         return "has ended"
     where = f"step {node.step.n}: " if node.step else ""
     return f"{where}{heading(node)}{' (with its subagent)' * bool(node.children)}  {gist(node)}".rstrip()
-
-
-def _figure(value: float | None) -> str:
-    return "unknown" if value is None else f"{value:,.1f}" if isinstance(value, float) else f"{value:,}"
-
-
-def _change(a: float | None, b: float | None, percent: bool) -> str:
-    if a is None or b is None or _figure(a) == _figure(b):
-        return ""
-    return "+" * (b > a) + _figure(b - a) + (f" ({(b - a) / a:+.0%})" if percent and a else "")
 
 
 def _run_as_json(run: Run) -> dict[str, Any]:

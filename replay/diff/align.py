@@ -111,10 +111,10 @@ def _pair_rest(a: list[list[Node]], b: list[list[Node]]) -> list[Pair]:
     orders: list[Callable[[list[Node]], list[Node]]] = [list]
     if any(len(batch) > 1 for batch in (*a, *b)):
         orders.append(sorted_batch)
-    attempts = [
-        list(_pair(*([node for batch in side for node in order(batch)] for side in (a, b)), _LIKENESSES))
-        for order in orders
-    ]
+    attempts = []
+    for order in orders:
+        flat_a, flat_b = ([node for batch in side for node in order(batch)] for side in (a, b))
+        attempts.append(list(_pair(flat_a, flat_b, _LIKENESSES)))
     return max(
         attempts, key=lambda pairs: (sum(1 for x, y in pairs if x and y and x.identity == y.identity), -len(pairs))
     )

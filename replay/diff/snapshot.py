@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
+from unicodedata import normalize
 
 import orjson
 
@@ -95,7 +96,14 @@ def _read_line(line: str, number: int, ancestors: list[Node]) -> bool:
 
 
 def _value(text: str) -> Any:
-    return parse_json(text, text)
+    return _composed(parse_json(text, text))
+
+
+def _composed(value: Any) -> Any:
+    """Some editors save kana and accents decomposed."""
+    if isinstance(value, list):
+        return [*map(_composed, value)]
+    return normalize("NFC", value) if isinstance(value, str) else value
 
 
 def _lines(nodes: list[Node], indent: str) -> Iterator[str]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from typing import Any
+from unicodedata import normalize
 
-from tracestore.classify.payload import strip_wrappers
+from tracestore.classify.payload import VOLATILE, strip_wrappers
 from tracestore.classify.spelling import field_name
-from tracestore.rules.loops import _VOLATILE as VOLATILE
 from tracestore.secrets import mask
 
 # Names that never carry a decision. An `id` or `order_id` may, so those are judged by their values.
@@ -36,7 +36,7 @@ _HINT = re.compile(r"[\d/\\_]")
 
 
 def steady_text(text: str) -> str:
-    text = strip_wrappers(text)
+    text = normalize("NFC", strip_wrappers(text))
     return _VARYING.sub(_placeholder, text) if _HINT.search(text) else text
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from os.path import commonprefix
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
 
 from tracestore.replay.diff.align import Alignment, FieldChange, Row
 from tracestore.replay.diff.outline import Node
+from tracestore.replay.diff.runs import Diff
 from tracestore.secrets import mask, mask_value
 from tracestore.text import one_line, printable
 
 MARKS = {"same": " ", "changed": "~", "removed": "-", "inserted": "+"}
+_TELLING_FIELDS = ("verdict", "current_assessment", "thought", "goal", "url", "query", "command", "text")
 
 
 def masked(name: str, value: Any) -> Any:
@@ -39,9 +41,7 @@ def gist(node: Node, limit: int = 100) -> str:
     outcome = node.fields.get("outcome")
     # A step's own summary is cut short, and the stump of a secret is no longer known for one.
     told = {name: value for name, value in node.fields.items() if name not in ("outcome", "tool")}
-    lead = next((name for name in ("verdict", "current_assessment", "thought", "goal") if name in told), None)
-    if lead or next(iter(told), None) in ("url", "query", "command", "text"):
-        name = lead or next(iter(told))
+    if name := next((name for name in _TELLING_FIELDS if name in told and node.tool in (None, "shell")), None):
         text = _text(name, told[name], limit) + (f" · {_text('item', told['item'], limit)}" if "item" in told else "")
     elif told:
         text = " ".join(f"{mask(name)}={_text(name, value, limit)}" for name, value in list(told.items())[:6])
@@ -59,8 +59,9 @@ def row_gist(row: Row, limit: int = 100) -> str:
 
 def contrast(change: FieldChange, limit: int = 100) -> tuple[str, str, str]:
     """The name and both values, each on one line. Long ones are cut to the part where they begin to differ."""
-    a, b = (_spelled(masked(change.name, value)) for value in change[1:])
-    start = max(0, len(commonprefix([a, b])) - limit // 4) if max(len(a), len(b)) > limit else 0
+    a, b = (spelled(masked(change.name, value)) for value in change[1:])
+    shared = next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), 0)
+    start = max(0, shared - limit // 4) if max(len(a), len(b)) > limit else 0
     a, b = ("…" * (start > 0) + text[start : start + limit] + "…" * (len(text) > start + limit) for text in (a, b))
     return one_line(mask(change.name), 60), printable(a), printable(b) + " (another secret)" * (a == b)
 
@@ -70,11 +71,32 @@ def tally(alignment: Alignment) -> str:
     return ", ".join(f"{count:,} {change}" for change, count in counts.items() if count) or "no steps"
 
 
-def _spelled(value: Any) -> str:
+def total_rows(diff: Diff) -> Iterator[tuple[str, str, str, str]]:
+    """A name, both figures and the change."""
+    after = diff.b.totals
+    for name, a in diff.a.totals.items():
+        b = after[name]
+        if a is not None or b is not None:
+            yield name.replace("_", " "), _figure(a), _figure(b), _change(a, b, percent=True)
+    for rule, (a, b) in diff.findings.items():
+        yield f"finding {rule}", _figure(a), _figure(b), _change(a, b, percent=False)
+
+
+def spelled(value: Any) -> str:
     return "(none)" if value is None else orjson.dumps(value).decode()
 
 
 def _text(name: str, value: Any, limit: int) -> str:
     # Masking is slow, so only the start is masked, with room for a secret that begins in view.
     value = masked(name, value[: limit + 400] if isinstance(value, str) else value)
-    return (value if isinstance(value, str) else _spelled(value))[: limit + 1]
+    return (value if isinstance(value, str) else spelled(value))[: limit + 1]
+
+
+def _figure(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:,.1f}" if isinstance(value, float) else f"{value:,}"
+
+
+def _change(a: float | None, b: float | None, percent: bool) -> str:
+    if a is None or b is None or _figure(a) == _figure(b):
+        return ""
+    return "+" * (b > a) + _figure(b - a) + (f" ({(b - a) / a:+.0%})" if percent and a else "")

@@ -74,7 +74,7 @@ def test_assert_no_findings():
 
 
 def test_assert_no_findings_sees_subagents_and_says_what_it_cannot_check():
-    unsound = {"kind": "verify", "status": "PASS", "primary_source_found": False}
+    unsound = {"kind": "verify", "status": "PASS", "primary_source_found": False, "date_verified": True}
     with pytest.raises(AssertionError, match="pass-without-primary-source"):
         tracestore.assert_no_findings(delegating("run.jsonl", unsound))
     with pytest.warns(UserWarning, match="cannot check .*does not show answers"):

@@ -1,4 +1,5 @@
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 from harness import DEMO, run
@@ -69,9 +70,9 @@ def test_options_are_remembered_and_new_ignores_need_no_update():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_snapshot_saved_on_windows_is_read(encoding):
-    run("snapshot", native("run.jsonl", search("路面電車")), "--update")
-    STORED.write_text("# Checked.\n" + STORED.read_text(), encoding, newline="\r\n")
+def test_a_snapshot_saved_by_another_editor_is_read(encoding):
+    run("snapshot", native("run.jsonl", search("バス")), "--update")
+    STORED.write_text("# Checked.\n" + normalize("NFD", STORED.read_text()), encoding, newline="\r\n")
     assert run("snapshot", "run.jsonl").status == 0
 
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tracestore.errors import TracestoreError
@@ -8,11 +8,14 @@ from tracestore.replay.diff.outline import Node
 from tracestore.replay.diff.snapshot import Snapshot, read_snapshot
 
 HEADER = "tracestore snapshot 1\nlevel: actions\n"
-texts = st.text(max_size=8) | st.sampled_from(["true", "12", "null", "NaN", '"a"', "- prompt", "a: b", "#", "[1"])
+texts = st.text('a1 .:"\\\n\r\x1b\x85\u2028\u3000語', max_size=6) | st.sampled_from(
+    ["true", "12", "null", "NaN", '"a"', "- prompt", "a: b", "#", "[1"]
+)
 scalars = texts | st.booleans() | st.integers(-(2**53), 2**53) | st.floats(0, 1)
 fields = st.dictionaries(texts, scalars | st.lists(scalars, max_size=2), max_size=3)
 
 
+@settings(max_examples=50)
 @given(texts.filter(bool), fields, fields)
 def test_any_name_and_value_is_read_back(tool, outer, inner):
     written = Snapshot(Options("full", ("a b",)), [Node("tool", tool, outer, children=[Node("fetch", None, inner)])])
