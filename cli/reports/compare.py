@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tracestore.cli.reports.debugger import _PASSWORD, _quoted
+from tracestore.cli.reports.debugger import shell_quoted, without_password
 from tracestore.replay.compare import wording
 from tracestore.replay.compare.cases import Case
 from tracestore.replay.compare.comparison import Comparison, Metric, Point
@@ -88,11 +88,11 @@ def _diff(arms: Sequence[Arm], cases: Sequence[Case], options: Mapping[str, str]
     flags = [word for part in dict.fromkeys(parts) if part and narrowed for word in ("--item", part)]
     for name, value in options.items():
         if name == "--store" and not all(arm.is_path for arm in arms):
-            flags += [name, _PASSWORD.sub(r"\1", value).rstrip("?&")]
+            flags += [name, without_password(value)]
         elif name != "--store":
             flags += [name, value]
     words = [*flags, "--", *words] if any(word.startswith("-") for word in words) else [*words, *flags]
-    return " ".join(["tracestore diff", *(_quoted(mask(word)) for word in words)])
+    return " ".join(["tracestore diff", *(shell_quoted(mask(word)) for word in words)])
 
 
 def cells(metric: Metric) -> tuple[str, ...]:

@@ -32,8 +32,7 @@ class Debugger:
         self._options = dict(given_options() if options is None else options)
         self._options.pop("--store" if paths else "--input-format", None)
         if "--store" in self._options:
-            # Reports end up in CI logs. Without a password in the URL, libpq looks in PGPASSWORD and ~/.pgpass.
-            self._options["--store"] = _PASSWORD.sub(r"\1", self._options["--store"]).rstrip("?&")
+            self._options["--store"] = without_password(self._options["--store"])
         self.short_id = cache(store.read.short_id)
         self._reference = cache(self._in_paths if paths else self._in_store)
 
@@ -44,7 +43,7 @@ class Debugger:
             return None
         options = ["--at", str(finding.step), *(word for option in self._options.items() for word in option)]
         words = [*options, "--", reference] if reference.startswith("-") else [reference, *options]
-        return " ".join(["tracestore tui", *map(_quoted, words)])
+        return " ".join(["tracestore tui", *map(shell_quoted, words)])
 
     def _in_store(self, session: str) -> str:
         # A name that is also a file's would open that file.
@@ -62,7 +61,12 @@ class Debugger:
         return f"{shown}#{self.short_id(session) if was_read_whole else session}"
 
 
-def _quoted(word: str) -> str:
+def without_password(store: str) -> str:
+    """Reports end up in CI logs. Without a password in the URL, libpq looks in PGPASSWORD and ~/.pgpass."""
+    return _PASSWORD.sub(r"\1", store).rstrip("?&") if "://" in store else store
+
+
+def shell_quoted(word: str) -> str:
     if printable(word) == word and "\n" not in word and "\t" not in word:
         return shlex.quote(word)
     escaped = (chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\x{byte:02x}" for byte in os.fsencode(word))

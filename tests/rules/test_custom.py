@@ -30,9 +30,8 @@ def test_rules_see_the_same_tables_as_sql():
 
 
 def test_when_reads_bodies_and_fills_the_message():
-    own_rule(
-        """when = "json_valid(input) and input ->> 'title' like '%電車' -- why"\nmessage = "{tool} said {output} at {url}" """
-    )
+    when = "json_valid(input) and input ->> 'title' like '%電車' -- a comment"
+    own_rule(f'when = "{when}"\nmessage = "{{tool}} said {{output}} at {{url}}"')
     (finding,) = run("check", log("a.jsonl", PROMPT, FETCH, PUBLISH), "--json").json["findings"]
     assert (finding["step"], finding["severity"], finding["message"]) == (3, "warning", "publish said done at unknown")
 

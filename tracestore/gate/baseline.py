@@ -107,7 +107,7 @@ class Baseline:
         advice = "name another file, or delete this one and make it again with --update-baseline"
         try:
             document = json.loads(data)
-            if document[_MARK] != _VERSION:
+            if document[_MARK] > _VERSION:
                 raise TracestoreError(f"{self.path}: a newer release wrote this baseline", "upgrade tracestore")
             entries = [Entry(*(str(row[name]) for name in Entry._fields)) for row in document["accepted"]]
         except json.JSONDecodeError as error:
