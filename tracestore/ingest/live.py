@@ -62,7 +62,7 @@ class Tail:
             return []
         self._lines += lines.count(b"\n")
         self.source.evidence.append(self._batch, lines, self._digest)
-        self._reconciler.sync(out, leave_out=doomed)
+        self._reconciler.sync(out, leave_out=doomed, may_supersede=not self.source.described.scrubbed)
         self._batch.commit()
         if doomed:
             from tracestore.forgetting import erase_from_sources
