@@ -1,0 +1,53 @@
+"""The snippet that gives each host our server."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+# Hosts put this before each tool's name. Gemini CLI cannot tell them apart again if it has an underscore.
+SERVER = "thinking"
+
+
+class Host(NamedTuple):
+    file: str
+    snippet: Callable[[str, list[str]], str]
+
+
+def _json(value: object, indent: int | None = None) -> str:
+    """Strings and lists in this spelling are TOML and YAML too."""
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def _openclaw(command: str, args: list[str]) -> str:
+    return _json({"mcp": {"servers": {SERVER: {"command": command, "args": args}}}}, 2)
+
+
+def _mcp_servers(command: str, args: list[str]) -> str:
+    return _json({"mcpServers": {SERVER: {"command": command, "args": args}}}, 2)
+
+
+def _codex(command: str, args: list[str]) -> str:
+    return f"[mcp_servers.{SERVER}]\ncommand = {_json(command)}\nargs = {_json(args)}"
+
+
+def _dsh(command: str, args: list[str]) -> str:
+    return f"""\
+- insert:
+    - id: mcp-{SERVER}
+      name: '@deepseek-ai/dsh-mcp-client'
+      config:
+        serverName: {SERVER}
+        transport: stdio
+        command: {_json(command)}
+        args: {_json(args)}"""
+
+
+HOSTS = {
+    "openclaw": Host("~/.openclaw/openclaw.json", _openclaw),
+    "dsh": Host("$DSH_HOME/cordis.patch.yml", _dsh),
+    "claude-code": Host(".mcp.json in your project", _mcp_servers),
+    "codex": Host("~/.codex/config.toml", _codex),
+    "gemini-cli": Host("~/.gemini/settings.json", _mcp_servers),
+}

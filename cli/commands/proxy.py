@@ -1,0 +1,69 @@
+from __future__ import annotations
+
+import os
+import signal
+from contextlib import suppress
+from typing import TYPE_CHECKING
+from uuid import uuid4
+
+import click
+
+from tracestore.cli import shared
+from tracestore.cli.output import echo, print_error, print_warning
+
+if TYPE_CHECKING:
+    from tracestore.adapters.live.relay import Answerer
+    from tracestore.replay.playback import Tape
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("server", nargs=-1, metavar="-- COMMAND...")
+@click.option("--playback", metavar="SESSION", help="Answer calls from this recording, and do not start the server.")
+@click.option("--until", type=click.IntRange(min=0), metavar="N", help="With --playback, go live after step N.")
+@shared.tag_option("Tag the session that is recorded.")
+@shared.input_format_option
+@shared.store_options
+def command(server: tuple[str, ...], playback: str | None, until: int | None, tags: dict[str, str]) -> int:
+    """Relay a stdio MCP server byte for byte and record its calls, or play a recording back.
+
+    In your host's settings, put `tracestore proxy --` before the server's command. Signals and the exit status are
+    passed on. A playback is recorded too, and exits 1 if it was asked for a call that is not in the recording.
+    """
+    from tracestore.adapters.live.capture import Capture
+    from tracestore.adapters.live.relay import Relay
+
+    if until is not None and playback is None:
+        raise click.UsageError("--until needs --playback SESSION")
+    is_live = playback is None or until is not None
+    if is_live and not server:
+        raise click.UsageError("give the server's command after --, as in `tracestore proxy -- node server.js`")
+    tape, answer = _stand_in(playback, until) if playback is not None else (None, None)
+    id, status = str(uuid4()), 0
+    tags = ({"playback": tape.session.id} if tape else {}) | tags
+    with Capture(shared.current_location(), f"proxy:{id}", "mcp", tags, print_warning) as capture:
+        relay = Relay(id, capture.write, answer)
+        echo(f"tracestore: this is session {id[:8]}", err=True)
+        if is_live:
+            status = relay.through(server)
+        else:
+            relay.alone()
+    if status < 0:
+        # End as the server did, so that the host sees the same signal.
+        with suppress(OSError):
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+        return 128 - status
+    return status or int(bool(tape and tape.misses))
+
+
+def _stand_in(reference: str, until: int | None) -> tuple[Tape, Answerer]:
+    from tracestore.adapters.live.exchanges import exchanges
+    from tracestore.replay.playback import Tape
+    from tracestore.replay.stand_in import StandIn
+
+    if reference == "-":
+        raise click.UsageError("--playback cannot read stdin, where the client speaks")
+    with shared.open_session(reference) as (store, id):
+        tape = Tape(store.read.session(id), until)
+        stand_in = StandIn(tape, exchanges(store, tape.session), lambda miss: print_error(miss.message, miss.help))
+    return tape, stand_in.answer if until is None else stand_in.answer_call
