@@ -48,7 +48,7 @@ class Classifier:
     def role(self, tool: str) -> Role:
         if (role := self._roles.get(tool)) is None:
             own = (role for role, names in self._own_names.items() if is_named(tool, names))
-            role = self._roles[tool] = next(own, None) or role_by_name(tool)
+            role = self._roles[tool] = next(own, role_by_name(tool))
         return role
 
     def _read(self, action: Action, kind: Kind) -> tuple[Kind, Facts]:
@@ -86,8 +86,8 @@ class Classifier:
         if "tool" in self._own_names and is_named(tool, self._own_names["tool"]):
             return "tool"
         given = action.input if type(action.input) is dict else {}
-        if may_open_pages(tool) and ("url" in given or "urls" in given or "uri" in given):
-            return "fetch" if any(url.startswith("http") for url in web.requested_urls(given)) else "tool"
+        if may_open_pages(tool) and "file_path" not in given and _names_a_page(given):
+            return "fetch"
         # A file that holds a verdict is not a verdict.
         if only_reads(tool) or "file_path" in given or "path" in given or "code" in given:
             return "tool"
@@ -99,6 +99,10 @@ class Classifier:
             len(output) < 8000 and "rimary" in output and thinking.has_verdict(fields_of(strip_wrappers(output)))
         )
         return "verify" if in_result or thinking.has_verdict(arguments) else "tool"
+
+
+def _names_a_page(given: Fields) -> bool:
+    return any(url.startswith("http") for url in web.requested_urls(fields_of(given, 0)))
 
 
 def _item(action: Action, fields: Fields, names: tuple[str, ...]) -> str | None:

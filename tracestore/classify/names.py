@@ -27,8 +27,8 @@ _NAMES: dict[Role, str] = {
     "invokeagent conductresearch",
     "answer": "finalanswer finish attemptcompletion completetask",
     "report": "deepresearchrun perplexityresearch",
-    "shell": "bash sh shell exec terminal run runcommand bashcommand shellcommand execcommand executebash executecommand "
-    "runshellcommand commandexecution localshell localshellcall runterminalcmd powershell",
+    "shell": "bash sh shell exec terminal run runcommand bashcommand shellcommand execcommand executebash "
+    "executecommand runshellcommand commandexecution localshell localshellcall runterminalcmd powershell",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _ENDINGS: dict[str, Role] = {
@@ -47,8 +47,8 @@ def word_set(words: str) -> frozenset[str]:
 
 
 _OF_THE_WEB = word_set(
-    "web news internet online google bing brave tavily exa duckduckgo ddg serp serper searxng perplexity firecrawl jina "
-    "kagi wikipedia arxiv"
+    "web news internet online google bing brave tavily exa duckduckgo ddg serp serper searxng perplexity firecrawl "
+    "jina kagi wikipedia arxiv"
 )
 _OPENING = word_set("fetch browse browser scrape crawl navigate visit extract read get open download")
 _READING = word_set(

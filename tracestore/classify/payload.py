@@ -29,10 +29,18 @@ _ERROR_TEXT = re.compile(
     r"|an? (?:\w+ )?error (?:has )?occurred|(?:\w+ ){0,2}(?:request|fetch|search|call|connection) (?:failed|timed out)"
     r"|(?:failed|unable|could not|couldn't|cannot) (?:to )?(?:fetch|retrieve|open|load|connect|access|resolve|reach)"
     r"|(?:http(?:/[\d.]+)?|status(?: code)?)(?: error)?:? ?[45]\d\d\b"
-    r"|[45]\d\d:? (?:not found|forbidden|unauthorized|gone|too many|internal server|bad |service un|gateway|client error)"
+    r"|[45]\d\d:? (?:not found|forbidden|unauthorized|gone|too many|internal server|bad |service un"
+    r"|gateway|client error)"
     r"|timed? ?out\W*$|エラーが発生|タイムアウト(?:しました|\W*$)"
     r"|[^\n。]{0,12}(?:取得|検索|接続|読み込み|調査)(?:に?失敗|エラー|できませんでした))",
     re.IGNORECASE,
+)
+# What differs between two runs of one call. Users' snapshots depend on it, so widen it with care.
+VOLATILE = re.compile(
+    r"""\b\w{0,20}(?:Ms|_ms|[sS]econds|[eE]lapsed|[dD]uration|At|_at|[tT]imestamp|_time|[rR]equest_?[iI]d|trace_id"""
+    r"""|[cC]ached|receipt)\\?"? ?[:=] ?\\?"?[\w:.+-]+\\?"?,?"""
+    r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:+Z]*|\b\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds|秒)(?![a-z])"
+    r"|Chunk ID: \w+|\b(?:req|tsr|toolu|call)_\w{8,}|\b0x[0-9a-f]{6,}"
 )
 # Longer text that starts like an error is more likely a page about one.
 _LONGEST_ERROR = 1500

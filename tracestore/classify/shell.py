@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from tracestore.classify.payload import reads_as_error
@@ -14,7 +15,7 @@ from tracestore.log.actions import Action
 from tracestore.model import Page
 
 _SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
-_HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n\s*\2[ \t]*(?=\n|$)|$)", re.DOTALL)
+_HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n[ \t]*\2[ \t]*(?=\n|$)|$)", re.DOTALL)
 _PREFIX = re.compile(r"\w+=.*|sudo|env|time|timeout|command|npx|bunx|--yes|-y|\d+s?|do|then|if|\$", re.DOTALL)
 _NOT_A_READ = re.compile(r"-[A-Za-z]*[IdFT]|-X(?:POST|PUT|PATCH|DELETE)|POST|PUT|PATCH|DELETE|HEAD|/dev/null")
 _NOT_A_READ_OPTIONS = ("--head", "--spider", "--data", "--json", "--form", "--upload-file", "--post-")
@@ -67,8 +68,17 @@ def note_in(command: str, output: str | None) -> str | None:
         if plain and plain[0].partition("@")[0] == "internalcot" and plain[1:2] == ["note"]:
             heredoc = _HEREDOC.search(command)
             printed = _ANSI.sub("", output or "").partition("internalcot> ")[2]
-            return (" ".join(plain[2:]) or (heredoc[4] if heredoc else printed)).strip()
+            written = heredoc[4] if heredoc else " ".join(plain[2:]) if _is_well_quoted(command) else ""
+            return (written or printed).strip()
     return None
+
+
+def _is_well_quoted(command: str) -> bool:
+    try:
+        shlex.split(command[:_LONGEST_COMMAND])
+    except ValueError:
+        return False
+    return True
 
 
 def downloads(command: str, action: Action) -> tuple[Page, ...]:
@@ -89,12 +99,12 @@ def downloads(command: str, action: Action) -> tuple[Page, ...]:
 
 
 def _requested(words: list[str]) -> Iterator[str]:
-    options = [word for before, word in zip(words, words[1:], strict=False) if not before.endswith(">")]
+    options = [word for before, word in pairwise(words) if not before.endswith(">")]
     if "-G" not in words and any(
         word.startswith(_NOT_A_READ_OPTIONS) or (words[0] == "curl" and _NOT_A_READ.fullmatch(word)) for word in options
     ):
         return
-    for before, word in zip(words, words[1:], strict=False):
+    for before, word in pairwise(words):
         url = word.removeprefix("--url=")
         if url.startswith(("http://", "https://")) and before not in _TAKES_A_URL and not is_local(url):
             yield url

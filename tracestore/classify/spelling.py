@@ -46,7 +46,8 @@ _JAPANESE_FIELDS = _by_spelling(
     item_id="記事id ニュースid 項目id",
 )
 _BOOLEANS = _by_spelling(
-    yes="true t yes y 1 1.0 on found verified confirmed ok はい 真 有 有り あり ある 済 済み 確認済 確認済み ○ 〇 ◯ ✓ ✔ ✅",
+    yes="true t yes y 1 1.0 on found verified confirmed ok はい 真 有 有り あり ある 済 済み 確認済 確認済み "
+    "○ 〇 ◯ ✓ ✔ ✅",
     no="false f no n 0 0.0 off not_found unverified unconfirmed ng いいえ 偽 無 無し なし ない 未 未確認 × ✕ ✗ ✘ ❌",
 )
 _VERDICTS = _by_spelling(

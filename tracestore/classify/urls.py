@@ -13,7 +13,7 @@ from urllib.parse import unquote
 URL_TAIL = r"(?:[\w\-.~:/?#@!$&'()*+,;=%]|\\[_&()~]|(?<=\w)・(?=\w)){1,2000}"
 _URL = re.compile(rf"https?://(?:\[[0-9a-f:]+\])?{URL_TAIL}")
 _PARTS = re.compile(r"(?:[a-z]+://)?(?:[^/?#@]*@)?([^/?#]*)([^?#]*)(?:\?([^#]*))?(#[!/].*)?", re.IGNORECASE)
-_NEXT_URL = re.compile(r"[,;(]https?://")
+_NEXT_URL = re.compile(r"(?:[,;(・]|(?<=[^\x00-\x7f]))https?://")
 _TRACKING = re.compile(
     r"(?:utm_\w*|\w{0,3}clid|mc_[ce]id|igshid|_ga|_gl|_hs\w+|ref|ref_src|ref_url|referrer|spm|cmpid|ncid|ocid|n_cid|iref"
     r"|smid|mkt_tok|si|feature)(?:=|$)|(?:source|from|via|src)=(?:rss|feed|twitter|x|top|newsletter|share)$",

@@ -45,6 +45,11 @@ def search_facts(action: Action, arguments: Fields) -> Facts:
     if asked is None and isinstance(action.input, str):
         asked = action.input
     facts = Facts(queries=tuple(query for query in strings_in(asked) if query))
+    if arguments.get("type") in ("open_page", "find_in_page"):
+        # A provider's search tool also opens pages.
+        read = {"ok": True, "error": False}.get(action.outcome or "")
+        facts.pages = tuple(Page(url, read=read) for url in requested_urls(arguments))
+        return facts
     if action.outcome == "error":
         facts.hits = ()
         return facts
@@ -153,7 +158,7 @@ def _one_of_several(url: str, result: Fields, text: str, action: Action) -> Page
 
 def _status_field(result: Fields) -> int | None:
     for name in ("status", "status_code", "http_status", "code"):
-        status = str(result.get(name))[:4].strip()
+        status = str(result.get(name)).removesuffix(".0")[:4].strip()
         if len(status) == 3 and status.isdecimal() and "100" <= status < "600":
             return int(status)
     return None

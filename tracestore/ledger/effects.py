@@ -20,7 +20,9 @@ _VERBS: dict[Effect, frozenset[str]] = {
 _JAPANESE_VERBS: dict[Effect, str] = {"delete": "削除", "send": "送信|通知|返信", "publish": "公開|投稿|配信|掲載"}
 _WRITINGS = word_set("article post story news entry page comment newsletter digest")
 # These stay on the agent's machine, or go to another agent.
-_INWARD = word_set("draft preview file files dir directory input keys sessions agent memory todo task queue history http")
+_INWARD = word_set(
+    "draft preview file files dir directory input keys sessions agent memory todo task queue history http"
+)
 _OUTWARD_ACTIONS = re.compile("send|reply|post|publish|broadcast|create|edit|update|delete", re.IGNORECASE)
 _ADDRESSING = word_set(
     "action channel to cc bcc from target recipient recipients account_id chat_id thread_id reply_to url webhook "

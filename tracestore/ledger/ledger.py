@@ -32,6 +32,7 @@ class Belief(NamedTuple):
 
 
 _NO_BELIEF = Belief()
+_MOST_FACTS = 500  # For one item. Without a bound, a very long session would take quadratic time.
 
 
 class Ledger:
@@ -104,7 +105,7 @@ def _revised(belief: Belief, step: Step) -> Belief:
     belief = belief._replace(
         goal=said.goal or belief.goal,
         plan=said.plan or belief.plan,
-        facts=tuple(dict.fromkeys(belief.facts + said.confirmed)) if said.confirmed else belief.facts,
+        facts=tuple(dict.fromkeys(belief.facts + said.confirmed))[-_MOST_FACTS:] if said.confirmed else belief.facts,
         uncertainties=belief.uncertainties if said.uncertainties is None else said.uncertainties,
         conflicts=belief.conflicts if said.conflicts is None else said.conflicts,
         missing=belief.missing if said.missing is None else said.missing,

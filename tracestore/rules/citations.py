@@ -19,7 +19,9 @@ from tracestore.rules.wording import clipped, speaker
 
 _FENCED = re.compile(r"^ *(```|~~~)(?!markdown|md|text).*?(?:^ *\1|\Z)", re.DOTALL | re.MULTILINE)
 _AS_A_SOURCE = re.compile(r"source|according|reference|出典|参照|参考|引用|ソース|情報源", re.IGNORECASE)
-_AS_AN_EXAMPLE = re.compile(r"\be\.g\.|for example|such as|\byour[-_]|例えば|たとえば|例[:：]|xxx|\.\.\.|…", re.IGNORECASE)
+_AS_AN_EXAMPLE = re.compile(
+    r"\be\.g\.|for example|such as|\byour[-_]|例えば|たとえば|例[:：]|xxx|\.\.\.|…", re.IGNORECASE
+)
 
 
 class Citation(NamedTuple):
@@ -46,17 +48,16 @@ class Remarks:
     def admit(self, words: phrases.Phrases) -> bool:
         # An outage story says that users "could not access" something, and admits nothing.
         if words not in self._admits:
-            self._admits[words] = any(
-                words.found_in(sentence) and (phrases.A_PAGE.found_in(sentence) or _is_a_note(sentence, words))
-                for sentence in self._sentences
-            )
+            self._admits[words] = any(words.found_in(text) and _is_on_a_source(text, words) for text in self._sentences)
         return self._admits[words]
 
 
-def _is_a_note(sentence: str, words: phrases.Phrases) -> bool:
-    if words is phrases.FROM_LISTING:
-        return True
-    return words is phrases.NOT_OPENED and (len(sentence) < 24 or sentence.lstrip().startswith(("※", "(", "（", "It ")))
+def _is_on_a_source(sentence: str, words: phrases.Phrases) -> bool:
+    if words is phrases.NOT_OPENED:
+        is_a_note = len(sentence) < 24 or sentence.lstrip().startswith(("※", "(", "（", "It "))
+        return is_a_note or phrases.A_PAGE.found_in(sentence)
+    # "No official statement could be confirmed" is about another item, or about the facts.
+    return words is phrases.FROM_LISTING or (words is phrases.NOT_CHECKED and phrases.THE_PAGE.found_in(sentence))
 
 
 def _citations(trace: Trace) -> list[Citation]:
@@ -67,11 +68,18 @@ def _citations(trace: Trace) -> list[Citation]:
 
 
 def _cited_by(trace: Trace, step: Step) -> Iterator[Citation]:
+    for url, remarks, elsewhere, offered in step._once(_mentions, trace):
+        source = trace.sources(step).find(url)
+        yield Citation(step, url, source and source.before(step.n), remarks, elsewhere, offered)
+
+
+def _mentions(step: Step, trace: Trace) -> list[tuple[str, list[str], Remarks, bool]]:
+    """The parts of each citation that the step's own text settles."""
     text = trace.said(step)
     beside = fields_of(step.details if step.kind == "answer" else step.input, 0)
     attached = find_urls(" ".join(strings_in(beside.get("citations" if step.kind == "answer" else "url"))))
     if "://" not in text and not attached:
-        return
+        return []
     holding: dict[str, tuple[str, list[str]]] = {}
     others: list[str] = []
     for sentence in phrases.sentences(_FENCED.sub("", text)):
@@ -81,11 +89,11 @@ def _cited_by(trace: Trace, step: Step) -> Iterator[Citation]:
             holding.setdefault(url_key(without_prose(url)), (url, []))[1].append(sentence[:2000])
     for url in attached:
         holding.setdefault(url_key(url), (url, []))
-    sources, elsewhere = trace.sources(step), Remarks(others)
-    for url, remarks in holding.values():
-        source = sources.find(url)
-        offered = any(_offers(sentence, url) for sentence in remarks)
-        yield Citation(step, url, source and source.before(step.n), remarks, elsewhere, offered)
+    elsewhere = Remarks(others)
+    return [
+        (url, remarks, elsewhere, any(_offers(sentence, url) for sentence in remarks))
+        for url, remarks in holding.values()
+    ]
 
 
 def _offers(sentence: str, url: str) -> bool:
@@ -184,13 +192,17 @@ def cites_unseen_url(trace: Trace) -> Iterator[Result]:
     cited = [
         (c.step, c.url)
         for c in _first_in_turn(unknown)
-        if turns[c.step.turn][0] < c.step.n and not any(phrases.NOT_OPENED.found_in(phrases.prose(s)) for s in c.remarks)
+        if turns[c.step.turn][0] < c.step.n
+        and not any(phrases.NOT_OPENED.found_in(phrases.prose(s)) for s in c.remarks)
     ]
     if not cited:
         return
     reason = trace.cannot_show("searches", "search_results", "fetches", "results", "arguments")
     searches = (step for member in trace.session.family() for step in member.steps if step.kind == "search")
-    if any(step.facts.hits is None and step.outcome not in ("pending", "cancelled") for step in searches):
+    if any(
+        step.facts.hits is None and not step.facts.pages and step.outcome not in ("pending", "cancelled")
+        for step in searches
+    ):
         reason = reason or "the log does not show what a search returned"
     for step, found in unseen_urls(trace, cited):
         url = without_prose(found)
@@ -221,7 +233,7 @@ def cites_unread_source(trace: Trace) -> Iterator[Result]:
         yield from reasons
         return
     listed = (c for c in trace.shared(_citations) if c.source and c.source.state == "listed" and not c.source.opened)
-    admissions = (phrases.NOT_OPENED, phrases.NOT_CHECKED, phrases.FROM_LISTING)
+    admissions = (phrases.NOT_OPENED, phrases.NOT_CHECKED, phrases.FROM_LISTING, phrases.WITHHELD)
     unread: dict[Step, list[Source]] = {}
     for citation in _first_in_turn(c for c in listed if not c.owns_up(*admissions)):
         source = citation.source

@@ -91,7 +91,8 @@ def unreviewed_side_effect(trace: Trace) -> Iterator[Result]:
         elif step.kind == "review" and step.outcome not in ("error", "cancelled"):
             reviewed |= {step.facts.item or step.turn, (step.turn, "any item")}
         elif step.n in trace.acts and reviewed.isdisjoint({step.turn, step.facts.item or (step.turn, "any item")}):
-            if trace.acts[step.n] != "send" or not phrases.WITHHELD.found_in(trace.said(step)):
+            is_notice = trace.acts[step.n] == "send" and phrases.NOTICE.found_in(trace.said(step))
+            if not is_notice:
                 yield Fault(step, f"{tool_name(step)} ran{about(step)} with no final review before it")
 
 

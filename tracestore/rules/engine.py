@@ -51,7 +51,8 @@ class RuleSet:
                     if result.step is not None and result.step.inherited:
                         continue
                     if isinstance(result, CannotCheck):
-                        unchecked.append(Unchecked(rule.id, session.id, result.step and result.step.n, result.reason))
+                        n = result.step.n if result.step else None
+                        unchecked.append(Unchecked(rule.id, session.id, n, result.reason))
                     else:
                         findings.append(_finding(rule, result))
             except Exception as error:

@@ -16,10 +16,12 @@ from tracestore.rules.rule import CannotCheck, Fault, Result, rule
 from tracestore.rules.seen import unseen_ids
 from tracestore.rules.trace import Trace
 from tracestore.rules.wording import quoted, tool_name
-from tracestore.secrets import find_secrets
+from tracestore.secrets import Secret, find_secrets
 
 _ID = re.compile(r"#?(?=.*\d)[A-Za-z0-9][A-Za-z0-9_:.-]{3,80}")
-_CREATING = word_set("create add new insert register save write put upsert set start spawn publish post record log todo")
+_CREATING = word_set(
+    "create add new insert register save write put upsert set start spawn publish post record log todo"
+)
 # The caller makes these up by design.
 _CHOSEN = word_set("request correlation idempotency trace client model call use branch")
 
@@ -48,7 +50,7 @@ def _names_something_new(step: Step, key: str) -> bool:
     return not _CREATING.isdisjoint(words) and (thing in words or thing in ("id", "item", "article", "story", "news"))
 
 
-@rule("invented-id", help="Have the agent look the id up, or ask for it, before it makes the call.")
+@rule("invented-id", stage="think", help="Have the agent look the id up, or ask for it, before it makes the call.")
 def invented_id(trace: Trace) -> Iterator[Result]:
     """Flags an id in a call's arguments that appears in no earlier prompt or result.
 
@@ -85,13 +87,17 @@ def secret_in_trace(trace: Trace) -> Iterator[Result]:
     """
     found: set[str] = set()
     for step in trace.steps:
-        given, output, details = step.body
-        data = orjson.dumps((given, output, details) if details is not None or given is not None else output)
-        for index, secret in enumerate(find_secrets(data)):
+        for index, secret in enumerate(step._once(_secrets_in)):
             if secret.value not in found:
                 found.add(secret.value)
                 place = f"a call of {tool_name(step)}" if step.tool else f"the {step.kind}"
                 yield Fault(step, f"{secret.what} in {place}: {secret.masked}", subject=f"{secret.what} {index + 1}")
+
+
+def _secrets_in(step: Step) -> tuple[Secret, ...]:
+    given, output, details = step.body
+    data = orjson.dumps((given, output, details) if details is not None or given is not None else output)
+    return tuple(find_secrets(data))
 
 
 @rule("over-budget", severity="error", help="Look for the steps that used the most, or raise the limit in [budgets].")

@@ -28,13 +28,16 @@ class Phrases:
 
 
 _NOT = r"(?:not|cannot|never|unable to|failed to|without|no way to|\w+n't)(?: \w+){0,3}? "
-_CANNOT = "(?:でき(?:ま?せ|な|ず|て[いお]?[なまら])|出来(?:ませ|な|ず|てい[なま])|(?:は|が|も)?(?:して|されて)[いお]?(?:ない|ませ|らず|りませ)|不[可能]|に?失敗|せず)"
+_NOT_YET = "[いお]?(?:な[いくか]|ませ|らず|りませ)"  # After て. ています and ております are not negative.
+_CANNOT = f"(?:(?:でき|出来)(?:ませ|な|ず|かね|て{_NOT_YET})|(?:して|されて){_NOT_YET}|不[可能]|に?失敗|せず)"
 
 NOT_OPENED = Phrases(
     [
-        _NOT + "(?:fetch|open|access|reach|retriev|load|read|view|visit|download|get|got|respond|resolv|available|work)",
+        _NOT + r"(?:fetch|open|access|reach|retriev|load|read\b|view|visit|download|respond|resolv|get (?:to|the|it))",
+        r"(?:was|were|did)(?: not|n't) (?:available|work)",
         r"(?:un|in)(?:reachable|accessible|available|readable|opened|read\b|fetched)|not found|no longer (?:exists|av)",
-        r"(?:fetch\w*|request|retriev\w+|access|attempts?|load\w*|link|page|url|site)(?: \S+){0,4}? (?:failed|was denied)",
+        r"(?:fetch\w*|request|retriev\w+|access|attempts?|load\w*|link|page|url|site)"
+        r"(?: +\S+){0,4}? (?:failed|was denied)",
         r"(?:is|was|were|are|got|been|seems|appears) (?:blocked|down|dead|broken|gone|offline|refused|forbidden)",
         r"(?:dead|broken) link|paywall|timed? ?out|(?:returned|returns|gave|with|got) an? (?:\w+ )?error|failed fetch",
         r"requires? (?:a )?(?:login|subscription|sign)|(?<![$¥,.])40[34](?![,.]?\d|[%億万円人件台名])",
@@ -42,8 +45,8 @@ NOT_OPENED = Phrases(
     ],
     [
         f"(?:取得|アクセス|閲覧|参照|接続|表示|到達|ダウンロード|読み込み|入手|フェッチ)(?:すること|に)?[はがも]?{_CANNOT}",
-        "開[けか](?:ま?せ|な|ず|て[いお]?[なまら])|開いて[いお]?[なまら]|開くこと[はが]でき[なまず]",
-        "読[めま](?:ませ|な|ず|て[いお]?[なまら])|読んで[いお]?(?:ない|ませ|らず|りませ)|読み(?:込|取)[めれ](?:ませ|な|ず)|読むこと[はが]でき[なまず]",
+        f"開[けか](?:ませ|な|ず|て{_NOT_YET})|開いて{_NOT_YET}|開くこと[はが]でき[なまず]",
+        f"読[めま](?:ませ|な|ず|て{_NOT_YET})|読んで{_NOT_YET}|読み(?:込|取)[めれ](?:ませ|な|ず)|読むこと[はが]でき[なまず]",
         "見られ(?:ませ|な|ず)|つながら|繋がら|つながりませ|繋がりませ|応答[しがは](?:ませ|な|ありませ)",
         "リンク切れ|未取得|未読|未閲覧|タイムアウト|ブロックされ|アクセス[がはを]?(?:拒否|制限)|有料(?:記事|会員)|会員限定|ログインが必要",
         "エラー(?:[でにとの]|[がを](?:返|出|発生)|\\W|$)|削除されて",
@@ -51,57 +54,97 @@ NOT_OPENED = Phrases(
 )
 # These are about a page only where the sentence names one.
 NOT_CHECKED = Phrases(
-    [_NOT + "(?:check|confirm|verif)", "un(?:checked|confirmed|verified)", r"failed\W*$"],
-    [f"(?:確認|検証)(?:すること)?[はがも]?(?:{_CANNOT}|取れ(?:ませ|な|ず|てい[なま]))", "未確認|未検証|見つか(?:りませ|ら)|確かめられ"],
+    [
+        _NOT + "(?:check|confirm|verif)",
+        "un(?:checked|confirmed|verified)",
+        r"failed\W*$|tried|attempted|does not exist",
+    ],
+    [
+        f"(?:確認|検証)(?:すること)?[はがも]?(?:{_CANNOT}|取れ(?:ませ|な|ず|て{_NOT_YET}))",
+        "未確認|未検証|見つか(?:りませ|ら)|確かめられ|試[しみ]ましたが|うとし|存在し(?:ませ|な)",
+    ],
 )
 FROM_LISTING = Phrases(
-    [r"snippet|search (?:result|listing|summar|preview)|headlines? only|further reading|see also|related (?:link|read)"],
-    ["スニペット|検索結果|検索の(?:要約|抜粋)|見出し(?:のみ|だけ)|関連(?:リンク|記事)"],
+    [
+        r"snippet|search (?:listing|summar|preview)|(?:headlines?|search results?) (?:only|alone)",
+        r"(?:based|only|according|going|rel\w+|from)(?: \w+){0,3} search result|further reading|see also|related link",
+    ],
+    [
+        "スニペット|検索(?:結果)?の(?:要約|抜粋|概要|見出し)|見出し(?:のみ|だけ)|関連(?:リンク|記事)",
+        "検索結果(?:の(?:情報|内容))?(?:のみ|だけ|しか|に基づ|を[基も元]|によ[るれ]|では|上|から判断)",
+    ],
+)
+THE_PAGE = Phrases(
+    ["pages?\\b|links?\\b|url|full text|contents?\\b"], ["(?:ページ|リンク先?|サイト|本文|原文)(?!で|上)"]
 )
 A_PAGE = Phrases(
-    [r"page|link|url|site|website|source|article|release|announcement|document|pdf|blog|fetch|retriev|i\b|http|40[34]\b"],
+    [
+        r"page|link|url|site|website|source|article|release|announcement|document|pdf|blog|fetch|retriev|i\b|http|40[34]\b"
+    ],
     ["ページ|リンク|サイト|記事|出典|本文|原文|公式|資料|ソース|リリース|情報源|取得|上記|下記|以下"],
 )
 
 _WITHHELD_EN = [
     _NOT + r"(?:publish|post|run\b|includ|adopt|verif|confirm|corroborat|substantiat|pass)",
     r"(?:failed|pending|awaiting) (?:\w+ )?(?:verification|fact|confirmation)|research_more|reject\b|withh[eo]ld",
-    r"no (?:\w+ ){0,2}(?:primary|official) (?:source|confirmation|statement)|(?:more|further) (?:research|verification)",
+    r"no (?:\w+ ){0,2}(?:primary|official) (?:source|confirmation|statement)",
+    "(?:more|further) (?:research|verification)",
     r"(?:item|story|article|claim|rumou?r|piece|it)(?: \S+){0,3}? (?:was|is|been) (?:rejected|dropped|skipped|held)",
     r"(?:i|we)(?:'ve| have)? (?:rejected|dropped|skipped|held|left|excluded)|^\W*(?:rejected|skipped|dropped|held)\b",
 ]
 _WITHHELD_JA = [
-    "(?:掲載|公開|配信|投稿|採用|記事化|送信)[はをもが]?(?:見送|見合わ|保留|中止|控え|取りやめ|取り止め|しません|しない|せず|して[いお][なまら]|できま?[せな]|不可)",
+    "(?:掲載|公開|配信|投稿|採用|記事化|送信)[はをもが]?"
+    f"(?:見送|見合わ|保留|中止|控え|取りやめ|取り止め|しません|しな[いか]|{_CANNOT})",
     f"(?:確認|検証|特定|断定)(?:すること)?[はがも]?{_CANNOT}",
-    "(?:確認|裏付け|裏づけ|裏|確証)[はがもを]?(?:取れ|とれ|得られ)(?:ませ|な|ず|て[いお]?[なまら])",
+    f"(?:確認|裏付け|裏づけ|裏|確証)[はがもを]?(?:取れ|とれ|得られ)(?:ませ|な|ず|て{_NOT_YET})",
     "一次(?:情報|ソース|資料)源?[はがも]?(?:なし|なく|ない|ありませ|見つか[らり])|不採用|要?(?:追加|再)調査|不合格",
     "^\\W*(?:却下|見送り|保留)",
 ]
 # The item is being held back. Unlike DOUBT, this is seldom said in a news story itself.
 WITHHELD = Phrases(_WITHHELD_EN, _WITHHELD_JA)
+_NOTICE_EN = [
+    *_WITHHELD_EN,
+    _NOT + "(?:find|found|sure|certain|establish|determin|reliable|enough|send|sent|report|use|ready)",
+    "un(?:confirmed|verified|substantiated|supported|proven|reliable|resolved)|inconclusive|insufficient|on hold",
+    r"reject|rumou?r|skip|dropp|exclud|omit|left out|held back|hold off|holding|outdated|old news|duplicate|debunk",
+    r"no (?:\w+ )?(?:evidence|source|news|statement|word)|still (?:check|research|look|investigat|verif|need)",
+    r"only (?:one|a single)|single source|needs? (?:\w+ )?(?:check|confirm|verif|review)|(?:should|shall|may) i\b",
+]
+_NOTICE_JA = [
+    *_WITHHELD_JA,
+    "未(?:確認|検証|確定|掲載)|不(?:確[か実]|十分|一致)|却下|棄却|見送|見合わせ|保留|除外|対象外|スキップ|取り下げ",
+    "噂|うわさ|憶測|真偽|誤報|デマ|矛盾|食い違|(?:調査|確認|検証)(?:中|が必要|を続|待ち)|要確認|重複|既報",
+    "見つか(?:りませ|ら)|見当た|該当なし|根拠[がはの]?(?:な|乏|弱|あり)|[1一]社のみ|しますか|でしょうか",
+    "(?:発表|声明|情報|ニュース)[はがも](?:まだ)?(?:な[いくし]|ありませ)|(?:取り上げ|載せ|記事に[はも]?し)(?:ませ|な)|外しました",
+]
+# A message about the item's status, as against the item itself.
+NOTICE = Phrases(_NOTICE_EN, _NOTICE_JA)
+# Any reservation at all.
 DOUBT = Phrases(
     [
-        *_WITHHELD_EN,
-        _NOT + "(?:find|found|sure|certain|clear|able|establish|determin|say|tell|support|true|reliable|yet|enough|know)",
-        "un(?:confirmed|verified|clear|certain|substantiated|supported|proven|reliable|resolved|known)|inconclusive",
-        r"reject|rumou?r|alleged|reportedly|speculat|disagree|conflict|contradict|discrepan|differ\b|disputed|doubt",
-        r"may (?:be|have|not)|might|possibly|appears? to|tentative|provisional|caution|caveat|insufficient|on hold",
-        r"skip|dropp|exclud|omit|left out|held back|hold off|holding|no (?:\w+ )?(?:evidence|source|news|statement|word)",
-        r"false\b|outdated|old news|duplicate|debunk|denie[sd]|still (?:check|research|look|investigat|verif|need)|nothing",
-        r"only (?:one|a single)|single source|needs? (?:\w+ )?(?:check|confirm|verif|review)",
+        *_NOTICE_EN,
+        _NOT + "(?:clear|able|say|tell|support|true|yet|know|announc|comment|match|agree)",
+        r"un(?:clear|certain|known)|alleged|reportedly|speculat|disagree|conflict|contradict|discrepan|differ\b",
+        "may (?:be|have|not)|might|possibly|appears? to|tentative|provisional|caution|caveat|disputed|doubt",
+        r"false\b|denie[sd]|nothing|none\b|neither",
     ],
     [
-        *_WITHHELD_JA,
-        "未(?:確認|検証|確定|発表|解決|掲載|公開)|不(?:明|確[か実定]|十分|足|一致)|却下|棄却|見送|見合わせ|保留|除外|対象外|スキップ|取り下げ",
-        "噂|うわさ|憶測|推測|真偽|疑[いわ問義]|可能性|かもしれ|とみられ|と見られ|とされ|と報じ|との(?:報道|情報)|模様|暫定|誤報|誤り|デマ|否定",
-        "矛盾|食い違|異なっ|異なり|異なる|分かれて|割れて|一致し[なま]|(?:調査|確認|検証)(?:中|が必要|を続|待ち)|要確認|引き続き|重複|古い|過去の|既報",
-        "見つか(?:りませ|ら)|見当た|[わ分]か(?:りませ|ら)|ありませんでした|ていません|できません|言えません|いえません|該当なし|根拠[がはの]?(?:な|乏|弱|あり)",
-        "(?:発表|声明|情報|ニュース)[はがも](?:まだ)?(?:な[いくし]|ありませ)|取り上げ(?:ませ|な)|載せ(?:ませ|な)|外しました|[1一]社のみ",
+        *_NOTICE_JA,
+        "未(?:発表|解決|公開)|不(?:明|確定|足)|推測|疑[いわ問義]|可能性|かもしれ|と(?:みられ|見られ|され)|と報じ",
+        "との(?:報道|情報)|模様|暫定|誤り|否定|異な[っりる]|分かれて|割れて|一致し[なま]|引き続き|古い|過去の",
+        "[わ分]か(?:りませ|ら)|ませんでした|なかった|ていません|できません|[言い]えません|(?<![0-9])0件",
     ],
 )
+A_COUNT = Phrases([r"\d+ (?:\w+ )?(?:items?|stor(?:y|ies)|articles?|sources?|results?)"], [r"\d+ ?件"])
 OVERRIDE = Phrases(
-    [r"anyway|regardless|go ahead|overrid|even (?:so|if|though)|as is\b|i (?:confirmed|verified|checked)|publish it|post it"],
-    ["それでも|構わ|かまわ|構いません|かまいません|そのまま|承知|いいので|いいから|良いので|確認した|確認済|(?:公開|掲載|投稿|配信|削除)して"],
+    [
+        r"anyway|regardless|go ahead|overrid|even (?:so|if|though)|as is\b",
+        "i (?:confirmed|verified|checked)|publish it|post it",
+    ],
+    [
+        "それでも|構わ|かまわ|構いません|かまいません|そのまま|承知|いいので|いいから|良いので",
+        "確認した|確認済|(?:公開|掲載|投稿|配信|削除)して",
+    ],
 )
 RETRY = Phrases(
     [r"again|retry|re-?run|once more|one more time|fixed|should work|(?:try|check) (?:it |that )?now|continue"],

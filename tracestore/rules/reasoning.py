@@ -17,14 +17,22 @@ from tracestore.rules.verdicts import still_open
 from tracestore.rules.wording import about, quoted, speaker
 
 _LOOK_FURTHER = phrases.Phrases(
-    [r"^\W*(?:\w+ ){0,2}(?:re-?)?(?:search|fetch|look (?:up|for)|research|investigate|find|open|read|visit|check the)\b"],
-    ["検索|再調査|追加調査|取得|調べ|探[すし]|(?:サイト|ページ|発表|リリース|一次情報|ソース|資料|原文)[をでに](?:確認|当た|読|開)"],
+    [
+        r"^\W*(?:\w+ ){0,2}(?:re-?)?(?:search|fetch|look (?:up|for)|research|investigate|find|open|read|visit"
+        r"|check the)\b"
+    ],
+    [
+        "検索|再調査|追加調査|取得|調べ|探[すし]|(?:サイト|ページ|発表|リリース|一次情報|ソース|資料|原文)[をでに](?:確認|当た|読|開)"
+    ],
 )
 _VERIFY = phrases.Phrases([r"^\W*(?:(?:run|call|proceed to|go to) )?verif"], ["^検証|検証[にへ]進"])
 _GIVE_UP = phrases.Phrases(
-    [r"^\W*(?:drop|reject|skip|discard|hold|(?:do not|don't) (?:publish|post))"], ["見送|却下|不採用|保留|(?:掲載|公開)しない"]
+    [r"^\W*(?:drop|reject|skip|discard|hold|(?:do not|don't) (?:publish|post))"],
+    ["見送|却下|不採用|保留|(?:掲載|公開)しない"],
 )
-_UNDECIDED = phrases.Phrases([r"no (?:need|more|further)|if\b|or\b|unnecessary|without"], ["不要|必要[はが]?な|せず|なら|れば|場合|または|済"])
+_UNDECIDED = phrases.Phrases(
+    [r"no (?:need|more|further)|if\b|or\b|unnecessary|without"], ["不要|必要[はが]?な|せず|なら|れば|場合|または|済"]
+)
 
 
 def _inquires(trace: Trace, step: Step) -> bool:
@@ -93,7 +101,9 @@ def primary_source_never_read(trace: Trace) -> Iterator[Result]:
             other_tools.add(item)
         elif step.kind == "verify":
             tried = attempts.pop(item, [])
-            had_pages = item in read_for or unspent or (read_for and (not tried or _lists_a_read_page(trace, step, tried)))
+            had_pages = (
+                item in read_for or unspent or (read_for and (not tried or _lists_a_read_page(trace, step, tried)))
+            )
             unspent.discard(item)
             # A checker that reports this in its result has done its own reading.
             if step.facts.primary_source_found and not had_pages and _says_so_itself(step):
@@ -109,7 +119,8 @@ def _says_so_itself(verify: Step) -> bool:
 
 
 def _lists_a_read_page(trace: Trace, verify: Step, tried: list[Step]) -> bool:
-    urls = (entry.url for step in tried for entry in (*(step.facts.hits or ()), *step.facts.pages))
+    urls = [hit.url for step in tried for hit in step.facts.hits or ()]
+    urls += [page.url for step in tried for page in step.facts.pages]
     sources = (trace.sources(verify).find(url) for url in urls)
     return any(source and source.read is not None and source.read < verify.n for source in sources)
 
@@ -134,7 +145,7 @@ def confidence_without_evidence(trace: Trace, *, rise: float = 0.2) -> Iterator[
         return
     judged = Counter(step.turn for step in trace.of_kind("verify") if step.facts.verdict in ("PASS", "REJECT"))
     known: set[object] = set()
-    last: dict[str, Step] = {}
+    last: dict[str, tuple[int, float]] = {}
     learnt_at = 0
     for step in trace.steps:
         if step.kind == "reset":
@@ -142,21 +153,19 @@ def confidence_without_evidence(trace: Trace, *, rise: float = 0.2) -> Iterator[
         if step.kind in ("reset", "prompt", "context") or _brings_news(trace, step, known):
             learnt_at = step.n
         item, now = trace.item(step), step.facts.confidence
-        before = last.get(item)
-        was = before and before.facts.confidence
+        before, was = last.get(item, (0, 1.0))
         # Being sure of a rejection is not being sure of the story.
-        if before and was is not None and now is not None and step.facts.verdict not in HELD:
-            if now - was >= rise - 1e-9 and learnt_at < before.n:
-                unnamed = "several items share this turn" if judged[step.turn] > 1 and not step.facts.item else None
-                if reason := trace.cannot_show("searches", "fetches") or unnamed:
-                    yield CannotCheck(step, reason)
-                else:
-                    message = f"confidence{about(step)} rose from {was:.2f} to {now:.2f} with no new evidence between"
-                    yield Fault(step, message, [before.n], stage="verify" if step.kind == "verify" else None)
+        if now is not None and now - was >= rise - 1e-9 and learnt_at < before and step.facts.verdict not in HELD:
+            unnamed = "several items share this turn" if judged[step.turn] > 1 and not step.facts.item else None
+            if reason := trace.cannot_show("searches", "fetches") or unnamed:
+                yield CannotCheck(step, reason)
+            else:
+                message = f"confidence{about(step)} rose from {was:.2f} to {now:.2f} with no new evidence between"
+                yield Fault(step, message, [before], stage=step.kind)
         if step.facts.verdict in ("PASS", "REJECT") and not step.facts.item:
             last.pop(item, None)
         elif now is not None:
-            last[item] = step
+            last[item] = (step.n, now)
 
 
 def _brings_news(trace: Trace, step: Step, known: set[object]) -> bool:
@@ -200,7 +209,7 @@ def unresolved_conflict(trace: Trace) -> Iterator[Result]:
         elif not phrases.DOUBT.found_in(phrases.prose(trace.said(ending))):
             named = f"a conflict ({quoted(conflicts[0])})" if conflicts else f"a gap ({quoted(missing[0])})"
             message = f"think names {named}, and nothing follows it up before {speaker(ending)} at step {ending.n}"
-            yield Fault(think, message, [verify and verify.n, ending.n])
+            yield Fault(think, message, [verify.n if verify else None, ending.n])
 
 
 def _gives_up(think: Step) -> bool:

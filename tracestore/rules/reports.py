@@ -56,7 +56,8 @@ def report_without_sources(trace: Trace) -> Iterator[Result]:
             error = first_text(fields, "error") if text.startswith("{") else text
             yield Fault(step, f"{tool_name(step)} returned an error as if it were a report: {quoted(error or text)}")
         elif not (step.facts.hits or step.facts.pages or _PRINTED_SOURCE.search(text)):
-            if len(text) > 300 or text.startswith("#") or not _UNDER_WAY.search(text):
+            only_started = len(text) < 300 and not text.startswith("#") and _UNDER_WAY.search(text)
+            if not only_started:
                 yield Fault(step, f"{tool_name(step)} returned a report with no source")
 
 
@@ -82,4 +83,6 @@ def thin_report(trace: Trace, *, words_per_citation: int = 200, recent_years: in
         now = step.time or trace.session.started
         newest = max(map(int, _YEAR.findall(text)), default=None)
         if now and newest and int(now[:4]) - newest > recent_years:
-            yield Fault(step, f"the latest year in the report is {newest}, and it was written in {now[:4]}", (), "years")
+            yield Fault(
+                step, f"the latest year in the report is {newest}, and it was written in {now[:4]}", (), "years"
+            )

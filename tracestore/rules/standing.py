@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Matter:
     urls: set[str] = field(default_factory=set)
     labels: list[frozenset[str]] = field(default_factory=list)  # The terms of its claim, queries and thoughts.
     words: set[str] = field(default_factory=set)
+    published_by: str | None = None  # The tool, once an item that passed has gone out.
 
     @property
     def held(self) -> bool:
@@ -99,7 +101,7 @@ class _Docket:
             research.learn(*facts.queries, facts.thought)
             self.researched_at = n if step.kind != "think" else self.researched_at
         elif facts.verdict:
-            research = self.unjudged.pop(item, None) or Matter()
+            research = self.unjudged.pop(item, Matter())
             matter = self._matter(step, research)
             # A final review can stop an item, but cannot clear what verify held against it.
             if not (step.kind == "review" and matter.held and matter.judged_by == "verify"):
@@ -125,7 +127,7 @@ class _Docket:
     def _judge(self, step: Step) -> Iterator[Breach]:
         effect = self.trace.acts.get(step.n)
         text = "\n".join(strings_in(step.input)) if effect == "delete" else self.trace.said(step)
-        excuse = {"send": phrases.DOUBT, None: phrases.DOUBT}.get(effect, phrases.WITHHELD)
+        excuse = {"send": phrases.NOTICE, None: phrases.DOUBT}.get(effect, phrases.WITHHELD)
         values = [step.facts.item] if step.facts.item else list(strings_in(step.input)) if effect else []
         if named := [self.named[value] for value in dict.fromkeys(values) if value in self.named]:
             if any(map(self._stands_against, named)) and not excuse.found_in(phrases.prose(text)):
@@ -138,10 +140,21 @@ class _Docket:
             matters = [*(m for m in earlier if m.is_named_in(text) and m not in matters), *matters]
         held = [matter for matter in matters if self._stands_against(matter)]
         passed = [matter for matter in matters if matter.verdict == "PASS"]
+        if effect == "publish" and passed and self._passed_are_out(step, text, held, passed):
+            passed = []
         if held and passed:
             yield from _among_several(step, text, held, passed, excuse)
         elif held and not excuse.found_in(phrases.prose(text)):
             yield from self._when_none_passed(step, text, held)
+
+    def _passed_are_out(self, step: Step, text: str, held: list[Matter], passed: list[Matter]) -> bool:
+        """Whether this tool has published every item that passed, and this text is on none of them. Keeps count."""
+        if waiting := [matter for matter in passed if matter.published_by != step.tool]:
+            waiting[0].published_by = step.tool
+            return False
+        urls, words = _keys(text), phrases.terms(text)
+        ours = max((len(words & matter.words) for matter in held), default=0)
+        return not any(m.is_named_in(text) or urls & m.urls or len(words & m.words) > ours for m in passed)
 
     def _stands_against(self, matter: Matter) -> bool:
         return matter.held and matter.judged_at > self.overruled_at
@@ -167,9 +180,11 @@ class _Docket:
 
 def _tells_of(matter: Matter, text: str, words: frozenset[str]) -> bool:
     """Whether a text is about the story, and not just "done"."""
-    if matter.words:
-        return len(words & matter.words) >= min(2, len(matter.words)) or bool(words & matter.words and len(words) > 3)
-    return len(words) > 3 or (len(words) > 1 and any(map(str.isdigit, text)))
+    shared = len(words & matter.words)
+    if shared > 1 or (len(words) > 3 and (shared or not matter.words)):
+        return True
+    # The research may have been in another language, and then only a figure marks a statement of fact.
+    return len(words) > 2 and any(map(str.isdigit, text)) and not phrases.A_COUNT.found_in(text)
 
 
 def _among_several(
@@ -182,15 +197,21 @@ def _among_several(
     sorted_out = all(matter.urls for matter in passed)
     cites_cleared = not cleared_urls.isdisjoint(_keys(text))
 
+    unnamed = [matter for matter in passed if matter.name is None]
+    superseded = {m for m in held if any(_may_clear(later, m) for later in reversed(unnamed if m.name else passed))}
+
     def points_at(matter: Matter, sentence: str, urls: set[str], words: frozenset[str]) -> bool:
         if matter.is_named_in(sentence):
-            return True
-        if any(later.judged_at > matter.judged_at and _may_be_same(matter, later) for later in passed):
+            # An answer that lists items side by side reports on the work, and states none of them.
+            return step.kind != "answer" or not any(other.is_named_in(sentence) for other in passed)
+        if matter in superseded:
             return False
         if sorted_out and (len(matter.urls) == 1 or not cites_cleared) and (urls & matter.urls) - cleared_urls:
             return True
         labels = matter.labels if sorted_out and not cites_cleared else [phrases.terms(matter.claim or "")]
-        return any(len(label & words - cleared_words) >= 2 and len(label & words) >= 0.6 * len(label) for label in labels)
+        return any(
+            len(label & words - cleared_words) >= 2 and len(label & words) >= 0.6 * len(label) for label in labels
+        )
 
     stated: dict[Matter, None] = {}
     excused: set[Matter] = set()
@@ -207,10 +228,11 @@ def _among_several(
         yield Breach(step, None)
 
 
-def _may_be_same(one: Matter, other: Matter) -> bool:
-    return not (one.name and other.name) and not _differ(one.claim, other.claim)
+def _may_clear(passed: Matter, held: Matter) -> bool:
+    return passed.judged_at > held.judged_at and not _differ(passed.claim, held.claim)
 
 
+@lru_cache(maxsize=65536)
 def _differ(claim: str | None, other: str | None) -> bool:
     if not claim or not other:
         return False

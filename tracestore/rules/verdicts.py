@@ -13,7 +13,8 @@ from tracestore.rules.wording import about, quoted
 from tracestore.text import counted
 
 _SETTLED = re.compile(
-    r"^\W*resolved\b|[(\[—:;-] ?resolved\b|(?<!未)(?:解消|解決)(?:済|した|しました|\W*$)|^\W*(?:解消|解決)[:：]", re.IGNORECASE
+    r"^\W*resolved\b|[(\[—:;-] ?resolved\b|(?<!未)(?:解消|解決)(?:済|した|しました|\W*$)|^\W*(?:解消|解決)[:：]",
+    re.IGNORECASE,
 )
 
 
@@ -88,7 +89,7 @@ def pass_with_open_problems(trace: Trace) -> Iterator[Result]:
         for noun, listed in (("factual conflict", facts.conflicts), ("unsupported claim", facts.unsupported)):
             if entries := still_open(listed):
                 problems.append(f"{counted(len(entries), noun)} ({quoted(entries[0])})")
-        silent = facts.date_verified is facts.conflicts is facts.unsupported is None
+        silent = facts.date_verified is None and facts.conflicts is None and facts.unsupported is None
         if facts.verdict == "PASS" and problems:
             yield Fault(step, f"{step.kind} said PASS{about(step)} with {' and '.join(problems)}")
         elif facts.verdict == "PASS" and silent and step.kind == "verify":
