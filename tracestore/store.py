@@ -86,6 +86,10 @@ class Store:
         """Brings the list of sources up to date, and leaves sessions for `refresh`."""
         self._mending(self._index)
 
+    def prepare(self) -> None:
+        """All of `refresh` but the sessions themselves: work for a process that is waiting for its workers."""
+        self._mending(self._prepare)
+
     def rebuild(self) -> None:
         with self._refreshing:
             try:
@@ -150,12 +154,15 @@ class Store:
 
             follow_log(self.views)
 
-    def _refresh(self, sources: Collection[str] | None) -> int:
+    def _prepare(self) -> None:
         self._index()
         # Once only: two long-lived processes with different settings would undo each other for ever.
         if not self._settings_checked:
             self._check_settings()
             self._settings_checked = True
+
+    def _refresh(self, sources: Collection[str] | None) -> int:
+        self._prepare()
         if self.views.rows("select 1 from dirty limit 1"):
             from tracestore.views.projection import Projection
 

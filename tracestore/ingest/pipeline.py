@@ -40,6 +40,7 @@ def read_files(
                 for file, of_file in zip(group, of_group, strict=True):
                     results[members[file]] += of_file
                     done += file.size
+                store.prepare()
                 if progress:
                     progress(done, total)
     complete_linked(store, list(results.values()))

@@ -77,26 +77,34 @@ class Content:
 
     def lines(self) -> Iterator[bytes]:
         """Each line without its newline. The last one is what follows the last newline, so often empty."""
-        legacy = None if self.wide_encoding else _legacy_encoding(self.head)
+        legacy = self._japanese
         return (_transcode(line, legacy) for line in self._split()) if legacy else self._split()
+
+    @cached_property
+    def _japanese(self) -> str | None:
+        return None if self.wide_encoding or self.head.isascii() else _legacy_encoding(self.head)
 
     def _split(self) -> Iterator[bytes]:
         encoding = self.wide_encoding
         blocks = _to_utf8(self.blocks(), encoding) if encoding else self.blocks()
         only_carriage_returns = b"\n" not in self.head and b"\r" in self.head.rstrip(b"\r\0")
+        newline = b"\r" if only_carriage_returns else b"\n"
         unfinished: list[bytes] = []
         size, number = 0, self.first_line
         for index, block in enumerate(blocks):
             if index == 0:
                 block = block.removeprefix(codecs.BOM_UTF8)
-            *lines, rest = block.split(b"\r" if only_carriage_returns else b"\n")
-            if lines:
-                lines[0] = b"".join([*unfinished, lines[0]])
-                unfinished, size = [], 0
-                number += len(lines)
-                yield from lines
-            unfinished.append(rest)
-            size += len(rest)
+            # `find` is several times faster than `split` on long lines, and splits no further than is read.
+            start = 0
+            while (end := block.find(newline, start)) >= 0:
+                if unfinished:
+                    yield b"".join([*unfinished, block[start:end]])
+                    unfinished, size = [], 0
+                else:
+                    yield block[start:end]
+                start, number = end + 1, number + 1
+            unfinished.append(block[start:])
+            size += len(block) - start
             if size > MAX_RECORD_BYTES:
                 raise too_large(number)
         yield b"".join(unfinished)

@@ -64,9 +64,9 @@ def json_records(content: Content) -> Iterator[Record]:
 
 def opening_records(content: Content) -> Iterator[Record]:
     """`json_records` for recognising a format: of a file that does not open as JSON, only the start is read."""
-    start = content.start()
-    if _OPENS_JSON.match(start.lstrip()):
+    if _OPENS_JSON.match(content.head) or _OPENS_JSON.match(content.start().lstrip()):
         return json_records(content)
+    start = content.start()
     return json_records(Content(start, content.first_line)) if b"{" in start else iter(())
 
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
@@ -20,6 +21,11 @@ __all__ = ["Action", "SessionDraft", "Transcript", "Usage"]
 
 _GLOBALLY_UNIQUE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}", re.IGNORECASE)
 _MAX_PROBLEMS = 1000
+
+
+@lru_cache(maxsize=256)
+def _is_globally_unique(logged_id: str) -> bool:
+    return _GLOBALLY_UNIQUE.search(logged_id) is not None
 
 
 class Problem(NamedTuple):
@@ -195,7 +201,7 @@ class Transcript:
         """
         if type(logged_id) is not str:
             raise TypeError(f"a session id is {type(logged_id).__name__}, not text")
-        if unique or (unique is None and _GLOBALLY_UNIQUE.search(logged_id)):
+        if unique or (unique is None and _is_globally_unique(logged_id)):
             return logged_id
         return f"{logged_id}@{self._scopes[self.at.source]}"
 

@@ -100,11 +100,13 @@ class Queries:
         action = read_action(self._views.log, stream, version)
         return as_text(action.input), action.output
 
-    def _priced(self, logged: float | None, unpriced: str | None) -> float | None:
+    def _priced(self, logged: float | None, unpriced: bytes | None) -> float | None:
         if unpriced is None:
             return logged and round(logged, 10)
+        from tracestore.log.compression import decompress
+
         self.load_rates()
-        estimates = [prices.estimate(*spend) for spend in orjson.loads(unpriced)]
+        estimates = [prices.estimate(*spend) for spend in orjson.loads(decompress(unpriced))]
         return None if None in estimates else round(sum(filter(None, estimates), logged or 0.0), 10)
 
     def _explain(self, problem: str, seconds: float | None) -> QueryError:

@@ -6,10 +6,14 @@ import sqlite3
 from array import array
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
 
+from tracestore.classify.classifier import NO_FACTS
+from tracestore.log.compression import compress
 from tracestore.model import Finding, Session, Step, Unchecked
 from tracestore.views.assemble import Assembled
 
@@ -17,6 +21,7 @@ _STEP_COLUMNS = (
     "sid n turn key item kind tool outcome inherited dropped time duration_ms summary url confidence verdict"
     " primary_source_found date_verified page_read stream version source line"
 )
+_PLAIN_STEP_COLUMNS = "sid n turn key kind tool outcome inherited dropped time duration_ms summary stream version line"
 _SESSION_COLUMNS = (
     "sid id name title format parent started ended status tags blind path claim"
     " steps length turns calls input_tokens output_tokens logged_cost clock"
@@ -29,6 +34,7 @@ def _insert(table: str, columns: str) -> str:
 
 
 _INSERT_STEP = _insert("step_rows", _STEP_COLUMNS)
+_INSERT_PLAIN_STEP = _insert("step_rows", _PLAIN_STEP_COLUMNS)
 _INSERT_SESSION = _insert("session_rows", _SESSION_COLUMNS)
 _INSERT_FINDING = _insert(
     "finding_rows", "sid number rule severity stage message help subject evidence key path step line"
@@ -42,7 +48,7 @@ class Projected(NamedTuple):
     session: tuple[Any, ...] | None = None
     steps: tuple[tuple[Any, ...], ...] = ()
     first_new_step: int = 1
-    unpriced: str | None = None
+    unpriced: bytes | None = None
     findings: tuple[tuple[Any, ...], ...] = ()
     unchecked: tuple[tuple[Any, ...], ...] = ()
     marks: tuple[tuple[int, bool], ...] = ()
@@ -68,7 +74,7 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
         row,
         tuple(_step_rows(assembled, unchanged)),
         unchanged + 1,
-        _json(unpriced) if unpriced else None,
+        compress(orjson.dumps(unpriced)) if unpriced else None,
         tuple(
             (
                 f.rule,
@@ -102,9 +108,16 @@ def step_columns(step: Step) -> tuple[Any, ...]:
     )
 
 
-def _step_rows(assembled: Assembled, skip: int) -> Iterator[tuple[Any, ...]]:
+def _step_rows(assembled: Assembled, skip: int) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    """Each with its statement. Python binds None and booleans slowly, so most steps take one with fewer columns."""
     for step, (_, told, stream) in zip(assembled.session.steps[skip:], assembled.places[skip:], strict=True):
-        yield *step_columns(step), stream, told.version, told.place[2] if len(told.place) > 2 else None, step.line
+        source = told.place[2] if len(told.place) > 2 else None
+        if source or step.facts is not NO_FACTS:
+            yield _INSERT_STEP, (*step_columns(step), stream, told.version, source, step.line)
+            continue
+        what = step.n, step.turn, step.key, step.kind, step.tool, step.outcome, +step.inherited, +step.dropped
+        duration = _duration_ms(step) if step.ended else None
+        yield _INSERT_PLAIN_STEP, (*what, step.time, duration, step.summary, stream, told.version, step.line)
 
 
 def _duration_ms(step: Step) -> int | None:
@@ -146,7 +159,8 @@ def write(database: sqlite3.Connection, rows: Projected, clock: int) -> set[str]
         sid = database.execute(_INSERT_SESSION, (sid, *rows.session, clock)).lastrowid
         extras = sid, rows.unpriced, marks.tobytes()
         database.execute("insert into session_extras (sid, unpriced, marks) values (?, ?, ?)", extras)
-        database.executemany(_INSERT_STEP.replace("(?", f"({sid}"), rows.steps)
+        for statement, steps in groupby(rows.steps, itemgetter(0)):
+            database.executemany(statement, [(sid, *row) for _, row in steps])
         database.executemany(_INSERT_FINDING, [(sid, number, *row) for number, row in enumerate(rows.findings)])
         database.executemany(
             "insert into unchecked_rows (sid, number, rule, step, reason) values (?, ?, ?, ?, ?)",
@@ -154,7 +168,7 @@ def write(database: sqlite3.Connection, rows: Projected, clock: int) -> set[str]
         )
         database.executemany(
             "insert into marks (mark, sid, yields, borrowed) values (?, ?, ?, ?)",
-            [(mark, sid, yields, mark in rows.borrowed) for mark, yields in rows.marks if mark not in kept],
+            [(mark, sid, +yields, +(mark in rows.borrowed)) for mark, yields in rows.marks if mark not in kept],
         )
     return _settle_owners(database, sid, {*old_marks, *marks}, rows.borrowed) if marks or old_marks else set()
 

@@ -35,7 +35,7 @@ _TABLES: dict[str, tuple[str, dict[str, Any]]] = {
         ),
     ),
     # Apart from session_rows, so that listing sessions reads few pages.
-    "session_extras": ("sid", _columns("unpriced", "sid", blob="marks")),
+    "session_extras": ("sid", _columns(integer="sid", blob="unpriced marks")),
     "step_rows": (
         "sid n",
         _columns(
