@@ -20,7 +20,7 @@ TOKEN_KEYS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write
 USAGE_KEYS = (*TOKEN_KEYS, "model", "cost")
 STEP_KEYS = frozenset(
     {"tracestore", "session", "kind", "id", "tool", "input", "output", "text", "details", "outcome", "time", "ended"}
-    | {"item", "child", "within", "inherited", "dropped", "usage"}
+    | {"item", "child", "within", "inherited", "dropped", "parallel", "usage"}
 )
 SESSION_KEYS = frozenset(
     {"tracestore", "session", "kind", "name", "title", "parent", "status", "tags", "blind", "started", "time", "unique"}
@@ -103,6 +103,7 @@ class LineWriter:
         action.item, action.within = as_id(line.get("item")), as_id(line.get("within"))
         action.child = self._other_session(line, "child", unique)
         action.inherited, action.dropped = self._flag(line, "inherited"), self._flag(line, "dropped")
+        action.parallel = self._flag(line, "parallel")
         key = as_id(line.get("id")) or session.key_for(line)
         if key in session and (earlier := session.get(key)) and earlier.tool != tool:
             self.out.warn(f"the id `{key:.40}` is used again, so this step replaces one of another kind")

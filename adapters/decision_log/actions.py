@@ -56,7 +56,7 @@ _OUTCOME_OF = by_spelling(
     pending="running started",
     cancelled="canceled aborted 中止",
 )
-_NATIVE_ONLY = frozenset(("details", "child", "within", "inherited", "dropped", "tracestore"))
+_NATIVE_ONLY = frozenset(("details", "child", "within", "inherited", "dropped", "parallel", "tracestore"))
 _TAGS = frozenset(("arm", "variant", "experiment", "score", "reward", "correct"))
 # These differ on every record. Among a call's arguments they would hide that it is a repeat.
 _BOOKKEEPING = frozenset(("step", "seq", "duration", "duration_ms", "elapsed_ms", "latency_ms"))

@@ -62,6 +62,7 @@ def _step(step: Step) -> dict[str, Any]:
         "within": step.within,
         "inherited": step.inherited or None,
         "dropped": step.dropped or None,
+        "parallel": step.parallel or None,
         **body,
         "details": step.details,
     }
