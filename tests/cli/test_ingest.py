@@ -181,3 +181,21 @@ def test_a_store_inside_the_folder_and_a_link_loop_are_not_read():
     Path("logs/loop").symlink_to("..")
     for said in ("1 new, 0 updated, 0 unchanged, 0 skipped", "0 new, 0 updated, 1 unchanged, 0 skipped"):
         assert said in run("ingest", "logs", "--store", "logs/store").out
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["check"],
+        ["sessions"],
+        ["show", "false-pass"],
+        ["search", "PASS"],
+        ["sql", "select * from steps"],
+        ["replay", "false-pass"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_our_own_reports_are_not_taken_for_logs(command):
+    run("ingest", DEMO)
+    Path("report.json").write_text(run(*command, "--json").out)
+    assert "not a log" in run("ingest", "report.json").err

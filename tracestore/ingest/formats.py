@@ -15,6 +15,15 @@ from tracestore.settings import Settings
 MAPPING = "mapping"
 # What damaged or foreign data makes an adapter raise.
 SHAPE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+# Our own output names sessions and actions too, and would add phantom steps to the sessions that it is about.
+_OUR_REPORTS = (
+    {"findings", "unchecked"},  # check
+    {"rule", "severity", "session", "step"},  # ingest --follow
+    {"session", "step", "snippet", "start"},  # search
+    {"session", "n", "turn", "inherited"},  # sql
+    {"id", "format", "cost_estimated"},  # sessions and show
+    {"step", "facts", "uncertainties", "sources"},  # replay
+)
 
 
 class NotALog(TracestoreError):
@@ -73,6 +82,8 @@ class Formats:
     def detect(self, sample: Sample) -> Adapter:
         if self.forced and len(self.adapters) == 1:
             return self.adapters[0]
+        if any(keys <= sample.first.keys() for keys in _OUR_REPORTS):
+            raise NotALog("not a log: a report that tracestore wrote", "`export --format native` writes a log")
         for adapter in self.adapters:
             try:
                 if reason := adapter.ignores(sample):
