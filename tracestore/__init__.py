@@ -1,6 +1,6 @@
 """An event-sourced store and replay debugger for the decisions of AI agents.
 
-The public API is the names in `__all__`, and `tracestore.sdk` for adapters. Other modules may change.
+docs/python.md lists the public API: the names in `__all__` here and in three modules. Everything else may change.
 """
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow down every pytest run that has our plugin.
@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from tracestore.api import check, load
     from tracestore.errors import TracestoreError
     from tracestore.model import Finding, Session, Step
-    from tracestore.testing import assert_no_findings
     from tracestore.recorder import Recorder
+    from tracestore.testing import assert_no_findings
 
 __version__ = "0.1.0"
 __all__ = ["Finding", "Recorder", "Session", "Step", "TracestoreError", "assert_no_findings", "check", "load"]

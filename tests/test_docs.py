@@ -1,0 +1,48 @@
+import re
+from importlib.metadata import EntryPoint
+
+import pytest
+from harness import ROOT, ingested, write_lines
+
+from tracestore.ingest import formats
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def python_in(page):
+    return re.search(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_example_adapter_is_short_and_loads_by_entry_point(tmp_path, monkeypatch):
+    source = python_in("adapters.md")
+    (tmp_path / "acme_adapter.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(formats._entry_points(), "acme", EntryPoint("acme", "acme_adapter:Acme", "tracestore.adapters"))
+    log = write_lines(
+        "acme.jsonl",
+        {"acme_run": "r1", "id": "1", "type": "call", "tool": "web_search", "args": {"query": "潮位"}},
+        {"acme_run": "r1", "id": "2", "type": "result", "call": "1", "body": "https://tide.example/"},
+        {"acme_run": "r1", "id": "3", "type": "reply", "text": "High at noon.", "tokens_in": 9, "tokens_out": 4},
+    )
+    (session,) = ingested(log)
+    assert (session.format, session.input_tokens) == ("acme", 9)
+    assert [(step.kind, step.outcome) for step in session.steps] == [("search", "ok"), ("answer", None)]
+    assert source.count("\n") < 40
+
+
+def test_the_python_example_runs(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(python_in("python.md"), {})
+    assert "false-pass pass-without-primary-source PASS" in capsys.readouterr().out
