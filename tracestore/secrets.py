@@ -159,7 +159,7 @@ def _if_real(found: re.Match[bytes]) -> Iterator[Secret]:
 
 def _is_a_name(value: str) -> bool:
     # Such as the slug in /news/sk-hynix-starts-shipping-hbm4, or the name of a variable that holds the key.
-    words = re.split("[-_]", value)
+    words = re.split("[-_]", value[:300])
     return len(words) > 3 and all(
         len(word) < 16 and re.fullmatch(r"[a-z]*\d{0,4}[a-z]?|[A-Z]+", word) for word in words
     )

@@ -13,7 +13,7 @@ Fields = dict[str, Any]
 
 _NEWLINE = r"(?:\n|\\n)"  # Wrappers also sit inside JSON text.
 _WRAPPER = re.compile(
-    rf"SECURITY NOTICE:.{{0,1500}}?(?=<<<EXTERNAL_UNTRUSTED|\[\[MARKER_SANITIZED)"
+    rf"SECURITY NOTICE:(?:(?!SECURITY NOTICE:).){{0,1500}}?(?=<<<EXTERNAL_UNTRUSTED|\[\[MARKER_SANITIZED)"
     rf"|(?:<<<EXTERNAL_UNTRUSTED_CONTENT[^>]{{0,80}}>>>|\[\[MARKER_SANITIZED\]\]){_NEWLINE}?"
     rf"(?:Source: [^\n\\]{{0,200}}{_NEWLINE}---{_NEWLINE})?"
     rf"|{_NEWLINE}?(?:<<<END_EXTERNAL_UNTRUSTED_CONTENT[^>]{{0,80}}>>>|\[\[END_MARKER_SANITIZED\]\])"

@@ -156,7 +156,8 @@ _TERM = re.compile(r"[a-z][a-z0-9]{2,}|[ァ-ヶー]{2,}|(?=([一-龥]{2}))")
 _COMMON = word_set(
     "the and for with from that this was were has have are its will what when who how did does about into new news "
     "official source sources report reports announcement announced announces release date latest press today item "
-    "公式 発表 式発 情報 一次 次情 報道 記事 確認 最新 出典 調査 今日 本日 ニュース サイト ページ リリース プレスリリース"
+    "公式 発表 式発 情報 一次 次情 報道 記事 確認 最新 出典 調査 今日 本日 "
+    "ニュース サイト ページ リリース プレスリリース"
 )
 
 

@@ -200,8 +200,9 @@ def unresolved_conflict(trace: Trace) -> Iterator[Result]:
 
     Example: `deep_think(conflicting_evidence=["3 May", "5 May"])`, then the answer "It opens on 3 May."
     """
+    fresh = _fresh_problems(trace) if trace.shared(_aftermaths) else {}
     for think, verify, ending in trace.shared(_aftermaths):
-        conflicts, missing = still_open(think.facts.conflicts), still_open(think.facts.missing)
+        conflicts, missing = fresh[think]
         if not (conflicts or missing) or (verify and verify.facts.verdict in HELD) or _gives_up(think):
             continue
         if reason := trace.cannot_show("searches", "fetches"):
@@ -210,6 +211,27 @@ def unresolved_conflict(trace: Trace) -> Iterator[Result]:
             named = f"a conflict ({quoted(conflicts[0])})" if conflicts else f"a gap ({quoted(missing[0])})"
             message = f"think names {named}, and nothing follows it up before {speaker(ending)} at step {ending.n}"
             yield Fault(think, message, [verify.n if verify else None, ending.n])
+
+
+def _fresh_problems(trace: Trace) -> dict[Step, tuple[list[str], list[str]]]:
+    """Each think's open conflicts and gaps, less those that the agent named earlier and has since looked into."""
+    named: dict[str, set[str]] = {}
+    pursued: dict[str, set[str]] = {}
+    fresh = {}
+    for step in trace.steps:
+        item = trace.item(step)
+        if step.kind == "reset" or step.facts.verdict in ("PASS", "REJECT"):
+            pursued.pop(item, None)
+        elif _inquires(trace, step) and item in named:
+            pursued.setdefault(item, set()).update(named.pop(item))
+        elif step.kind == "think":
+            lists = still_open(step.facts.conflicts), still_open(step.facts.missing)
+            marks = {problem: {problem, *phrases.terms(problem)} for listed in lists for problem in listed}
+            old = pursued.get(item, set())
+            conflicts, missing = ([p for p in listed if len(marks[p] & old) * 2 < len(marks[p])] for listed in lists)
+            fresh[step] = (conflicts, missing)
+            named.setdefault(item, set()).update(*marks.values())
+    return fresh
 
 
 def _gives_up(think: Step) -> bool:

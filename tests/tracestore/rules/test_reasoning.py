@@ -58,6 +58,8 @@ def test_what_follows_a_conflict_up():
     rule, clash, told = "unresolved-conflict", think(conflicting_evidence=["3 or 5 May"]), answer("On 3 May.")
     assert judged(rule, clash, verify("PASS"), told) == [1]
     assert judged(rule, clash, fail(A), told) == []
+    assert judged(rule, clash, read(A), clash, told) == []
+    assert judged(rule, clash, read(A), think(missing_information=["the fare"]), told) == [3]
     assert judged(rule, clash, verify("REJECT"), told) == []
     assert judged(rule, clash, answer("Sources disagree.")) == []
     assert judged(rule, clash) == []
