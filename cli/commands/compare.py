@@ -81,8 +81,9 @@ def command(
 
     output = Output(**to)
     format = _format(output, judging=bool(scores or fail_if))
-    if output.out and scores and os.path.realpath(output.out) == os.path.realpath(scores):
-        raise click.UsageError("--out would replace the scores sheet")
+    for written in filter(None, (output.out, output.score_template)):
+        if written != "-" and os.path.realpath(written) in map(os.path.realpath, filter(None, (a, b, scores))):
+            raise click.UsageError(f"{written} is one of the inputs; write to another file")
     filled = sheet.read_sheet(scores, pair_by, score) if scores else None
     arms = _read_arms(a, b, by)
     paired = pairing.pair(arms, by, pair_by)

@@ -18,7 +18,7 @@ from tracestore.text import counted
 HEADINGS = ("metric", "pairs", "A", "B", "change", "95% interval", "p")
 LEGEND = (
     "Figures are means per task, and change is B - A. Each interval is drawn on its own scale, with no change in the"
-    " middle. A change is detected (p < 0.05) when its interval leaves that out; by chance alone, so does up to one"
+    " middle. A change is detected (p < 0.05) when its interval leaves that out; by chance alone, so does about one"
     " metric in twenty."
 )
 

@@ -30,8 +30,8 @@ def _paragraphs(report: Report) -> Iterator[str]:
         yield _block(report.notes)
     if report.flips:
         yield f"## {_escaped(report.flips_title)}"
-        lines = [(f"# {heading}", command) for _, heading, command in report.flips]
-        yield _block([line for both in lines for line in both if line], "sh")
+        lines = [(heading, command and f"  {command}") for _, heading, command in report.flips]
+        yield _block([line for both in lines for line in both if line])
     yield "## Conclusion"
     yield _escaped(" ".join(wording.explanation(comparison)))
     yield from (f"**{_escaped(line)}**" for line in [wording.conclusion(comparison), *report.failures])
@@ -41,7 +41,7 @@ def _escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
-def _block(lines: Sequence[str], language: str = "text") -> str:
+def _block(lines: Sequence[str]) -> str:
     text = "\n".join(lines)
     fence = _fence(text, 3)
-    return f"{fence}{language}\n{text}\n{fence}"
+    return f"{fence}text\n{text}\n{fence}"

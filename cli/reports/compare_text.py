@@ -18,8 +18,8 @@ _MOST_FLIPS = 50
 def print_report(report: Report) -> None:
     comparison = report.comparison
     echo(printable("\n".join([*report.arms, report.title, ""])))
-    print_table(HEADINGS, [(name, *map(Figure, rest)) for name, *rest in map(cells, comparison.shown)])
-    echo("\n" + "\n".join(drawing(report)))
+    _print_metrics([cells(metric) for metric in comparison.shown])
+    echo("\n".join(drawing(report)))
     print_prose(LEGEND, dim=True)
     if report.notes:
         print_heading("Notes")
@@ -34,6 +34,15 @@ def print_report(report: Report) -> None:
     print_prose(wording.conclusion(comparison), bold=True)
     for failure in report.failures:
         echo(click.style(printable(failure), fg="red", bold=True))
+
+
+def _print_metrics(rows: list[tuple[str, ...]]) -> None:
+    """In two tables where one would cut the names short."""
+    needed = sum(max(map(cell_len, column)) + 2 for column in zip(HEADINGS, *rows, strict=True)) - 2
+    parts = [slice(1, None)] if needed <= (terminal_width() or needed) else [slice(1, -2), slice(-2, None)]
+    for part in parts:
+        print_table((HEADINGS[0], *HEADINGS[part]), [(row[0], *map(Figure, row[part])) for row in rows])
+        echo()
 
 
 def drawing(report: Report) -> list[str]:

@@ -22,8 +22,10 @@ Kind = Literal["score", "sheet", "findings", "effort"]
 # The value of each of one arm's trials at a task. None is unknown.
 Values = Callable[[Task, int], list[float | None]]
 FINDINGS = "findings."
-# These two are about the answer, and yet need a verdict.
-_NEEDS_A_VERDICT = ("acted-despite-verdict", "answer-despite-verdict")
+# The calls without which a rule has nothing to judge. Every rule of the verify stage needs verify too, but the think
+# stage also holds faults, such as loops, that need no thinking tool.
+_NEEDS = dict.fromkeys(("acted-despite-verdict", "answer-despite-verdict"), "verify")
+_NEEDS |= dict.fromkeys(("confidence-without-evidence", "unresolved-conflict", "next-action-ignored"), "think")
 
 
 class Point(NamedTuple):
@@ -75,7 +77,8 @@ class Comparison:
     score: str | None
     metrics: dict[str, Metric] = field(default_factory=dict)
     uncompared: dict[str, Uncompared] = field(default_factory=dict)
-    silent_rules: list[str] = field(default_factory=list)  # Switched on, and fired in neither arm.
+    # The rules that fired in neither arm, and for each arm whether they could have.
+    silent_rules: dict[str, list[bool]] = field(default_factory=dict)
 
     @property
     def pairs(self) -> int:
@@ -117,10 +120,11 @@ def compare(
     reasons = {}
     for rule in rules:
         fired = [any(one.rule == rule.id for case in arm.run.cases for one in case.findings) for arm in arms]
-        if not any(fired):
-            comparison.silent_rules.append(rule.id)
-            continue
         lacking = [None if found else _lacking_tool(arm, rule) for arm, found in zip(arms, fired, strict=True)]
+        if not any(fired):
+            checked = [any(rule.id not in case.unchecked for case in arm.run.cases) for arm in arms]
+            comparison.silent_rules[rule.id] = [checked[side] and not lacking[side] for side in (0, 1)]
+            continue
         sources[FINDINGS + rule.id] = "findings", partial(_findings, rule.id, lacking)
         reasons[FINDINGS + rule.id] = next(filter(None, lacking), None)
     for name in arms[0].run.cases[0].figures:
@@ -137,10 +141,12 @@ def compare(
 def require_pairs(arms: Sequence[Arm], pairing: Pairing) -> None:
     if any(task.paired for task in pairing.tasks.values()):
         return
-    first = [next((f"`{task.label}`" for task in pairing.in_order() if task.trials[side]), "none") for side in (0, 1)]
+    first = [
+        next((f"`{task.label}`" for task in pairing.in_order() if task.trials[side]), "no task") for side in (0, 1)
+    ]
     tags = set.intersection(*({name for case in arm.run.cases for name in case.tags} for arm in arms))
     raise TracestoreError(
-        f"by {pairing.basis}, no task of {arms[0].name} (first: {first[0]}) is one of {arms[1].name} (first: {first[1]})",
+        f"nothing pairs by {pairing.basis}: {arms[0].name} starts with {first[0]}, and {arms[1].name} with {first[1]}",
         "name the tag that tells the task with --pair-by"
         + (f" (both have {', '.join(sorted(tags))})" if tags else "")
         + "; --by item pairs the items that calls name, and turns with the same prompt",
@@ -208,7 +214,7 @@ def _effort(name: str, task: Task, side: int) -> list[float | None]:
 
 
 def _lacking_tool(arm: Arm, rule: Rule) -> str | None:
-    needed = "verify" if rule.id in _NEEDS_A_VERDICT else rule.stage
+    needed = "verify" if rule.stage == "verify" else _NEEDS.get(rule.id)
     kinds = {"verify": ("verify", "review"), "think": ("think",)}.get(needed or "")
     if kinds and all(case.kinds.isdisjoint(kinds) for case in arm.run.cases):
         return f"{arm.name} has no {needed} calls to check"
@@ -216,12 +222,16 @@ def _lacking_tool(arm: Arm, rule: Rule) -> str | None:
 
 
 def _findings(rule: str, lacking: Sequence[str | None], task: Task, side: int) -> list[float | None]:
-    counts = [(sum(one.rule == rule for one in case.findings), rule in case.unchecked) for case in task.trials[side]]
-    return [None if not count and (unchecked or lacking[side]) else count for count, unchecked in counts]
+    """A trial that was checked only in part is unknown, findings or not. Else only the guilty would be counted."""
+    return [
+        None if lacking[side] or rule in case.unchecked else sum(one.rule == rule for one in case.findings)
+        for case in task.trials[side]
+    ]
 
 
 def _measure(into: Comparison, tasks: list[Task], name: str, kind: Kind, values: Values, reason: str | None) -> None:
-    points, unknown_trials, seen = [], 0, set()
+    points, unknown_trials = [], 0
+    seen: set[float] = set()
     missing: tuple[list[str], list[str]] = [], []
     alone: tuple[list[float], list[float]] = [], []
     for task in tasks:

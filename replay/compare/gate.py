@@ -34,7 +34,7 @@ def holds(condition: str, comparison: Comparison) -> bool:
             raise TracestoreError(f"--fail-if `{condition}`: {error}", _help(str(error), tables)) from None
     if answer is None:
         unknown = [one for one in comparison.uncompared.values() if _identifier(one.name) in used]
-        why = "; ".join(f"{one.name}: {one.reason}" for one in unknown) or "a value in it is unknown"
+        why = "; ".join(f"{one.name}: {one.reason}" for one in unknown) or "the logs do not show a value in it"
         raise TracestoreError(f"--fail-if `{condition}` cannot be decided ({why})", "gate on what both arms log")
     if answer not in (0, 1):
         raise TracestoreError(f"--fail-if `{condition}` gives {answer}, not true or false", _HELP)
@@ -52,11 +52,15 @@ def _identifier(name: str) -> str:
 
 def _tables(comparison: Comparison) -> dict[str, Fields]:
     silent: Fields = dict.fromkeys(_FIELDS, 0) | {"p": 1, "n": comparison.pairs}
-    tables = {_identifier(rule): silent for rule in comparison.silent_rules}
+    tables = {
+        _identifier(rule): silent if a and b else _UNKNOWN | {"a": 0 if a else None, "b": 0 if b else None}
+        for rule, (a, b) in comparison.silent_rules.items()
+    }
     tables |= {_identifier(name): _UNKNOWN | {"a": a, "b": b} for name, a, b, _ in comparison.uncompared.values()}
     tables |= {_identifier(name): _fields(metric) for name, metric in comparison.metrics.items()}
     rules = [_fields(metric) for metric in comparison.metrics.values() if metric.kind == "findings"]
-    tables.setdefault("findings", {way: any(rule[way] for rule in rules) for way in ("rose", "fell")})
+    any_rule: Fields = {way: any(rule[way] for rule in rules) for way in ("rose", "fell")}
+    tables.setdefault("findings", any_rule)
     if comparison.score:
         tables.setdefault("score", tables[_identifier(comparison.score)])
     return tables

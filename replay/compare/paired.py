@@ -85,7 +85,7 @@ def _needed(changed: int) -> int:
 
 
 def bootstrap(differences: Sequence[float]) -> Result:
-    """The percentile bootstrap, widened for the number of pairs as Student's t is (Hesterberg's expanded interval)."""
+    """The percentile bootstrap, widened for the number of pairs (Hesterberg's expanded interval)."""
     pairs, mean = len(differences), fsum(differences) / len(differences)
     changed = pairs - differences.count(0)
     if pairs == 1:
@@ -96,13 +96,13 @@ def bootstrap(differences: Sequence[float]) -> Result:
         assert mirrored.low is not None and mirrored.high is not None
         return mirrored._replace(low=-mirrored.high, high=-mirrored.low)
     error, critical = stdev(differences) / sqrt(pairs), t_critical(ALPHA, pairs - 1)
-    if pairs < FEWEST_PAIRS or not changed:
-        # Resampling so few cannot reach beyond the values seen.
-        low, high = mean - critical * error, mean + critical * error
-        p = t_beyond(mean / error, pairs - 1) if error else 0.0
-    else:
-        low, high, p = _resampled(sorted(differences), critical)
-    # Resampling is too sure of a few changes that agree. No test may beat the chance that they all point one way.
+    # Resampling follows skew, but is too sure where a few large values agree: Student's t is the least that is allowed.
+    low, high = mean - critical * error, mean + critical * error
+    p = t_beyond(mean / error, pairs - 1) if error else 0.0
+    if error:
+        resampled_low, resampled_high, resampled_p = _resampled(sorted(differences), critical)
+        low, high, p = min(low, resampled_low), max(high, resampled_high), max(p, resampled_p)
+    # Nor may any test beat the chance that all the changes point one way.
     p = min(1.0, max(p, 2 * 0.5**changed))
     detectable = (critical + t_critical(2 * (1 - POWER), pairs - 1)) * error
     low = min(low, 0.0) if p >= ALPHA else low

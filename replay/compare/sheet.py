@@ -27,7 +27,7 @@ _SPELLINGS = {
 }
 _ROLES = {spelling: role for role, listed in _SPELLINGS.items() for spelling in listed.split()}
 _FOOTERS = frozenset(("total", "totals", "sum", "average", "mean", "合計", "総計", "計", "平均"))
-_HOW = "write a number such as 0.5 or 1200, or yes or no (○ or ×), or leave it empty"
+_HOW = "write a number with no thousands separator, or yes or no (○ or ×), or leave it empty"
 _START = "`compare A B --score-template FILE.csv` writes a sheet to start from"
 
 
@@ -104,7 +104,10 @@ def read_sheet(path: str, item_column: str | None = None, score_column: str | No
     candidates = [name for name in names if name not in (item, arm) and _role(name) not in ("item", "text")]
     columns = {name: _metric_name(name) for name in candidates if _holds_figures(sheet, name, records, score_column)}
     sheet.columns = list(columns.values())
-    if len(set(sheet.columns)) < len(columns):
+    headings = [
+        _metric_name(given) for given, name in zip(header.names, names, strict=True) if name in columns and given
+    ]
+    if len(set(headings)) < len(headings):
         raise TracestoreError(f"{path}: two of the columns {', '.join(columns)} mean the same", "rename or delete one")
     for line, cells in records:
         values = {columns[name]: v for name in columns if (v := _figure(path, line, name, cells)) is not None}
@@ -185,10 +188,14 @@ def _holds_figures(sheet: Sheet, name: str, records: list[tuple[int, Cells]], sc
     if _role(name) or (score and _same_column(name, score)):
         return _role(name) != "arm"
     cells = [row[name] for _, row in records if name in row]
-    if cells and 2 * sum(figure_or_none(cell) is not None for cell in cells) < len(cells):
+    if cells and 2 * sum(map(_is_meant_as_a_figure, cells)) < len(cells):
         sheet.warnings.append(f"{sheet.path}: the column `{name}` holds text, so it is not compared")
         return False
     return True
+
+
+def _is_meant_as_a_figure(cell: str) -> bool:
+    return figure_or_none(cell) is not None or re.fullmatch(r"[-+]?[\d,]+", cell) is not None
 
 
 def _figure(path: str, line: int, name: str, cells: Cells) -> float | None:

@@ -132,7 +132,8 @@ def caveats(comparison: Comparison) -> Iterator[str]:
         if metric.unknown_trials:
             yield f"{metric.label}: {counted(metric.unknown_trials, 'trial')} with no value left out of the averages."
     for (name, labels), names in gaps.items():
-        yield f"{name} has no value for {', '.join(names)} on {counted(len(labels), 'task')}, left out there: {some(labels)}."
+        left_out = f"{counted(len(labels), 'task')} left out of {', '.join(names)}"
+        yield f"Missing: {left_out}, having no value in {name}: {some(labels)}."
 
 
 def _about_arm(comparison: Comparison, side: int) -> Iterator[str]:
