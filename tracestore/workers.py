@@ -33,9 +33,14 @@ def in_groups(items: Iterable[T], weight: Callable[[T], int], limit: int) -> lis
     return groups
 
 
-def spread(work: Callable[[T], R], groups: Sequence[T], jobs: int, before_fork: Callable[[], None]) -> Iterator[R]:
-    """Results in order. `before_fork` must close every SQLite connection, since none may cross a fork."""
-    if jobs < 2 or len(groups) < 3:
+def spread(
+    work: Callable[[T], R], groups: Sequence[T], jobs: int, before_fork: Callable[[], None], is_heavy: bool = False
+) -> Iterator[R]:
+    """Results in order. `before_fork` must close every SQLite connection, since none may cross a fork.
+
+    Heavy work gets a process even where it cannot be shared, since only an exit gives all its memory back.
+    """
+    if jobs < 2 or (len(groups) < 3 and not is_heavy):
         yield from map(work, groups)
         return
     import multiprocessing
@@ -43,7 +48,7 @@ def spread(work: Callable[[T], R], groups: Sequence[T], jobs: int, before_fork: 
 
     before_fork()
     _inherited[:] = work, groups
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _become_worker) as pool:
+    with ProcessPoolExecutor(min(jobs, len(groups)), multiprocessing.get_context("fork"), _become_worker) as pool:
         try:
             yield from pool.map(_work_on, range(len(groups)))
         except BrokenProcessPool:

@@ -36,7 +36,8 @@ def read_files(
             catalog = Catalog(store)
             groups = in_groups(round, lambda file: file.size + _BYTES_PER_FILE, _GROUP_BYTES)
             work = partial(_read_group, store, catalog, formats, options)
-            for group, of_group in zip(groups, spread(work, groups, store.jobs, store.close), strict=True):
+            is_heavy = sum(file.size for file in round) > _GROUP_BYTES
+            for group, of_group in zip(groups, spread(work, groups, store.jobs, store.close, is_heavy), strict=True):
                 for file, of_file in zip(group, of_group, strict=True):
                     results[members[file]] += of_file
                     done += file.size

@@ -9,9 +9,10 @@ from typing import Any
 import orjson
 
 from tracestore.log import events
-from tracestore.log.actions import Usage, unpack_action
+from tracestore.log.actions import Action, Usage, unpack_action
 from tracestore.log.chain import Batch
 from tracestore.log.compression import compress, decompress
+from tracestore.log.frames import Frame, Shelf
 from tracestore.log.tellings import Place, Telling, Told, telling_stream
 from tracestore.sdk import SessionDraft, Transcript, timestamp
 from tracestore.sdk.values import as_text
@@ -26,9 +27,10 @@ class Reconciler:
         self._sources = sources
         self._generations = dict(sources)
         self.tellings: dict[str, Telling] = {}
+        shelf = Shelf()
         for source, _ in () if are_new else sources:
             for stream in batch.log.streams_under(source + "/"):
-                self.tellings[stream] = Telling(stream).catch_up(batch.log)
+                self.tellings[stream] = Telling(stream, shelf).catch_up(batch.log)
         self._versions = {stream: telling.tip.version for stream, telling in self.tellings.items()}
 
     def sync(self, out: Transcript, leave_out: Collection[str] = (), may_supersede: bool = True) -> None:
@@ -134,16 +136,17 @@ class Reconciler:
         add, tip, steps = self._batch.add, telling.tip, telling.steps
         for key in keys:
             frame, told = draft._entries[key].held, steps.get(key)
-            assert isinstance(frame, bytes)
+            assert not isinstance(frame, Action)
             if told is not None and self._says_nothing_new(telling, told, frame):
                 continue
             place = self._place(draft, key)
-            add(tip, events.STEP_REVISED if told else events.STEP_RECORDED, {"key": key, "at": place}, frame)
+            add(tip, events.STEP_REVISED if told else events.STEP_RECORDED, {"key": key, "at": place}, bytes(frame))
             steps[key] = Told(tip.version, place, frame)
 
-    def _says_nothing_new(self, telling: Telling, told: Told, frame: bytes) -> bool:
+    def _says_nothing_new(self, telling: Telling, told: Told, frame: Frame) -> bool:
         # Another zstd release may pack the same text differently.
-        if frame == told.frame or decompress(frame) == decompress(told.frame):
+        now, before = bytes(frame), bytes(told.frame)
+        if now == before or decompress(now) == decompress(before):
             return True
         if self._is_current(telling, told.place):
             return False

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import orjson
 
 from tracestore.log.compression import compress, decompress
+from tracestore.log.frames import Frame
 from tracestore.model import Kind, Outcome
 
 ActionKind = Kind | Literal["text"]
@@ -69,8 +70,8 @@ def pack_action(action: Action) -> bytes:
     return compress(orjson.dumps(fields))
 
 
-def unpack_action(blob: bytes | memoryview) -> Action:
-    return Action(*orjson.loads(decompress(blob)))
+def unpack_action(frame: Frame) -> Action:
+    return Action(*orjson.loads(decompress(bytes(frame))))
 
 
 def _text(value: object) -> str | None:

@@ -54,9 +54,9 @@ class Log:
     def _rows(self, query: str, *parameters: Any) -> list[Any]:
         raise NotImplementedError
 
-    def read(self, stream: str, after: int = 0) -> list[Event]:
-        where = "originator_id = ? and originator_version > ? order by originator_version"
-        return self._events(where, stream, after)
+    def read(self, stream: str, after: int = 0, limit: int = 2**31 - 1) -> list[Event]:
+        where = "originator_id = ? and originator_version > ? order by originator_version limit ?"
+        return self._events(where, stream, after, limit)
 
     def starts(self, stream: str, length: int) -> list[Event]:
         """A stream's events with their states cut to `length` bytes."""

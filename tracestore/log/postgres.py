@@ -65,7 +65,7 @@ class PostgresLog(Log):
             except persistence.IntegrityError:
                 # The connection may have broken after our own commit, and before we heard of it.
                 last = events[-1]
-                if [event.hash for event in self.read(last.stream, last.version - 1)[:1]] == [last.hash]:
+                if [event.hash for event in self.read(last.stream, last.version - 1, 1)] == [last.hash]:
                     return
                 raise Conflict from None
             except _FAILURES as error:

@@ -15,7 +15,9 @@ from tracestore.log.backend import Log
 from tracestore.log.chain import Tip, short_digest
 from tracestore.log.compression import decompress
 from tracestore.log.events import Event, damaged
+from tracestore.log.frames import Frame, Shelf
 
+_PAGE = 500
 # Generation and line, and then the source's id where that is not the stream's own.
 Place = list[Any]
 
@@ -24,7 +26,7 @@ Place = list[Any]
 class Told:
     version: int
     place: Place
-    frame: bytes
+    frame: Frame
 
 
 def telling_stream(source: str, session: str) -> str:
@@ -34,21 +36,23 @@ def telling_stream(source: str, session: str) -> str:
 class Telling:
     """The state that a telling's events add up to."""
 
-    def __init__(self, stream: str) -> None:
+    def __init__(self, stream: str, shelf: Shelf | None = None) -> None:
+        self._shelf = shelf or Shelf()
         self.tip = Tip(stream)
         self.header: dict[str, Any] | None = None
         self.steps: dict[str, Told] = {}
         self.usages: dict[str, list[Any]] = {}
 
     def catch_up(self, log: Log) -> Telling:
-        new = log.read(self.tip.stream, self.tip.version)
-        for event in new:
-            try:
-                self._apply(event)
-            except (ValueError, LookupError, TypeError, zstandard.ZstdError):
-                raise damaged(event.stream, event.version) from None
-        if new:
-            self.tip = Tip(self.tip.stream, new[-1])
+        while page := log.read(self.tip.stream, self.tip.version, _PAGE):
+            for event in page:
+                try:
+                    self._apply(event)
+                except (ValueError, LookupError, TypeError, zstandard.ZstdError):
+                    raise damaged(event.stream, event.version) from None
+            self.tip = Tip(self.tip.stream, page[-1])
+            if len(page) < _PAGE:
+                break
         return self
 
     def clear(self) -> None:
@@ -60,7 +64,7 @@ class Telling:
         line, frame = event.parts()
         head, topic = orjson.loads(line), event.topic
         if topic in (events.STEP_RECORDED, events.STEP_REVISED):
-            self.steps[head["key"]] = Told(event.version, head["at"], frame)
+            self.steps[head["key"]] = Told(event.version, head["at"], self._shelf.keep(frame))
         elif topic == events.SESSION_DESCRIBED:
             self.header = head
         elif topic == events.USAGE_RECORDED:

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 import orjson
 
 from tracestore.log.actions import Action, ActionKind, Usage, pack_action, unpack_action
+from tracestore.log.frames import Frame, Shelf
 from tracestore.model import BlindSpot, Kind, Outcome
 from tracestore.sdk.records import MAX_NESTING, Record
 from tracestore.sdk.values import as_text, timestamp
@@ -38,13 +39,13 @@ class Problem(NamedTuple):
 class Entry:
     """A step of a draft and where it was read. Once settled it is held packed, which bounds memory."""
 
-    held: Action | bytes
+    held: Action | Frame
     source: int
     line: int
 
     def action(self) -> Action:
         """To read only."""
-        return unpack_action(self.held) if isinstance(self.held, bytes) else self.held
+        return self.held if isinstance(self.held, Action) else unpack_action(self.held)
 
 
 class SessionDraft:
@@ -130,7 +131,7 @@ class SessionDraft:
         entry = self._entries.get(key)
         if entry is None:
             return None
-        if isinstance(entry.held, bytes):
+        if not isinstance(entry.held, Action):
             entry.held = unpack_action(entry.held)
             self._unpacked.append(key)
         self._changed[key] = None
@@ -167,15 +168,15 @@ class SessionDraft:
     def _pack(self) -> None:
         for key in self._unpacked:
             entry = self._entries.get(key)
-            if entry is not None and not isinstance(entry.held, bytes):
+            if entry is not None and isinstance(action := entry.held, Action):
                 try:
-                    entry.held = pack_action(entry.held)
+                    frame = pack_action(action)
                 except orjson.JSONEncodeError:
                     problem = f"nested deeper than the limit of {MAX_NESTING}; the step is kept without its arguments"
                     self._out._report(Problem(entry.source, entry.line, problem))
-                    assert not isinstance(entry.held, bytes)
-                    entry.held.input = entry.held.details = None
-                    entry.held = pack_action(entry.held)
+                    action.input = action.details = None
+                    frame = pack_action(action)
+                entry.held = self._out._shelf.keep(frame)
         self._unpacked.clear()
 
 
@@ -187,6 +188,7 @@ class Transcript:
         self.at = Record(None, 0)
         self._scopes = scopes
         self._blind = blind
+        self._shelf = Shelf()
         self._sessions: dict[str, SessionDraft] = {}
         self._problems: dict[Problem, None] = {}
         self._problems_left_out = 0
@@ -235,6 +237,7 @@ class Transcript:
     def clear(self) -> None:
         """Drops every draft, for a decoder that derives them anew in each `flush`."""
         self._sessions.clear()
+        self._shelf = Shelf()
 
     def warn(self, message: str) -> None:
         """Reports a problem with the current record."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from hashlib import blake2b
-from typing import Any
+from sys import intern
+from typing import Any, TypeVar, cast
 
 import orjson
 import zstandard
@@ -14,14 +15,16 @@ import zstandard
 from tracestore.classify.classifier import Classifier
 from tracestore.log.actions import unpack_action
 from tracestore.log.events import damaged, source_of
+from tracestore.log.frames import Frame, Shelf
 from tracestore.log.tellings import Telling, Told
 from tracestore.model import Body, Session, Spend, Step
 from tracestore.settings import Settings
 from tracestore.views.database import Views
 from tracestore.views.merge import Merged, merge
 
-# Past this many packed bytes in one family, bodies stay packed until they are asked for.
-_UNPACKED_BUDGET = 3 << 20
+T = TypeVar("T")
+# Past about this much memory in one family, bodies stay packed until they are asked for.
+_UNPACKED_BUDGET = 16 << 20
 
 
 @dataclass(slots=True)
@@ -48,7 +51,7 @@ class Assembler:
         self._views = views
         self._classify = Classifier(settings).classify
         self._sources: dict[str, tuple[str, str]] = {}
-        self._budget = _UNPACKED_BUDGET
+        self._budget, self._shelf = _UNPACKED_BUDGET, Shelf()
         # By family, or a session with many subagents would push itself out.
         self._memories: Callable[[str], dict[str, _Memory]] = lru_cache(remember)(lambda _: {})
         self._remembers = remember > 0
@@ -56,7 +59,7 @@ class Assembler:
     def family(self, id: str) -> list[Assembled]:
         """The session and all its subagents, parents first. Empty where it does not exist."""
         self._sources.clear()
-        self._budget = _UNPACKED_BUDGET
+        self._budget, self._shelf = _UNPACKED_BUDGET, Shelf()
         memories = self._memories(id)
         root = self._session(id, memories)
         family = [root] if root else []
@@ -79,8 +82,13 @@ class Assembler:
         except (ValueError, TypeError, zstandard.ZstdError):
             raise damaged(stream, told.version) from None
         kind, facts, summary = self._classify(action)
-        self._budget -= len(told.frame)
-        body = Body(action.input, action.output, action.details) if self._budget > 0 else partial(_body, told.frame)
+        self._budget -= 1000 + len(told.frame) + len(action.output or "")
+        body: Body | _PackedBody
+        if self._budget > 0:
+            body = Body(action.input, action.output, action.details)
+        else:
+            body, kind = _PackedBody(told.frame), _shared(kind)
+            action.tool, action.outcome = _shared(action.tool), _shared(action.outcome)
         step = Step(
             *(session, 0, 0, key, kind, action.tool, action.outcome, action.time, action.ended, summary, facts),
             *(action.inherited, action.dropped, action.child, action.within, "", 0, body, action.parallel),
@@ -90,7 +98,7 @@ class Assembler:
     def _session(self, id: str, memories: dict[str, _Memory]) -> Assembled | None:
         memory = memories.setdefault(id, _Memory()) if self._remembers else _Memory()
         for (stream,) in self._views.rows("select stream from tellings where session = ?", id):
-            memory.tellings.setdefault(stream, Telling(stream)).catch_up(self._views.log)
+            memory.tellings.setdefault(stream, Telling(stream, self._shelf)).catch_up(self._views.log)
         merged = merge(memory.tellings.values(), lambda stream: self._source(source_of(stream))[0])
         if merged is None:
             return None
@@ -109,7 +117,7 @@ class Assembler:
         session.started = min(times) if times else header["started"]
         session.ended = max(times, default=None)
         self._add_spends(assembled, merged)
-        _mark_copies(assembled, merged, memory.marks)
+        _mark_copies(assembled, merged, memory.marks if self._remembers else None)
         if not session.title:
             prompts = sorted((step for step in session.steps if step.kind == "prompt"), key=lambda step: step.inherited)
             session.title = prompts[0].summary if prompts else None
@@ -150,7 +158,7 @@ class Assembler:
             step = None if is_total else by_key.get(key)
             n = None if is_total else step.n if step else 0
             time = (step.time if step else None) or session.started
-            session.spends.append(Spend(n, model, given, output, read, write, cost, time, inherited))
+            session.spends.append(Spend(n, _shared(model), given, output, read, write, cost, time, inherited))
 
     def _tags(self, merged: Merged) -> dict[str, Any]:
         """The log's own, then those given at ingest, then those that users added."""
@@ -178,12 +186,14 @@ def _call_answers(closing_text: list[Step]) -> None:
     closing_text.clear()
 
 
-def _mark_copies(assembled: Assembled, merged: Merged, known: dict[str, int]) -> None:
+def _mark_copies(assembled: Assembled, merged: Merged, known: dict[str, int] | None) -> None:
     session, marks, borrowed = assembled.session, assembled.marks, assembled.borrowed
 
     def note(holder: Step | Spend, identity: str, yields: bool) -> None:
-        if (mark := known.get(identity)) is None:
-            mark = known[identity] = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest(), signed=True)
+        if (mark := known.get(identity) if known else None) is None:
+            mark = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest(), signed=True)
+            if known is not None:
+                known[identity] = mark
         marks[mark] = yields
         if mark in borrowed:
             holder.inherited = True
@@ -203,7 +213,20 @@ def _mark_copies(assembled: Assembled, merged: Merged, known: dict[str, int]) ->
                 note(spend, f"usage {key}", sharing == "borrows")
 
 
+def _shared(name: T) -> T:
+    """One copy of a name for all the steps that bear it."""
+    return cast("T", intern(name)) if isinstance(name, str) else name
+
+
+@dataclass(slots=True)
+class _PackedBody:
+    frame: Frame
+
+    def __call__(self) -> Body:
+        return _body(self.frame)
+
+
 @lru_cache(maxsize=16)
-def _body(frame: bytes) -> Body:
+def _body(frame: Frame) -> Body:
     action = unpack_action(frame)
     return Body(action.input, action.output, action.details)

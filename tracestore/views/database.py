@@ -14,7 +14,7 @@ from tracestore.log.backend import Log
 from tracestore.log.events import FORGOTTEN_STREAM
 
 # Raise it with any change to schema.py. Views of another version are simply remade.
-SCHEMA = 1
+SCHEMA = 2
 FILE_NAME = "views.db"
 
 

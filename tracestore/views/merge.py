@@ -64,7 +64,7 @@ def _merge_steps(tellings: list[Telling]) -> list[tuple[str, Told, str]]:
 
 
 def _settles(told: Told, trusted: Told) -> bool:
-    if told.frame == trusted.frame or unpack_action(trusted.frame).outcome != "pending":
+    if bytes(told.frame) == bytes(trusted.frame) or unpack_action(trusted.frame).outcome != "pending":
         return False
     return unpack_action(told.frame).outcome != "pending"
 

@@ -11,7 +11,8 @@ from tracestore.rules.engine import RuleSet
 from tracestore.settings import Settings
 from tracestore.views import rows
 from tracestore.views.assemble import Assembled, Assembler
-from tracestore.views.database import Views, tick
+from tracestore.views.database import Views
+from tracestore.views.writing import write_sessions
 from tracestore.workers import in_groups, spread
 
 _FAMILIES_PER_GROUP = 25
@@ -35,7 +36,7 @@ class Projection:
         self._written: dict[str, _Written] | None = {} if following else None
 
     def run(self, jobs: int, before_fork: Callable[[], None], sources: Collection[str] | None = None) -> None:
-        """With `sources`, leaves out long sessions that they do not tell, so that one ingest never waits for another."""
+        """With `sources`, leaves out others' long sessions and backlogs, so that one ingest never waits for another."""
         while True:
             clock = int(self._views.meta()["clock"])
             dirty = {session for (session,) in self._views.rows("select session from dirty")}
@@ -105,13 +106,4 @@ class Projection:
         return next(differences, min(len(before), len(now))), kept
 
     def _write(self, ready: list[rows.Projected], clock: int) -> bool:
-        if not ready:
-            return False
-        with self._views.writing() as database:
-            redo = {session for projected in ready for session in rows.write(database, projected, clock)}
-            done = [(projected.id, clock) for projected in ready]
-            database.executemany("delete from dirty where session = ? and clock <= ?", done)
-            if redo:
-                later = tick(database)
-                database.executemany("replace into dirty (session, clock) values (?, ?)", [(id, later) for id in redo])
-        return bool(redo)
+        return bool(ready) and write_sessions(self._views, ready, clock)

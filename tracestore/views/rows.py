@@ -1,13 +1,9 @@
-"""Turns a session into rows of the views, and writes them."""
+"""Turns a session into rows of the views."""
 
 from __future__ import annotations
 
-import sqlite3
-from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from itertools import groupby
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -35,10 +31,15 @@ def _insert(table: str, columns: str) -> str:
 
 _INSERT_STEP = _insert("step_rows", _STEP_COLUMNS)
 _INSERT_PLAIN_STEP = _insert("step_rows", _PLAIN_STEP_COLUMNS)
-_INSERT_SESSION = _insert("session_rows", _SESSION_COLUMNS)
-_INSERT_FINDING = _insert(
+INSERT_SESSION = _insert("session_rows", _SESSION_COLUMNS)
+INSERT_FINDING = _insert(
     "finding_rows", "sid number rule severity stage message help subject evidence key path step line"
 )
+
+
+StepRow = tuple[str, tuple[Any, ...]]
+# Longer sessions' rows are made a piece at a time, as they are written.
+_STEPS_MADE_AHEAD = 10_000
 
 
 class Projected(NamedTuple):
@@ -46,14 +47,16 @@ class Projected(NamedTuple):
 
     id: str
     session: tuple[Any, ...] | None = None
-    steps: tuple[tuple[Any, ...], ...] = ()
-    first_new_step: int = 1
+    steps: Iterable[StepRow] = ()
+    new_steps: int = 0
     unpriced: bytes | None = None
     findings: tuple[tuple[Any, ...], ...] = ()
     unchecked: tuple[tuple[Any, ...], ...] = ()
-    marks: tuple[tuple[int, bool], ...] = ()
+    marks: Mapping[int, bool] = {}
     borrowed: frozenset[int] = frozenset()
-    kept_marks: frozenset[int] = frozenset()  # Known to be in the views already.
+    # Known to be in the views already: this many of the first steps, and these marks.
+    kept_steps: int = 0
+    kept_marks: frozenset[int] = frozenset()
 
 
 def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unchecked], unchanged: int = 0) -> Projected:
@@ -69,31 +72,18 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
         *(len(own), len(session.steps), session.steps[-1].turn if session.steps else 0),
         *(sum(step.tool is not None for step in own), session.input_tokens, session.output_tokens, logged_cost),
     )
+    steps, new_steps = _step_rows(assembled, unchanged), len(session.steps) - unchanged
     return Projected(
         session.id,
         row,
-        tuple(_step_rows(assembled, unchanged)),
-        unchanged + 1,
+        list(steps) if new_steps <= _STEPS_MADE_AHEAD else steps,
+        new_steps,
         compress(orjson.dumps(unpriced)) if unpriced else None,
-        tuple(
-            (
-                f.rule,
-                f.severity,
-                f.stage,
-                f.message,
-                f.help,
-                f.subject,
-                _json(f.evidence),
-                f.key,
-                f.path,
-                f.step,
-                f.line,
-            )
-            for f in sorted(findings, key=lambda finding: (finding.step, finding.rule))
-        ),
+        tuple(map(_finding_row, sorted(findings, key=lambda finding: (finding.step, finding.rule)))),
         tuple((u.rule, u.step, u.reason) for u in unchecked),
-        tuple(assembled.marks.items()),
+        assembled.marks,
         frozenset(assembled.borrowed),
+        unchanged,
     )
 
 
@@ -108,7 +98,7 @@ def step_columns(step: Step) -> tuple[Any, ...]:
     )
 
 
-def _step_rows(assembled: Assembled, skip: int) -> Iterator[tuple[str, tuple[Any, ...]]]:
+def _step_rows(assembled: Assembled, skip: int) -> Iterator[StepRow]:
     """Each with its statement. Python binds None and booleans slowly, so most steps take one with fewer columns."""
     for step, (_, told, stream) in zip(assembled.session.steps[skip:], assembled.places[skip:], strict=True):
         source = told.place[2] if len(told.place) > 2 else None
@@ -118,6 +108,11 @@ def _step_rows(assembled: Assembled, skip: int) -> Iterator[tuple[str, tuple[Any
         what = step.n, step.turn, step.key, step.kind, step.tool, step.outcome, +step.inherited, +step.dropped
         duration = _duration_ms(step) if step.ended else None
         yield _INSERT_PLAIN_STEP, (*what, step.time, duration, step.summary, stream, told.version, step.line)
+
+
+def _finding_row(finding: Finding) -> tuple[Any, ...]:
+    said = finding.rule, finding.severity, finding.stage, finding.message, finding.help, finding.subject
+    return *said, _json(finding.evidence), finding.key, finding.path, finding.step, finding.line
 
 
 def _duration_ms(step: Step) -> int | None:
@@ -137,59 +132,3 @@ def _claim(session: Session) -> str:
 
 def _json(value: Any) -> str:
     return orjson.dumps(value).decode()
-
-
-def write(database: sqlite3.Connection, rows: Projected, clock: int) -> set[str]:
-    """Returns the sessions that must be redone, because they turned out to own or borrow other steps."""
-    known = database.execute("select sid, clock from session_rows where id = ?", (rows.id,)).fetchone()
-    if known and known[1] > clock:
-        return set()  # Another process wrote a later state.
-    sid, old_marks, kept = None, array("q"), frozenset[int]()
-    if known:
-        sid = known[0]
-        old_marks.frombytes(database.execute("select marks from session_extras where sid = ?", (sid,)).fetchone()[0])
-        kept = rows.kept_marks.intersection(old_marks)
-        stale = [(mark, sid) for mark in old_marks if mark not in kept]
-        database.executemany("delete from marks where mark = ? and sid = ?", stale)
-        database.execute("delete from step_rows where sid = ? and n >= ?", (sid, rows.first_new_step))
-        for table in ("session_rows", "session_extras", "finding_rows", "unchecked_rows"):
-            database.execute(f"delete from {table} where sid = ?", (sid,))
-    marks = array("q", [mark for mark, _ in rows.marks])
-    if rows.session is not None:
-        sid = database.execute(_INSERT_SESSION, (sid, *rows.session, clock)).lastrowid
-        extras = sid, rows.unpriced, marks.tobytes()
-        database.execute("insert into session_extras (sid, unpriced, marks) values (?, ?, ?)", extras)
-        for statement, steps in groupby(rows.steps, itemgetter(0)):
-            database.executemany(statement, [(sid, *row) for _, row in steps])
-        database.executemany(_INSERT_FINDING, [(sid, number, *row) for number, row in enumerate(rows.findings)])
-        database.executemany(
-            "insert into unchecked_rows (sid, number, rule, step, reason) values (?, ?, ?, ?, ?)",
-            [(sid, number, *row) for number, row in enumerate(rows.unchecked)],
-        )
-        database.executemany(
-            "insert into marks (mark, sid, yields, borrowed) values (?, ?, ?, ?)",
-            [(mark, sid, +yields, +(mark in rows.borrowed)) for mark, yields in rows.marks if mark not in kept],
-        )
-    return _settle_owners(database, sid, {*old_marks, *marks}, rows.borrowed) if marks or old_marks else set()
-
-
-def _settle_owners(
-    database: sqlite3.Connection, sid: int | None, marks: set[int], borrowed: frozenset[int]
-) -> set[str]:
-    shared = "select mark from json_each(?) join marks on mark = value where sid != ?"
-    contested = {mark for (mark,) in database.execute(shared, (_json([*marks]), sid))} | borrowed
-    if not contested:
-        return set()
-    holders = database.execute(
-        "select mark, sid, s.id, yields, borrowed from json_each(?) join marks on mark = value"
-        " join session_rows s using (sid) order by mark, yields, claim",
-        (_json([*contested]),),
-    ).fetchall()
-    changed, previous = set(), None
-    for mark, holder, session, yields, was_borrowed in holders:
-        is_borrowed = bool(yields) and mark == previous
-        if is_borrowed != was_borrowed:
-            database.execute("update marks set borrowed = ? where mark = ? and sid = ?", (is_borrowed, mark, holder))
-            changed.add(session)
-        previous = mark
-    return changed
