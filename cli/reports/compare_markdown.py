@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from tracestore.cli.reports.compare import HEADINGS, LEGEND, Report, cells
 from tracestore.cli.reports.compare_text import drawing
-from tracestore.export.markdown import _code, _fence
+from tracestore.export.markdown import fenced, inline_code
 from tracestore.replay.compare import wording
 from tracestore.text import printable
 
@@ -18,10 +18,12 @@ def render(report: Report) -> str:
 
 def _paragraphs(report: Report) -> Iterator[str]:
     comparison = report.comparison
-    yield "# " + " against ".join(_code(arm.name) for arm in comparison.arms)
+    yield "# " + " against ".join(inline_code(arm.name) for arm in comparison.arms)
     yield "\n".join(f"- {_escaped(line)}" for line in [*report.arms, report.title])
     rows = [HEADINGS, ["---", *["---:"] * (len(HEADINGS) - 1)]]
-    rows += [(_code(name).replace("|", "\\|"), *map(_escaped, rest)) for name, *rest in map(cells, comparison.shown)]
+    rows += [
+        (inline_code(name).replace("|", "\\|"), *map(_escaped, rest)) for name, *rest in map(cells, comparison.shown)
+    ]
     yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
     yield _block(drawing(report))
     yield _escaped(LEGEND)
@@ -43,5 +45,5 @@ def _escaped(text: str) -> str:
 
 def _block(lines: Sequence[str]) -> str:
     text = "\n".join(lines)
-    fence = _fence(text, 3)
+    fence = fenced(text, 3)
     return f"{fence}text\n{text}\n{fence}"

@@ -25,7 +25,7 @@ def render(families: Iterable[Family]) -> Iterator[bytes]:
 
 
 def _session(session: Session, findings: list[Finding]) -> Iterator[str]:
-    yield f"# {'Subagent' if session.parent else 'Session'} {_code(session.name)}"
+    yield f"# {'Subagent' if session.parent else 'Session'} {inline_code(session.name)}"
     yield "\n".join(f"- {label}: {value}" for label, value in _about(session).items() if value)
     if findings:
         yield "## Findings"
@@ -43,25 +43,25 @@ def _about(session: Session) -> dict[str, str | None]:
     tokens = {"in": session.input_tokens, "out": session.output_tokens}
     cost = session.cost
     return {
-        "Title": session.title and _code(session.title),
-        "Id": _code(session.id),
-        "Parent": session.parent and _code(session.parent),
-        "Source": f"{_code(os.path.basename(session.path))} ({session.format})",
-        "Started": session.started and _code(session.started),
+        "Title": session.title and inline_code(session.title),
+        "Id": inline_code(session.id),
+        "Parent": session.parent and inline_code(session.parent),
+        "Source": f"{inline_code(os.path.basename(session.path))} ({session.format})",
+        "Started": session.started and inline_code(session.started),
         "Tokens": ", ".join(f"{count:,} {way}" for way, count in tokens.items() if count is not None),
         "Cost": None if cost is None else f"${cost:.4f}{' (estimated)' * session.cost_estimated}",
-        "Tags": ", ".join(_code(f"{key}={value}") for key, value in session.tags.items()),
+        "Tags": ", ".join(inline_code(f"{key}={value}") for key, value in session.tags.items()),
     }
 
 
 def _finding(finding: Finding) -> str:
     review = " (marked as a false alarm)" * (finding.review == "false-alarm")
-    return f"**{finding.severity}** {_code(finding.rule)}{review}: {_code(finding.message)}"
+    return f"**{finding.severity}** {inline_code(finding.rule)}{review}: {inline_code(finding.message)}"
 
 
 def _step(step: Step) -> Iterator[str]:
     marks = [step.outcome if step.outcome != "ok" else None, step.inherited and "inherited", step.dropped and "dropped"]
-    tool = f" {_code(step.tool)}" if step.tool and step.tool != step.kind else ""
+    tool = f" {inline_code(step.tool)}" if step.tool and step.tool != step.kind else ""
     yield f"### {step.n}. {step.kind}{tool}" + "".join(f" ({mark})" for mark in marks if mark)
     if step.input not in (None, "", {}):
         yield _block(step.input, clipped=step.kind == "context")
@@ -78,15 +78,15 @@ def _block(value: Any, clipped: bool) -> str:
     left_out = len(text) - LONGEST_RESULT if clipped else 0
     if left_out > 0:
         text = f"{text[:LONGEST_RESULT]}\n[{counted(left_out, 'more character')} left out]"
-    fence = _fence(text, 3)
+    fence = fenced(text, 3)
     return f"{fence}{'text' if is_text else 'json'}\n{text.rstrip()}\n{fence}"
 
 
-def _code(text: str) -> str:
+def inline_code(text: str) -> str:
     text = " ".join(text.split())
-    fence, gap = _fence(text, 1), " " * ("`" in text or not text)
+    fence, gap = fenced(text, 1), " " * ("`" in text or not text)
     return f"{fence}{gap}{text}{gap}{fence}"
 
 
-def _fence(text: str, shortest: int) -> str:
+def fenced(text: str, shortest: int) -> str:
     return "`" * max([shortest, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
