@@ -119,7 +119,8 @@ def _figures(text: str, original: str) -> Iterator[Claim]:
 
 
 def _blanked(text: str, spans: list[tuple[int, int]]) -> str:
-    pieces, at = [], 0
+    pieces: list[str] = []
+    at = 0
     for start, end in spans:
         pieces += text[at:start], " " * (end - start)
         at = end

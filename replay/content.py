@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tracestore.classify.payload import fields_of, first_text, strings_in, strip_wrappers
+from tracestore.classify.payload import fields_of, first, first_text, strings_in, strip_wrappers
 from tracestore.model import Session, Step
 from tracestore.sdk.values import as_text, parse_json
 
@@ -14,7 +13,7 @@ from tracestore.sdk.values import as_text, parse_json
 def page_text(output: str) -> tuple[str | None, str]:
     """The title and text of a fetched page, without the figures that the tool adds, such as its status and time."""
     fields = fields_of(output) if output.lstrip().startswith(("{", "<", "[", "SECURITY")) else {}
-    text = next((fields[name] for name in ("text", "markdown", "content", "body") if name in fields), None)
+    text = first(fields, "text", "markdown", "content")
     if not isinstance(text, str):
         return None, strip_wrappers(output)
     title = first_text(fields, "title")
@@ -52,27 +51,3 @@ def steps_holding(session: Session, text: str, pause: Callable[[], None] = lambd
         if wanted in f"{step.tool or ''} {step.summary}".casefold() or wanted in whole_text(step).casefold():
             found.append(step.n)
     return found
-
-
-def excerpt(text: str, at: int, length: int, around: int = 50) -> str:
-    """One line of what surrounds `text[at : at + length]`."""
-    start, end = max(0, at - around), at + length + around
-    before, after = text[start:at].rpartition("\n"), text[at + length : end].partition("\n")
-    line = " ".join((before[2] + text[at : at + length] + after[0]).split())
-    return "…" * (start > 0 and not before[1]) + line + "…" * (end < len(text) and not after[1])
-
-
-def excerpt_of(text: str, words: str) -> str:
-    found = re.search(re.escape(words), text, re.IGNORECASE)
-    return excerpt(text, found.start(), len(found[0])) if found else words
-
-
-def pieces(text: str, size: int) -> Iterator[str]:
-    """`text` in pieces of at most `size` characters, cut after a line, a sentence or a word where there is one."""
-    start = 0
-    while len(text) - start > size:
-        cuts = (text.rfind(mark, start, start + size) + 1 for mark in ("\n", "。", ". ", " "))
-        end = next(filter(None, cuts), start + size)
-        yield text[start:end]
-        start = end
-    yield text[start:]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -45,6 +46,8 @@ class Outline:
         self.findings: dict[int, list[Finding]] = {}
         for finding in sorted(store.read.findings(id), key=gravity):
             self.findings.setdefault(finding.step, []).append(finding)
+        self.flagged = {n: found[0].severity for n, found in sorted(self.findings.items()) if standing(found)}
+        self.severities = Counter(f.severity for found in self.findings.values() for f in standing(found))
         self.notes: dict[str | None, list[str]] = {}  # By step key; None for those on the whole session.
         notes = "select key, text from notes where session = ? and text is not null order by version"
         for key, text in store.read.table(notes, [id])[1]:

@@ -44,15 +44,11 @@ class Overview:
     """A snapshot. It is held in memory, so that filtering keeps up with typing."""
 
     def __init__(self, store: Store) -> None:
-        self.sessions = [
-            *map(
-                Listed._make,
-                store.read.table(
-                    "select id, name, title, format, parent, started, length, input_tokens + coalesce(output_tokens, 0),"
-                    " tags from session_rows order by started desc, id"
-                )[1],
-            )
-        ]
+        query = (
+            "select id, name, title, format, parent, started, length, input_tokens + coalesce(output_tokens, 0), tags"
+            " from session_rows order by started desc, id"
+        )
+        self.sessions = [*map(Listed._make, store.read.table(query)[1])]
         self.failures = _failures(store)
         # For each session: the rules that it broke, by their place in `failures`.
         self._broken: dict[str, list[int]] = {}
@@ -70,7 +66,7 @@ class Overview:
     def select(
         self, rule: str | None = None, words: str = "", order: str = ORDERS[0], also: Container[str] = ()
     ) -> list[Listed]:
-        """Sessions that broke `rule`, and that are in `also` or have each word in a name, title, format, tag or rule."""
+        """Sessions that broke `rule`, and that are in `also` or have each of the words in their `labels`."""
         chosen = self.sessions
         if rule is not None:
             broke = next((failure.sessions for failure in self.failures if failure.rule == rule), {})

@@ -11,7 +11,8 @@ from tracestore.ledger import published_text
 from tracestore.ledger.ledger import place_subagents
 from tracestore.model import Session, Step
 from tracestore.replay.claims import Claim, claims_in, folded, mentions_in, phrase, url_claim
-from tracestore.replay.content import excerpt, page_text, pieces, words_of
+from tracestore.replay.content import page_text, words_of
+from tracestore.replay.excerpts import excerpt, pieces
 
 Origin = Literal["page", "user", "tool", "context", "snippet", "link", "opened", "failed", "subagent", "agent"]
 ORIGINS: dict[Origin, str] = {
@@ -26,7 +27,6 @@ ORIGINS: dict[Origin, str] = {
     "subagent": "a subagent's report",
     "agent": "only the agent's own words",
 }
-NO_SOURCE = "no source in this session"
 _OWN_KINDS = ("plan", "think", "verify", "review", "reasoning", "message", "answer", "compaction")
 # A regular expression holds the interpreter until it returns, so long texts are scanned in pieces.
 _PIECE = 20_000

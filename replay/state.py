@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import NamedTuple
 
 from tracestore.errors import TracestoreError
@@ -193,9 +193,10 @@ def require_step(n: int, length: int) -> None:
 
 def _running(counts: Iterable[int | None]) -> list[int | None]:
     """Totals after none, one, two… of the counts. Unknown until one of them is known."""
-    return list(
-        accumulate(chain([None], counts), lambda total, count: total if count is None else (total or 0) + count)
-    )
+    totals: list[int | None] = [None]
+    for count in counts:
+        totals.append(totals[-1] if count is None else (totals[-1] or 0) + count)
+    return totals
 
 
 def _changes(before: Belief, after: Belief) -> Iterator[Change]:

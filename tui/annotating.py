@@ -43,7 +43,7 @@ class AnnotatingScreen(BaseScreen):
 
         self.app.push_screen(Question(title, hint, accept, value))
 
-    def choose(self, title: str, rows: Sequence[Text], chosen: Callable[[int], object], cursor: int = 0) -> None:
+    def choose(self, title: str, rows: Sequence[Text], chosen: Callable[[int], None], cursor: int = 0) -> None:
         from tracestore.tui.dialogs import Choice
 
         choice = Choice(title, lambda index, _: rows[index], len(rows), cursor)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -11,6 +12,7 @@ from typing import Any, ClassVar
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
+from textual.worker import WorkerFailed
 
 from tracestore.store import Store
 from tracestore.tui.look import DARK, LIGHT
@@ -33,6 +35,7 @@ class TracestoreApp(App[None]):
         """The last of `screens` is shown, with the others behind it. With a `store`, they are told of its changes."""
         super().__init__()
         self._screens, self._store = screens, store
+        self.failure: BaseException | None = None
         self._seen: dict[BaseScreen, int] = {}
         self._opened_at = store.refresh() if store else 0
         self.animation_level = "none"
@@ -57,6 +60,14 @@ class TracestoreApp(App[None]):
         if version != self._seen.get(screen, self._opened_at):
             self._seen = {other: seen for other, seen in self._seen.items() if other.is_attached} | {screen: version}
             screen.store_changed()
+
+    def _handle_exception(self, error: Exception) -> None:
+        # Textual would print a traceback with every local variable, log text included.
+        if os.environ.get("TRACESTORE_DEBUG"):
+            super()._handle_exception(error)
+        else:
+            self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
+            self.exit()
 
     def action_toggle_theme(self) -> None:
         self.theme = (LIGHT if self.current_theme.dark else DARK).name
@@ -86,6 +97,10 @@ def run(screens: Callable[[], Iterable[BaseScreen]], store: Store | None = None)
     """Runs until the user quits, and returns the exit status."""
     # A key press waits this long for a background thread each time that it needs the interpreter back.
     sys.setswitchinterval(0.0005)
+    # Many short collections instead of a few long ones, which would hold up a key while a long session loads.
+    gc.set_threshold(10_000, 3, 2000)
     app = TracestoreApp(screens, store)
     app.run()
+    if app.failure:
+        raise app.failure
     return 2 if app.return_code else 0

@@ -28,12 +28,14 @@ from tracestore.tui.look import SEVERITY_GLYPHS, fitted, plain, severity_counts
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
 from tracestore.tui.screen import TitleBar, key
+from tracestore.tui.timeline import step_row
 
 if TYPE_CHECKING:
     from tracestore.search import Match
 
 _TYPING_PAUSE = 0.25
 _MOST_FINDINGS = 200
+_STEPS_SHOWN = 24
 _EMPTY = (
     ("tracestore ingest PATH", "reads your agent's logs: a file or a folder"),
     ("tracestore tui PATH", "opens a log without storing it"),
@@ -223,15 +225,14 @@ class FailuresScreen(AnnotatingScreen):
         session = self._listed[index]
         counts = severity_counts((f.severity, f.sessions[session.id]) for f in self._overview.failures_of(session.id))
         counts.truncate(9, pad=True)
-        name = fitted("↳ " * bool(session.parent) + session.name, min(self._name_width, width // 3))
-        figures = f" {(session.started or '')[:16].replace('T', ' '):<16}" * (width >= 90)
+        name = fitted("↳ " * bool(session.parent) + session.name, min(self._name_width, max(23, width // 4)))
+        figures = f" {(session.started or '')[5:16].replace('T', ' '):<11}" * (width >= 90)
         if self._order == "most tokens":
             figures += f" {session.tokens:>9,} tokens" if session.tokens is not None else f" {'-':>9} tokens"
         else:
             figures += f" {session.steps:>4,} step{'s' if session.steps != 1 else ' '}"
-        row = Text.assemble(counts, name, "  ")
-        title = fitted(session.title or "", width - row.cell_len - len(figures) - 1)
-        return row.append(title + figures, "muted")
+        row = Text.assemble(counts, (name, "accent"), "  ")
+        return row.append(fitted(session.title or "", width - row.cell_len - len(figures) - 1)).append(figures, "muted")
 
     def _describe(self, session: Listed, width: int) -> Iterator[Block]:
         try:
@@ -265,6 +266,10 @@ class FailuresScreen(AnnotatingScreen):
         if unchecked := dict.fromkeys(f"{entry.rule}: {entry.reason}" for entry in outline.unchecked()):
             yield from heading("Could not be checked")
             yield from (Hanging(Text("? ", "muted"), plain(one_line(entry, 300), "muted")) for entry in unchecked)
+        first = max(1, min(outline.opening_step(self._rule) - _STEPS_SHOWN // 2, outline.length - _STEPS_SHOWN + 1))
+        last = min(outline.length, first + _STEPS_SHOWN - 1)
+        yield from heading("Steps", f"{first:,} to {last:,}" if outline.length > _STEPS_SHOWN else "")
+        yield from (step_row(outline, n, width) for n in range(first, last + 1))
 
     def _advise(self, width: int) -> Iterator[Block]:
         if self._overview.sessions:

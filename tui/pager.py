@@ -1,4 +1,4 @@
-"""A pane of wrapped text. It lays out one screenful at once, and the rest while nothing else is going on."""
+"""A pane of wrapped text. It lays out one screenful at once, and then keeps a few ahead of the reader."""
 
 from __future__ import annotations
 
@@ -7,19 +7,25 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import ClassVar, NamedTuple
 
+from rich.cells import cell_len, chop_cells
 from rich.console import Console, RenderableType
 from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.timer import Timer
 
 from tracestore.text import printable
+from tracestore.tui.lines import LineView
 from tracestore.tui.look import painter
 
 _SLICE_SECONDS = 0.008
+_LINES_AHEAD = 150
+_JAPANESE = r"\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
+# What stays on one line: a word, or one Japanese character with the brackets and stops that cling to it.
+_WORD = re.compile(rf"[「『（【]*(?:[{_JAPANESE}]|[^ {_JAPANESE}]+)[、。，．」』）】！？：ー]* *| +")
 
 
 class Hanging(NamedTuple):
@@ -35,8 +41,8 @@ Block = Hanging | RenderableType
 Document = Callable[[int], Iterable[Block]]
 
 
-class Pager(ScrollView, can_focus=True):
-    DEFAULT_CSS = "Pager { overflow-x: hidden; scrollbar-size-vertical: 1; scrollbar-gutter: stable; padding-left: 1; }"
+class Pager(LineView):
+    DEFAULT_CSS = "Pager { scrollbar-gutter: stable; padding-left: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j,down", "lines(1)", show=False),
         Binding("k,up", "lines(-1)", show=False),
@@ -54,7 +60,7 @@ class Pager(ScrollView, can_focus=True):
         self._document = document
         self._lines: list[Strip] = []
         self._blocks: Iterator[Block] | None = None
-        self._width = 0
+        self._laid_out_for = Size(0, 0)
         self._timer: Timer | None = None
         self._seeking_end = False
 
@@ -62,16 +68,17 @@ class Pager(ScrollView, can_focus=True):
         self.app.theme_changed_signal.subscribe(self, lambda _: self.show(self._document, keep_place=True))
 
     def on_resize(self) -> None:
-        if self._width != self._room():
+        if self._laid_out_for != self.size:
             self.show(self._document, keep_place=True)
 
     def show(self, document: Document, keep_place: bool = False) -> None:
-        self._document, self._width, self._lines, self._seeking_end = document, self._room(), [], False
-        if not keep_place:
+        self._document, self._laid_out_for, self._lines, self._seeking_end = document, self.size, [], False
+        if not keep_place and self.scroll_y:
             self.scroll_to(y=0, animate=False)
         self._blocks = iter(document(self._width)) if self._width > 0 else None
         wanted = self.scroll_offset.y + self.size.height
-        self._lay_out(lambda: len(self._lines) <= wanted, pause=0.15)
+        self._lay_out(lambda: len(self._lines) <= wanted)
+        self._carry_on_after(0.2)
         self.refresh()
 
     def action_lines(self, lines: int) -> None:
@@ -86,17 +93,20 @@ class Pager(ScrollView, can_focus=True):
     def action_edge(self, end: bool) -> None:
         self._seeking_end = end and self._blocks is not None
         self.scroll_to(y=len(self._lines) if end else 0, animate=False)
+        self._carry_on_after(0.01)
 
-    def render_line(self, y: int) -> Strip:
-        index, width, base = self.scroll_offset.y + y, self.size.width, self.rich_style
-        if index >= len(self._lines):
-            return Strip.blank(width, base)
-        return self._lines[index].apply_style(base).crop_extend(0, width, base)
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._carry_on_after(0.01)
 
-    def _room(self) -> int:
-        return self.size.width - 1
+    def line(self, index: int, width: int) -> tuple[Strip, Style] | None:
+        return (self._lines[index], Style.null()) if index < len(self._lines) else None
 
-    def _lay_out(self, more_wanted: Callable[[], bool], pause: float = 0.01) -> None:
+    @property
+    def _width(self) -> int:
+        return self._laid_out_for.width - 1
+
+    def _lay_out(self, more_wanted: Callable[[], bool]) -> None:
         console = painter(self.app.current_theme.dark)
         while self._blocks is not None and more_wanted():
             block = next(self._blocks, None)
@@ -104,18 +114,25 @@ class Pager(ScrollView, can_focus=True):
                 self._blocks = None
             else:
                 self._lines += _strips(console, block, self._width, self.lit)
-        self.virtual_size = Size(0, len(self._lines))
+        # A new size has the whole screen laid out again, so all lengths that fit count as one.
+        self.virtual_size = Size(0, len(self._lines) if len(self._lines) > self.size.height else 0)
+
+    def _is_behind(self) -> bool:
+        wanted = self.scroll_offset.y + self.size.height + _LINES_AHEAD
+        return self._blocks is not None and (self._seeking_end or len(self._lines) < wanted)
+
+    def _carry_on_after(self, seconds: float) -> None:
         if self._timer is not None:
             self._timer.stop()
-        self._timer = self.set_timer(pause, self._carry_on) if self._blocks is not None else None
+        self._timer = self.set_timer(seconds, self._carry_on) if self._is_behind() else None
 
     def _carry_on(self) -> None:
         deadline = time.monotonic() + _SLICE_SECONDS
         self._timer = None
-        self._lay_out(lambda: time.monotonic() < deadline)
+        self._lay_out(lambda: self._is_behind() and time.monotonic() < deadline)
         if self._seeking_end:
             self.action_edge(True)
-        self.refresh()
+        self._carry_on_after(0.01)
 
 
 def _strips(console: Console, block: Block, width: int, lit: re.Pattern[str] | None) -> Iterator[Strip]:
@@ -125,10 +142,29 @@ def _strips(console: Console, block: Block, width: int, lit: re.Pattern[str] | N
         if lit:
             block.text.highlight_regex(lit, "match")
         indent = block.bullet.cell_len
-        for number, line in enumerate(block.text.wrap(console, max(4, width - indent), overflow="fold")):
+        for number, line in enumerate(_wrapped(block.text, max(4, width - indent))):
             bullet = block.bullet if number == 0 or block.repeat else " " * indent
             yield Strip(Text.assemble(bullet, line).render(console))
         return
     for segments in console.render_lines(block, console.options.update_width(width), pad=False):
         # Markdown can spell a control character as an entity.
         yield Strip(Segment(printable(text), style) for text, style, _ in segments)
+
+
+def _wrapped(text: Text, width: int) -> Iterator[Text]:
+    """Rich breaks only at spaces, and so would move a whole Japanese sentence down a line."""
+    for line in text.split(allow_blank=True) if "\n" in text.plain else [text]:
+        line.expand_tabs(4)
+        if line.cell_len <= width:
+            yield line
+            continue
+        cuts, used = [], 0
+        for found in _WORD.finditer(line.plain):
+            at, word = found.start(), found[0].rstrip(" ")
+            for part in chop_cells(word, width) if cell_len(word) > width else [word]:
+                if used and used + cell_len(part) > width:
+                    cuts.append(at)
+                    used = 0
+                at, used = at + len(part), used + cell_len(part)
+            used += found.end() - at
+        yield from line.divide(cuts)

@@ -11,12 +11,12 @@ from textual.binding import BindingType
 from textual.timer import Timer
 
 from tracestore.errors import TracestoreError
-from tracestore.replay import wording
 from tracestore.replay.breakpoints import FORMS, next_stop, stops
-from tracestore.replay.content import excerpt_of, steps_holding, whole_text
-from tracestore.replay.outline import Outline, standing
-from tracestore.replay.provenance import NO_SOURCE, Sighting, Traced
-from tracestore.replay.state import require_step
+from tracestore.replay.content import steps_holding, whole_text
+from tracestore.replay.excerpts import excerpt_of
+from tracestore.replay.outline import Outline
+from tracestore.replay.state import Replay, require_step
+from tracestore.replay.wording import NO_SOURCE, SUPPORT_GLYPHS
 from tracestore.store import Store
 from tracestore.text import counted, one_line
 from tracestore.tui import timeline
@@ -27,6 +27,7 @@ from tracestore.tui.session import Pointer, SessionScreen
 from tracestore.tui.step_view import SUPPORT_STYLES
 
 if TYPE_CHECKING:
+    from tracestore.replay.provenance import Sighting, Traced
     from tracestore.tui.dialogs import Question
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)  # Steps a second.
@@ -58,7 +59,6 @@ class ReplayScreen(SessionScreen):
         key("K", "scroll_detail(-0.5)", "Scroll the step up"),
         key("z", "zoom", "Zoom: the step alone, the state alone, all panes"),
         key("y", "copy", "Copy the step's text"),
-        key("Y", "copy_command", "Copy the command that opens this step"),
         *ANNOTATING_KEYS,
         key("escape,backspace", "back", "Back: to the answer, the parent or the list", "back"),
     ]
@@ -73,7 +73,7 @@ class ReplayScreen(SessionScreen):
         self._player: Timer | None = None
 
     def status(self) -> str:
-        playing = self._player and f"▶ {_SPEEDS[self._speed]:g}/s"
+        playing = f"▶ {_SPEEDS[self._speed]:g}/s" if self._player else ""
         return "  ".join(filter(None, (playing, self._breakpoint and f"■ {one_line(self._breakpoint, 20)}")))
 
     def session_changed(self) -> None:
@@ -111,8 +111,7 @@ class ReplayScreen(SessionScreen):
         self.ask("Go to step", f"1 to {self.outline.length:,}", go)
 
     def action_finding(self, backwards: bool) -> None:
-        steps = sorted(n for n, findings in self.outline.findings.items() if standing(findings))
-        self._run_to(steps, backwards, "finding")
+        self._run_to([*self.outline.flagged], backwards, "finding")
 
     def _run_to(self, steps: Sequence[int], backwards: bool, what: str) -> None:
         if (stop := next_stop(steps, self.n, backwards)) is not None:
@@ -243,10 +242,10 @@ class ReplayScreen(SessionScreen):
         def row(traced: Traced, sighting: Sighting | None) -> Text:
             first, style = sighting in (None, *traced.sightings[:1]), SUPPORT_STYLES[traced.support]
             return Text.assemble(
-                (f"{wording.SUPPORT_GLYPHS[traced.support] if first else ' '} ", style),
+                (f"{SUPPORT_GLYPHS[traced.support] if first else ' '} ", style),
                 fitted(traced.claim.text.removeprefix("https://") if first else "", room),
                 (f"  {sighting or NO_SOURCE}", style),
-                plain(f"  {sighting.excerpt}" if sighting and sighting.excerpt != sighting.spelled else "", "muted"),
+                plain(f"  {_surroundings(sighting)}" if sighting else "", "muted"),
             )
 
         self.choose("Go to a claim's source", [row(*place) for place in places], lambda at: self._visit(places[at][1]))
@@ -292,8 +291,6 @@ class ReplayScreen(SessionScreen):
             self.in_background("open", partial(self._place_in, parent), self._switch_to)
 
     def _place_in(self, parent: str) -> tuple[Outline, int]:
-        from tracestore.replay.state import Replay
-
         return Outline(self.store, parent), Replay(self.store.read.session(parent)).started_at(self.outline.id) or 1
 
     def _switch_to(self, place: tuple[Outline, int]) -> None:
@@ -343,8 +340,10 @@ class ReplayScreen(SessionScreen):
 
         self.in_background("copy", text, partial(self.copy, what=f"{'the raw record of ' * raw}step {n}"))
 
-    def action_copy_command(self) -> None:
-        import shlex
 
-        command = f"tracestore tui {shlex.quote(self.store.read.short_id(self.outline.id))} --at {self.n}"
-        self.copy(command, f"`{command}`")
+def _surroundings(sighting: Sighting) -> str:
+    """Starts close to the claim, since a row has little room."""
+    if sighting.excerpt == sighting.spelled:
+        return ""
+    start = max(0, sighting.excerpt.find(sighting.spelled) - 10)
+    return "…" * (start > 0) + sighting.excerpt[start:]

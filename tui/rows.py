@@ -15,17 +15,16 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.scrollbar import ScrollBarRender
 from textual.strip import Strip
 
+from tracestore.tui.lines import LineView
 from tracestore.tui.look import SEVERITY_GLYPHS, painter
 
 
-class RowList(ScrollView, can_focus=True):
+class RowList(LineView):
     """`paint(index, width)` gives a row's text."""
 
-    DEFAULT_CSS = "RowList { overflow-x: hidden; scrollbar-size-vertical: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("j,down", "move(1)", show=False),
         Binding("k,up", "move(-1)", show=False),
@@ -114,15 +113,12 @@ class RowList(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         self._reveal()
 
-    def render_line(self, y: int) -> Strip:
-        index, width, base = self.scroll_offset.y + y, self.scrollable_content_region.width, self.rich_style
+    def line(self, index: int, width: int) -> tuple[Strip, Style] | None:
         if index >= self.count:
-            return Strip.blank(width, base)
-        console = painter(self.app.current_theme.dark)
-        if index == self.cursor:
-            base += console.get_style("cursor" if self.has_focus else "cursor.blurred")
+            return None
         row = Text.assemble(("▌" if index == self.cursor else " ", "accent"), self._paint(index, width - 1))
-        return Strip(row.render(console)).apply_style(base).crop_extend(0, width, base)
+        style = ("cursor" if self.has_focus else "cursor.blurred") if index == self.cursor else "none"
+        return Strip(row.render(self.painter)), self.painter.get_style(style)
 
     def _reveal(self) -> None:
         height, top = self.size.height, self.scroll_offset.y
@@ -133,27 +129,25 @@ class RowList(ScrollView, can_focus=True):
         if height and top != self.scroll_offset.y:
             self.scroll_to(y=top, animate=False, force=True)
 
-    def _marks_for(self, height: int) -> dict[int, str]:
+    def _marks_for(self, height: int) -> dict[int, tuple[str, Style]]:
         if height not in self._marks_by_cell:
             mildest_first = sorted(self._marks.items(), key=lambda mark: -list(SEVERITY_GLYPHS).index(mark[1]))
             self._marks_by_cell[height] = {row * height // max(1, self.count): kind for row, kind in mildest_first}
-        return self._marks_by_cell[height]
+        style = painter(self.app.current_theme.dark).get_style
+        return {cell: (SEVERITY_GLYPHS[kind], style(kind)) for cell, kind in self._marks_by_cell[height].items()}
 
 
 class _MarkedBar(ScrollBarRender):
-    def __init__(self, marks_for: Callable[[int], dict[int, str]], **options: Any) -> None:
+    def __init__(self, marks_for: Callable[[int], dict[int, tuple[str, Style]]], **options: Any) -> None:
         super().__init__(**options)
         self._marks_for = marks_for
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        from textual.app import active_app
-
-        styles = painter(active_app.get().current_theme.dark)
         for bar in super().__rich_console__(console, options):
             assert isinstance(bar, Segments)
-            for cell, severity in self._marks_for(len(bar.segments)).items():
+            for cell, (glyph, style) in self._marks_for(len(bar.segments)).items():
                 if cell < len(bar.segments):
                     under = bar.segments[cell].style or Style()
                     ground = Style(bgcolor=under.color if under.reverse else under.bgcolor, meta=under.meta)
-                    bar.segments[cell] = Segment(SEVERITY_GLYPHS[severity], ground + styles.get_style(severity))
+                    bar.segments[cell] = Segment(glyph, ground + style)
             yield bar

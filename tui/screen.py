@@ -20,6 +20,7 @@ from tracestore.text import printable
 from tracestore.tui.look import painter
 
 T = TypeVar("T")
+_WIDE = 130
 
 
 def key(keys: str, action: str, help: str, hint: str = "", shown_as: str | None = None) -> Binding:
@@ -54,7 +55,7 @@ class _Superseded(Exception):
 class BaseScreen(Screen[None]):
     """Has the class `-narrow` or `-wide`. Give it bindings made with `key`, and they appear in help and the palette."""
 
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = []
     # Lines for the end of the help screen.
     LEGEND: ClassVar[tuple[Text, ...]] = ()
@@ -69,12 +70,13 @@ class BaseScreen(Screen[None]):
         # The groups at work, each with the job that comes next.
         self._next_jobs: dict[str, Callable[[], None] | None] = {}
 
+    def on_compose(self) -> None:
+        # Textual sets the class only after a first layout, which would then be done twice.
+        self.add_class("-wide" if self.app.size.width >= _WIDE else "-narrow")
+
     @property
     def busy(self) -> bool:
         return bool(self._next_jobs)
-
-    def at_work(self, group: str) -> bool:
-        return group in self._next_jobs
 
     def own_keys(self) -> Iterator[Binding]:
         return (binding for binding in self.BINDINGS if isinstance(binding, Binding) and binding.tooltip)
@@ -117,10 +119,10 @@ class BaseScreen(Screen[None]):
         else:
             self._start(group, job)
 
-    def give_way(self) -> None:
-        """For long work to call now and then: ends it if a newer job waits or the screen has closed."""
+    def give_way(self, unwanted: bool = False) -> None:
+        """Long work calls this now and then, and ends if it is unwanted, a newer job waits or the screen closed."""
         worker: Any = get_current_worker()
-        if worker.is_cancelled or self._next_jobs.get(worker.group):
+        if unwanted or worker.is_cancelled or self._next_jobs.get(worker.group):
             raise _Superseded
 
     def _start(self, group: str, job: Callable[[], None]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,22 +17,22 @@ from textual.widgets import Footer
 from tracestore.errors import TracestoreError
 from tracestore.ledger import published_text
 from tracestore.model import Finding, Step
-from tracestore.replay.outline import Outline, standing
-from tracestore.replay.provenance import Provenance, Traced
+from tracestore.replay.outline import Outline
 from tracestore.replay.state import Replay
 from tracestore.store import Store
 from tracestore.text import one_line
 from tracestore.tui.annotating import AnnotatingScreen
-from tracestore.tui.blocks import finding_blocks, prose, raw_json
+from tracestore.tui.blocks import finding_blocks, prose
 from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
 from tracestore.tui.pager import Block, Hanging, Pager
+from tracestore.tui.payloads import raw_json
 from tracestore.tui.screen import TitleBar
 from tracestore.tui.state_view import state_blocks
 from tracestore.tui.step_view import claim_blocks, closing_blocks, step_blocks
 from tracestore.tui.timeline import Timeline
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from tracestore.replay.provenance import Provenance, Traced
 
 
 class Pointer(NamedTuple):
@@ -61,6 +61,11 @@ class SessionScreen(AnnotatingScreen):
         self._step: Step | None = None
         self._claims: tuple[Step, list[Traced]] | None = None
         self._priced: Replay | None = None
+        self._load_begun = False
+
+    @property
+    def busy(self) -> bool:
+        return super().busy or self.replay is None
 
     @property
     def n(self) -> int:
@@ -76,6 +81,10 @@ class SessionScreen(AnnotatingScreen):
         self.show_step()
         if not self.outline.length:
             self._load()
+
+    def on_unmount(self) -> None:
+        # A closed screen waits for the garbage collector, and a long session should not wait with it.
+        self.replay = self._priced = self._provenance = None
 
     def on_row_list_moved(self) -> None:
         self.show_step()
@@ -113,7 +122,7 @@ class SessionScreen(AnnotatingScreen):
             plain(one_line(outline.name, 40), "bold"),
             plain(f"  {one_line(outline.title or '', 200)}", "muted"),
         )
-        counts = severity_counts((finding.severity, 1) for finding in standing(outline.all_findings()))
+        counts = severity_counts(outline.severities.items())
         position = Text(f"step {min(self.n, outline.length):,}/{outline.length:,}")
         self._title.show(left, Text("  ").join(filter(None, (plain(self.status(), "accent"), counts, position))))
 
@@ -126,22 +135,33 @@ class SessionScreen(AnnotatingScreen):
                 self._claims = step, claims
                 then(claims)
 
+        def pause() -> None:
+            self.give_way(step is not self._step)
+
         if self._claims and self._claims[0] is step:
             then(self._claims[1])
         elif step is not None and provenance is not None:
-            self.in_background("claims", partial(provenance.of_step, step, self.give_way), traced)
+            self.in_background("claims", partial(provenance.of_step, step, pause), traced)
 
     def _step_arrived(self, keep_place: bool, steps: list[Step]) -> None:
         if steps and steps[0].n == self.n and not (self.replay and self.n <= len(self.replay)):
             self._show_detail(steps[0], keep_place)
-        if self.replay is None and not self.at_work("load"):
-            self._load()
+        if not self._load_begun:
+            # Only now, so that it does not compete with the first screen.
+            self._load_begun = True
+            self.call_after_refresh(self._load)
 
     def _load(self) -> None:
-        self.in_background("load", lambda: Replay(self.store.read.session(self.outline.id)), self._loaded)
+        def load() -> tuple[Replay, Provenance]:
+            from tracestore.replay.provenance import Provenance
 
-    def _loaded(self, replay: Replay) -> None:
-        self.replay, self._provenance = replay, Provenance(replay.session)
+            session = self.store.read.session(self.outline.id)
+            return Replay(session), Provenance(session)
+
+        self.in_background("load", load, self._loaded)
+
+    def _loaded(self, loaded: tuple[Replay, Provenance]) -> None:
+        self.replay, self._provenance = replay, _ = loaded
         self.show_step(keep_place=True)
         self.session_changed()
         self.in_background("price", partial(replay.cost, 0), partial(self._show_cost, replay))

@@ -8,9 +8,10 @@ from itertools import islice
 
 from rich.text import Text
 
+from tracestore.ledger import Belief
 from tracestore.replay import wording
 from tracestore.replay.state import LISTS, State
-from tracestore.tui.blocks import heading, prose
+from tracestore.tui.blocks import bullets, heading, prose
 from tracestore.tui.look import fitted, plain
 from tracestore.tui.pager import Block, Hanging
 from tracestore.tui.step_view import VERDICT_STYLES
@@ -33,17 +34,16 @@ def state_blocks(state: State, cost: float | None, width: int) -> Iterator[Block
                 yield _labelled("", Text(f"was {change.before:.2f}", "muted"))
     if belief.verdict:
         verdict = plain(belief.verdict, VERDICT_STYLES.get(belief.verdict, "warning"))
-        yield _labelled("Verdict", Text.assemble(verdict, (f" at {belief.verdict_step}", "muted")))
+        yield _labelled("Verdict", Text.assemble(verdict, (f" at step {belief.verdict_step}", "muted")))
     if figures := wording.spent(state, cost):
         yield from _flowed(figures, width)
     for field in LISTS:
         if field == "plan":
             yield from _sources(state, width)
+            yield from bullets("Goal", [belief.goal] if belief.goal else (), "")
         yield from _list(state, field)
-    if belief.next_action:
-        yield from heading("Next")
-        yield from prose(belief.next_action)
-    if belief == type(belief)() and next(state.sources(), None) is None:
+    yield from bullets("Next", [belief.next_action] if belief.next_action else (), "")
+    if belief == Belief() and next(state.sources(), None) is None:
         yield Text()
         yield Text("No plan, belief or source so far.", "muted")
 
@@ -76,7 +76,8 @@ def _sources(state: State, width: int) -> Iterator[Block]:
     if total:
         yield from heading("Sources", wording.source_counts(state))
     changed = {change.url for change in state.changes}
-    for source in islice(state.sources(newest_first=True), _MOST_ENTRIES):
+    newest = islice(state.sources(newest_first=True), _MOST_ENTRIES)
+    for source in sorted(newest, key=lambda source: (source.url not in changed, source.state == "listed")):
         address = fitted(re.sub(r"^https?://(www\.)?", "", source.url), width - 2).rstrip()
         style = "bold" if source.url in changed else "muted" if source.state == "listed" else ""
         yield Text.assemble((wording.SOURCE_GLYPHS[source.state] + " ", _SOURCE_STYLES[source.state]), (address, style))

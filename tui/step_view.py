@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -12,10 +13,13 @@ from tracestore.ledger import published_text
 from tracestore.model import Facts, Finding, Kind, Step
 from tracestore.replay import wording
 from tracestore.replay.content import page_text
-from tracestore.replay.provenance import NO_SOURCE, Traced
-from tracestore.tui.blocks import LONGEST_TEXT, bullets, data, heading, markdown, place, prose
+from tracestore.tui.blocks import LONGEST_TEXT, bullets, heading, place, prose
 from tracestore.tui.look import plain
 from tracestore.tui.pager import Block, Hanging
+from tracestore.tui.payloads import data, markdown
+
+if TYPE_CHECKING:
+    from tracestore.replay.provenance import Traced
 
 SUPPORT_STYLES = {"good": "good", "weak": "warning", "none": "error"}
 VERDICT_STYLES = {"PASS": "good", "REJECT": "error"}
@@ -39,7 +43,7 @@ def claim_blocks(claims: Sequence[Traced]) -> Iterator[Block]:
         yield from heading("Where its claims came from", "w goes there")
     for traced in claims:
         style = SUPPORT_STYLES[traced.support]
-        sightings = " → ".join(map(str, traced.sightings)) or NO_SOURCE
+        sightings = " → ".join(map(str, traced.sightings)) or wording.NO_SOURCE
         line = Text.assemble(plain(traced.claim.text), "  ", (sightings, "muted" if style == "good" else style))
         yield Hanging(Text(wording.SUPPORT_GLYPHS[traced.support] + " ", style), line)
 

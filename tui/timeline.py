@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
 from rich.text import Text
 
 from tracestore.classify.names import bare_name
 from tracestore.model import KINDS
-from tracestore.replay.outline import Outline, standing
+from tracestore.replay.outline import Line, Outline, standing
 from tracestore.tui.look import KIND_GLYPHS, SEVERITY_GLYPHS, fitted, kind_label
 from tracestore.tui.rows import RowList
 
+_FIGURE = re.compile(r" · (?:confidence |not read \()?([\d.,]+(?: hits?)?)\)?$")
 LEGEND = (
     Text("  ").join(kind_label(kind) for kind in KINDS),
     Text("  ").join(
@@ -40,8 +42,7 @@ class Timeline(RowList):
     def show(self, outline: Outline) -> None:
         self.outline = outline
         self.set_rows(outline.length)
-        gravest = {n - 1: standing(findings)[:1] for n, findings in outline.findings.items()}
-        self.set_marks({row: found[0].severity for row, found in gravest.items() if found})
+        self.set_marks({n - 1: severity for n, severity in outline.flagged.items()})
 
     def light_evidence(self) -> None:
         """Marks the steps that prove the findings under the cursor."""
@@ -52,27 +53,38 @@ class Timeline(RowList):
             self.refresh()
 
     def _row(self, index: int, width: int) -> Text:
-        line = self.outline.line(index + 1)
-        if line is None:
-            return Text()
-        found = standing(self.outline.findings.get(line.n, ()))
-        name = bare_name(line.tool) if line.kind == "tool" and line.tool else line.kind
-        failed = line.outcome in ("error", "cancelled") or line.page_read == 0
-        row = Text.assemble(
-            ("■" if line.n in self.stops else " ", "accent"),
-            (f"{line.n:>{len(str(self.count))}} ", "muted"),
-            self._mark(line.n),
-            (f" {KIND_GLYPHS[line.kind]} {fitted(name, 10)} ", f"kind.{line.kind}"),
-            ("✎ " * (line.key in self.outline.notes), "accent"),
-            ("✗ " * failed, "error"),
-            ("… " * (line.outcome == "pending"), "warning"),
-        )
-        quiet = line.inherited or line.kind in ("context", "reasoning")
-        style = "gone" if line.dropped else found[0].severity if found else "muted" if quiet else ""
-        summary = line.summary.removeprefix("https://") if line.kind == "fetch" else line.summary
-        return row.append(fitted(summary, width - row.cell_len).rstrip(), style)
+        n = index + 1
+        stop = "■" if n in self.stops else " "
+        return Text.assemble((stop, "accent"), step_row(self.outline, n, width - 1, self._evidence.get(n)))
 
-    def _mark(self, n: int) -> tuple[str, str]:
-        for finding in self.outline.findings.get(n, ()):
-            return SEVERITY_GLYPHS[finding.severity], "muted" if finding.review == "false-alarm" else finding.severity
-        return ("│", self._evidence[n]) if n in self._evidence else (" ", "")
+
+def step_row(outline: Outline, n: int, width: int, proves: str | None = None) -> Text:
+    """`proves` is the severity of a finding that the step is evidence for."""
+    line = outline.line(n)
+    if line is None:
+        return Text()
+    mark, style = ("│", proves) if proves else (" ", ""), ""
+    for finding in outline.findings.get(n, ())[:1]:
+        style = "" if finding.review == "false-alarm" else finding.severity
+        mark = SEVERITY_GLYPHS[finding.severity], style or "muted"
+    name = bare_name(line.tool) if line.kind == "tool" and line.tool else line.kind
+    failed = line.outcome in ("error", "cancelled") or line.page_read == 0
+    row = Text.assemble(
+        (f"{n:>{len(str(outline.length))}} ", "muted"),
+        mark,
+        (f" {KIND_GLYPHS[line.kind]} {fitted(name, 11)} ", f"kind.{line.kind}"),
+        ("✎ " * (line.key in outline.notes), "accent"),
+        ("✗ " * failed, "error"),
+        ("… " * (line.outcome == "pending"), "warning"),
+    )
+    quiet = line.inherited or line.kind in ("context", "reasoning")
+    return row.append(_summary(line, width - row.cell_len), "gone" if line.dropped else style or "muted" * quiet)
+
+
+def _summary(line: Line, width: int) -> str:
+    """When it is cut, the figure at its end stays."""
+    text, figure = line.summary, ""
+    if line.kind in ("search", "fetch", "think") and (found := _FIGURE.search(text)):
+        text, figure = text[: found.start()], f" · {found[1]}"
+    text = re.sub(r"^https?://(www\.)?", "", text) if line.kind == "fetch" else text
+    return fitted(text, width - len(figure)).rstrip() + figure

@@ -50,8 +50,7 @@ def _opened(reference: str | None) -> Iterator[tuple[Store, str | None]]:
     if path == "-":
         raise TracestoreError("the TUI reads keys from standard input, not a log", "save the log, and give its path")
     if path is None:
-        # With no session the store is made, so that the empty screen can fill as logs are ingested.
-        with shared.open_store(create=name is None, forks=False, following=True) as store:
+        with shared.open_store(forks=False, following=True) as store:
             yield store, name and store.read.resolve(name)
         return
     with shared.open_paths([path]) as (store, _):

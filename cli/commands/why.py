@@ -9,9 +9,9 @@ from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.ledger import published_text
 from tracestore.model import Session, Step
-from tracestore.replay.provenance import NO_SOURCE, Provenance, Traced
+from tracestore.replay.provenance import Provenance, Traced
 from tracestore.replay.state import require_step
-from tracestore.replay.wording import SUPPORT_GLYPHS
+from tracestore.replay.wording import NO_SOURCE, SUPPORT_GLYPHS
 from tracestore.text import printable
 
 _COLOURS = {"good": "green", "weak": "yellow", "none": "red"}

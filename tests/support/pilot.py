@@ -1,6 +1,7 @@
 """Drives the TUI with real keys, and reads the screen."""
 
 import asyncio
+import re
 
 from tracestore.tui.app import TracestoreApp
 from tracestore.tui.screen import BaseScreen
@@ -12,14 +13,17 @@ class Terminal:
         self.pilot, self.app = pilot, pilot.app
 
     async def settle(self):
-        """Waits until no screen has work in the background."""
-        for _ in range(2000):
+        """Waits until no screen has work in the background, and no widget a message to handle."""
+        calm = 0
+        for _ in range(10_000):
             await self.pilot.pause(0)
-            if not any(screen.busy for screen in self.app.screen_stack if isinstance(screen, BaseScreen)):
-                await self.pilot.pause(0)
-                if not any(screen.busy for screen in self.app.screen_stack if isinstance(screen, BaseScreen)):
-                    return
-            await asyncio.sleep(0.005)
+            screens = self.app.screen_stack
+            working = any(screen.busy for screen in screens if isinstance(screen, BaseScreen))
+            nodes = [self.app, *(node for screen in screens for node in screen.walk_children(with_self=True))]
+            calm = 0 if working or any(node.message_queue_size for node in nodes) else calm + 1
+            if calm == 3:
+                return
+            await asyncio.sleep(0.005 * working)
         raise TimeoutError("the screen never came to rest")
 
     async def press(self, *keys):
@@ -42,7 +46,8 @@ class Terminal:
     @property
     def text(self):
         strips = self.app.screen._compositor.render_strips()
-        return "\n".join(strip.text.rstrip() for strip in strips)
+        # A pane's scrollbar moves as more of its text is laid out.
+        return re.sub("[▁-▇]│", " │", "\n".join(strip.text.rstrip() for strip in strips))
 
     @property
     def said(self):

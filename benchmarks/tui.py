@@ -1,0 +1,168 @@
+"""The TUI on a real pseudo-terminal of 160x48: time to the first screen, and from a key to its repaint.
+
+Targets: the first screen within 2 times an empty Textual app's, and 95% of keys within 50 ms.
+"""
+
+import argparse
+import fcntl
+import json
+import os
+import pty
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+TRACESTORE = str(Path(sys.executable).with_name("tracestore"))
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self): yield Static("ready")
+    def key_q(self): self.exit()
+Empty().run()
+"""
+KEY_BUDGET = 0.050
+PAGE_DOWN, RIGHT, LEFT = "\x1b[6~", "\x1b[C", "\x1b[D"
+
+
+def story(session, number):
+    """Ten steps. Every fifth story passes with no primary source."""
+    url, item = f"https://news.example/{number}", {"session": session}
+    text = f"記事 {number} の本文です。The plant opens on 3 May with {number} workers. " * 8
+    yield item | {"kind": "prompt", "text": f"Check story {number}: 新工場の開業日"}
+    yield item | {"kind": "plan", "goal": f"Confirm story {number}", "steps": ["search", "read", "verify"]}
+    yield item | {"kind": "search", "query": f"story {number}", "results": [url, url + "/more"]}
+    yield item | {"kind": "fetch", "url": url, "status": 200, "output": text}
+    yield item | {"kind": "think", "text": "One report.", "confidence": 0.6, "uncertainties": ["the date"]}
+    yield item | {"kind": "fetch", "url": url + "/more", "status": 200, "output": text + "Confirmed."}
+    yield item | {"kind": "think", "text": "Two.", "confidence": 0.9, "uncertainties": [], "confirmed_facts": [text]}
+    yield item | {"kind": "tool", "tool": "read_file", "input": {"path": f"notes/{number}"}, "output": text}
+    yield item | {"kind": "verify", "status": "PASS", "primary_source_found": number % 5 != 0}
+    yield item | {"kind": "answer", "text": f"It opens on **3 May** with {number} workers: {url}"}
+
+
+def make_stores(folder, sessions):
+    huge = {"session": "huge", "kind": "fetch", "url": "https://big.example/", "output": "A long 長い page. " * 530_000}
+    logs = {
+        "many": (line for number in range(sessions) for line in story(f"run-{number}", number)),
+        "long": (line for number in range(sessions) for line in story("long", number)),
+        "huge": [*story("huge", 1), huge, *story("huge", 2)],
+    }
+    for name, lines in logs.items():
+        if not (folder / name).exists():
+            log = folder / f"{name}.jsonl"
+            log.write_text("".join(json.dumps({"tracestore": 1} | line) + "\n" for line in lines))
+            subprocess.run([TRACESTORE, "ingest", log, "--store", folder / name], check=True, capture_output=True)
+        subprocess.run([TRACESTORE, "sql", "select 1", "--store", folder / name], check=True, capture_output=True)
+
+
+class Terminal:
+    def __init__(self, descriptor):
+        self.descriptor = descriptor
+        self.started = time.perf_counter()
+
+    def read(self, seconds):
+        return os.read(self.descriptor, 1 << 20) if select.select([self.descriptor], [], [], seconds)[0] else b""
+
+    def wait_for(self, text):
+        seen = b""
+        while text.encode() not in seen:
+            if not (more := self.read(120)):
+                raise TimeoutError(f"{text!r} never appeared")
+            seen += more
+        return time.perf_counter() - self.started
+
+    def press(self, key):
+        """Until the last output of the repaint: the last before 30 ms of silence, or a scrollbar's small update."""
+        while self.read(0):
+            pass
+        started = time.perf_counter()
+        os.write(self.descriptor, key.encode())
+        if not self.read(30):
+            raise TimeoutError(f"{key!r} repainted nothing")
+        painted = time.perf_counter()
+        while (more := self.read(0.03)) and time.perf_counter() - started < 0.5:
+            painted = time.perf_counter() if len(more) > 2500 else painted
+        return painted - started
+
+
+@contextmanager
+def opened(*command):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 48, 160, 0, 0))
+    terminal = Terminal(ours)
+    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
+    try:
+        yield terminal
+    finally:
+        process.kill()
+        process.wait()
+        os.close(ours)
+        os.close(theirs)
+
+
+def first_screens(commands, rounds=5):
+    times = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, (command, text) in commands.items():
+            with opened(*command) as terminal:
+                times[name].append(terminal.wait_for(text))
+    empty = statistics.median(times.pop("empty"))
+    for name, measured in times.items():
+        median = statistics.median(measured)
+        print(f"first screen, {name}: {median / empty:.2f} x an empty app ({median:.2f} s against {empty:.2f} s)")
+
+
+def report_keys(name, terminal, keys):
+    times = sorted(terminal.press(key) for key in keys)
+    p95 = times[int(len(times) * 0.95)]
+    spread = f"median {statistics.median(times) * 1000:.0f}, p95 {p95 * 1000:.0f}, worst {times[-1] * 1000:.0f} ms"
+    print(f"keys, {name}: p95 is {p95 / KEY_BUDGET:.2f} x the budget ({len(times)} keys: {spread})")
+
+
+def measure(folder, sessions):
+    make_stores(folder, sessions)
+    many, long, huge = ((TRACESTORE, "tui", "--store", folder / name) for name in ("many", "long", "huge"))
+    many_name, long_name = f"{sessions:,} sessions", f"{sessions * 10:,} steps"
+    first_screens(
+        {
+            "empty": ((sys.executable, "-c", EMPTY_APP), "ready"),
+            many_name: (many, "the fault is in"),
+            long_name: ((*long, "long"), "yet it passed"),
+        }
+    )
+    with opened(*many) as terminal:
+        terminal.wait_for("the fault is in")
+        report_keys(many_name, terminal, [*"jjjjk", PAGE_DOWN, "G", "k", "g", RIGHT, LEFT, "s"] * 8)
+    replaying = [*"jjjjkee", PAGE_DOWN, "E", "G", "k", "g"] * 8
+    with opened(*long, "long") as terminal:
+        terminal.wait_for("yet it passed")
+        report_keys(f"{long_name}, while they load", terminal, replaying[:24])
+    with opened(*long, "long") as terminal:
+        terminal.wait_for("Confirmed facts")
+        report_keys(long_name, terminal, replaying)
+    with opened(*huge, "huge", "--at", "9") as terminal:
+        terminal.wait_for("Confirmed facts")
+        report_keys("over a 10 MB result", terminal, [*"jjJJjkkk"] * 8)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sessions", type=int, default=10_000, help="the long session has ten times as many steps")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the stores here, for the next run")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        measure(folder, options.sessions)
+
+
+if __name__ == "__main__":
+    main()

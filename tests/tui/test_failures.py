@@ -1,0 +1,83 @@
+from harness import DEMO, run, store_of
+from pilot import drive
+from scripted import log_of, say
+
+from tracestore.ingest.run import ingest
+
+
+def test_from_what_fails_most_to_the_guilty_step(store, snapshot):
+    ingest(store, [DEMO])
+
+    async def script(terminal):
+        assert terminal.text == snapshot(name="failures")
+        assert "step 7/9" in await terminal.press("enter")
+        assert "1 session ─" in await terminal.press("escape", "right", "right")
+        assert "step 6/6" in await terminal.press("enter")
+
+    drive(store, script)
+
+
+def test_sorting_and_searching_as_you_type(store):
+    ingest(store, [DEMO])
+
+    def first_row(text):
+        return next(line for line in text.splitlines() if "▌" in line and "steps" in line)
+
+    async def script(terminal):
+        assert "search-loop" in first_row(await terminal.press("s"))
+        assert "sound-run" in first_row(await terminal.press("s"))
+        assert "failed-fetch" in first_row(await terminal.press("slash", *"fer"))
+        assert "No session matches" in await terminal.press("q")
+        terminal.app.focused.value = "コメントしていない"
+        await terminal.settle()
+        assert "false-pass" in first_row(terminal.text)
+        assert "step 4/9" in await terminal.press("enter")
+        assert "4 sessions ─" in await terminal.press("escape", "escape")
+
+    drive(store, script)
+
+
+def test_marks_notes_and_tags_survive_a_rebuild_and_check_honours_them(store):
+    ingest(store, [DEMO / "failed-fetch.jsonl"])
+    assert run("check").status == 1
+
+    async def script(terminal):
+        assert "[false alarm]" in await terminal.press("x")
+        await terminal.press("a")
+        await terminal.answer("運賃表は移転した")
+        await terminal.press("t")
+        assert "A tag is written KEY=VALUE" in await terminal.answer("ferries")
+        await terminal.answer("topic=ferries")
+        await terminal.press("enter", "G", "a")
+        assert "✎ Seen before" in await terminal.answer("Seen before")
+
+    drive(store, script)
+    store.rebuild()
+    assert run("check").status == 0
+    assert store.read.sql("select tags from sessions") == [{"tags": '{"topic":"ferries"}'}]
+    assert [
+        row["text"] for row in store.read.sql("select text from notes where text is not null order by version")
+    ] == [
+        "運賃表は移転した",
+        "Seen before",
+    ]
+
+
+def test_a_throwaway_store_refuses_a_mark_that_would_be_lost():
+    async def script(terminal):
+        await terminal.press("x")
+        assert "would be lost" in terminal.said
+
+    with store_of(DEMO / "failed-fetch.jsonl") as store:
+        drive(store, script)
+        assert store.read.sql("select * from notes") == []
+
+
+def test_an_empty_store_says_what_to_do_and_fills_live(store):
+    async def script(terminal):
+        assert "tracestore ingest PATH" in await terminal.press("j", "enter", "x", "y", "s", "right")
+        run("ingest", log_of(say("prompt", "A new question")))
+        assert "A new question" in await terminal.poll()
+        assert "step 1/1" in await terminal.press("enter")
+
+    drive(store, script)

@@ -1,0 +1,33 @@
+"""The base of the widgets that paint themselves line by line."""
+
+from __future__ import annotations
+
+from rich.style import Style
+from textual.geometry import Region
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from tracestore.tui.look import painter
+
+
+class LineView(ScrollView, can_focus=True):
+    DEFAULT_CSS = "LineView { overflow-x: hidden; scrollbar-size-vertical: 1; }"
+
+    def line(self, index: int, width: int) -> tuple[Strip, Style] | None:
+        """A line and the style to lay under it, or None past the end."""
+        raise NotImplementedError
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual works each of these out from the style sheet, which is too slow to do for every line.
+        self.painter = painter(self.app.current_theme.dark)
+        self._frame = self.scroll_offset.y, self.scrollable_content_region.width, self.rich_style
+        self._blank = Strip.blank(self.size.width, self._frame[2])
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        top, width, base = self._frame
+        line = self.line(top + y, width)
+        if line is None:
+            return self._blank
+        style = base + line[1]
+        return line[0].apply_style(style).adjust_cell_length(self._blank.cell_length, style)
