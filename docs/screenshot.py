@@ -15,7 +15,7 @@ from tracestore.tui.app import TracestoreApp
 from tracestore.tui.look import DARK
 from tracestore.tui.start import first_screen
 
-SIZE = (132, 31)
+SIZE = (144, 33)
 CELL_WIDTH = 12.2
 
 

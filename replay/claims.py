@@ -45,8 +45,8 @@ _WORD_SCALES = {"thousand": 3, "k": 3, "million": 6, "m": 6, "mn": 6, "billion":
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,8}(?!\d)|\d{1,30})(?:\.\d{1,30})?"
 _KANJI = "〇一二三四五六七八九"
 _NUMBER = re.compile(
-    # Digits inside a name, as in H100 or Petrel-2, are no figure.
-    r"(?<![A-Za-z\d_])(?<![A-Za-z]-)(?<!\d\.)(?:(?P<label>\d\d?:\d\d(?!\d)|\d+(?:\.\d+){2,})(?::\d\d)?"
+    # Digits inside a name, as in H100 or Petrel-2, are no figure. Those of v1.2 and of T04:40 are.
+    r"(?:(?<![A-Za-z\d_])|(?<=\b[vT]))(?<![A-Za-z]-)(?<!\d\.)(?:(?P<label>\d\d?:\d\d(?!\d)|\d+(?:\.\d+){2,})(?::\d\d)?"
     rf"|(?P<amount>(?:{_DIGITS}[十百千万億兆]{{1,3}}){{1,6}}(?:{_DIGITS})?|{_DIGITS}"
     rf"|(?<![数何幾])[{_KANJI[1:]}十百千][{_KANJI}十百千万億兆]{{1,20}}(?=[円人件台個社倍%]|ドル))"
     r"(?P<scale> ?(?i:thousand|million|billion|trillion|bn|mn)(?![A-Za-z])|[kKMB](?![A-Za-z]))?"

@@ -55,7 +55,8 @@ class Traced(NamedTuple):
     def support(self) -> Literal["good", "weak", "none"]:
         origins = {sighting.origin for sighting in self.sightings}
         if "page" in origins or ("failed" not in origins and origins & {"user", "tool", "context"}):
-            return "good"
+            # A lone digit turns up in almost any text by chance.
+            return "weak" if len(self.claim.text) == 1 else "good"
         return "none" if "failed" in origins or origins <= {"agent"} else "weak"
 
 

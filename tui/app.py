@@ -98,6 +98,7 @@ def run(screens: Callable[[], Iterable[BaseScreen]], store: Store | None = None)
     # A key press waits this long for a background thread each time that it needs the interpreter back.
     sys.setswitchinterval(0.0005)
     # Many short collections instead of a few long ones, which would hold up a key while a long session loads.
+    gc.freeze()
     gc.set_threshold(10_000, 3, 2000)
     app = TracestoreApp(screens, store)
     app.run()

@@ -54,7 +54,7 @@ class FailuresScreen(AnnotatingScreen):
         key("s", "sort", "Sort by the next order: " + ", ".join(ORDERS), "sort"),
         key("y", "copy", "Copy the session's id"),
         *ANNOTATING_KEYS,
-        key("escape", "clear", "Clear the search and the rule"),
+        key("escape", "clear", "Clear the search and the rule", "clear"),
         Binding("down", "move(1)", show=False),
         Binding("up", "move(-1)", show=False),
     ]
@@ -226,7 +226,7 @@ class FailuresScreen(AnnotatingScreen):
         counts = severity_counts((f.severity, f.sessions[session.id]) for f in self._overview.failures_of(session.id))
         counts.truncate(9, pad=True)
         name = fitted("↳ " * bool(session.parent) + session.name, min(self._name_width, max(23, width // 4)))
-        figures = f" {(session.started or '')[5:16].replace('T', ' '):<11}" * (width >= 90)
+        figures = f" {(session.started or '')[:10]:<10}" * (width >= 90)
         if self._order == "most tokens":
             figures += f" {session.tokens:>9,} tokens" if session.tokens is not None else f" {'-':>9} tokens"
         else:

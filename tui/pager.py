@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from itertools import dropwhile
 from typing import ClassVar, NamedTuple
 
 from rich.cells import cell_len, chop_cells
@@ -146,7 +147,8 @@ def _strips(console: Console, block: Block, width: int, lit: re.Pattern[str] | N
             bullet = block.bullet if number == 0 or block.repeat else " " * indent
             yield Strip(Text.assemble(bullet, line).render(console))
         return
-    for segments in console.render_lines(block, console.options.update_width(width), pad=False):
+    lines = console.render_lines(block, console.options.update_width(width), pad=False)
+    for segments in dropwhile(lambda line: not any(segment.text for segment in line), lines):
         # Markdown can spell a control character as an entity.
         yield Strip(Segment(printable(text), style) for text, style, _ in segments)
 

@@ -88,7 +88,10 @@ class RowList(LineView):
             self.cursor = index
             self.refresh_line(index)
             self._reveal()
-            self.post_message(self.Moved(self))
+            self.cursor_moved()
+
+    def cursor_moved(self) -> None:
+        self.post_message(self.Moved(self))
 
     def action_move(self, rows: int) -> None:
         self.move_to(self.cursor + rows)

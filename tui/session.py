@@ -24,7 +24,7 @@ from tracestore.text import one_line
 from tracestore.tui.annotating import AnnotatingScreen
 from tracestore.tui.blocks import finding_blocks, prose
 from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
-from tracestore.tui.pager import Block, Hanging, Pager
+from tracestore.tui.pager import Block, Document, Hanging, Pager
 from tracestore.tui.payloads import raw_json
 from tracestore.tui.screen import TitleBar
 from tracestore.tui.state_view import state_blocks
@@ -55,13 +55,13 @@ class SessionScreen(AnnotatingScreen):
         self.pointer = pointer
         self.sought = ""
         self.shows_raw = False
-        self.timeline, self.detail, self.state = Timeline(outline, n), Pager(id="detail"), Pager(id="state")
+        self.timeline = Timeline(outline, n, self.show_step)
+        self.detail, self.state = Pager(id="detail"), Pager(id="state")
         self._title = TitleBar()
         self._provenance: Provenance | None = None
         self._step: Step | None = None
         self._claims: tuple[Step, list[Traced]] | None = None
         self._priced: Replay | None = None
-        self._load_begun = False
 
     @property
     def busy(self) -> bool:
@@ -78,16 +78,15 @@ class SessionScreen(AnnotatingScreen):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self.show_step()
-        if not self.outline.length:
-            self._load()
+        # The first step is read at once and the session only after painting, so that the first frame is whole.
+        for step in self.store.read.steps(self.outline.id, self.n):
+            self._show_detail(step, keep_place=False)
+        self._show_frame(keep_place=False)
+        self.call_after_refresh(self._load)
 
     def on_unmount(self) -> None:
         # A closed screen waits for the garbage collector, and a long session should not wait with it.
         self.replay = self._priced = self._provenance = None
-
-    def on_row_list_moved(self) -> None:
-        self.show_step()
 
     def subject(self) -> tuple[str, str | None, Sequence[Finding]]:
         line = self.outline.line(self.n)
@@ -104,9 +103,7 @@ class SessionScreen(AnnotatingScreen):
         self.in_background("outline", partial(Outline, self.store, self.outline.id), self._show_outline)
 
     def show_step(self, keep_place: bool = False) -> None:
-        self.timeline.light_evidence()
-        self.show_title()
-        self._show_state(keep_place)
+        self._show_frame(keep_place)
         if self.replay and self.n <= len(self.replay):
             self._show_detail(self.replay.session.steps[self.n - 1], keep_place)
         elif self.outline.length:
@@ -114,6 +111,11 @@ class SessionScreen(AnnotatingScreen):
             self.in_background("step", work, partial(self._step_arrived, keep_place))
         else:
             self.detail.show(lambda _: [Text("This session has no steps yet.", "muted")])
+
+    def _show_frame(self, keep_place: bool) -> None:
+        self.timeline.light_evidence()
+        self.show_title()
+        self._show_state(keep_place)
 
     def show_title(self) -> None:
         outline = self.outline
@@ -146,10 +148,6 @@ class SessionScreen(AnnotatingScreen):
     def _step_arrived(self, keep_place: bool, steps: list[Step]) -> None:
         if steps and steps[0].n == self.n and not (self.replay and self.n <= len(self.replay)):
             self._show_detail(steps[0], keep_place)
-        if not self._load_begun:
-            # Only now, so that it does not compete with the first screen.
-            self._load_begun = True
-            self.call_after_refresh(self._load)
 
     def _load(self) -> None:
         def load() -> tuple[Replay, Provenance]:
@@ -204,7 +202,11 @@ class SessionScreen(AnnotatingScreen):
         document = partial(self._document, step, pointer)
         self.detail.show(document, keep_place)
         if step.kind in ("answer", "tool") and published_text(step):
-            self.with_claims(lambda _: None if self.shows_raw else self.detail.show(document, keep_place=True))
+            self.call_after_refresh(self.with_claims, partial(self._add_claims, step, document))
+
+    def _add_claims(self, step: Step, document: Document, claims: list[Traced]) -> None:
+        if claims and step is self._step and not self.shows_raw:
+            self.detail.show(document, keep_place=True)
 
     def _show_raw(self, step: Step, keep_place: bool, record: str | None) -> None:
         def document(_: int) -> Iterator[Block]:

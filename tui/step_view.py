@@ -43,7 +43,8 @@ def claim_blocks(claims: Sequence[Traced]) -> Iterator[Block]:
         yield from heading("Where its claims came from", "w goes there")
     for traced in claims:
         style = SUPPORT_STYLES[traced.support]
-        sightings = " → ".join(map(str, traced.sightings)) or wording.NO_SOURCE
+        later = [sighting for sighting in traced.sightings[1:] if sighting.origin in ("page", "failed")]
+        sightings = " → ".join(map(str, [*traced.sightings[:1], *later])) or wording.NO_SOURCE
         line = Text.assemble(plain(traced.claim.text), "  ", (sightings, "muted" if style == "good" else style))
         yield Hanging(Text(wording.SUPPORT_GLYPHS[traced.support] + " ", style), line)
 

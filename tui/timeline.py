@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from rich.text import Text
 
@@ -26,9 +26,12 @@ LEGEND = (
 
 
 class Timeline(RowList):
-    def __init__(self, outline: Outline, n: int) -> None:
+    """Calls `moved` and posts no message: a message would arrive a frame late, and have the screen painted twice."""
+
+    def __init__(self, outline: Outline, n: int, moved: Callable[[], None]) -> None:
         super().__init__(self._row, outline.length, n - 1, id="timeline")
         self.outline = outline
+        self._moved = moved
         self.stops: Collection[int] = ()
         self._evidence: dict[int, str] = {}
 
@@ -43,6 +46,9 @@ class Timeline(RowList):
         self.outline = outline
         self.set_rows(outline.length)
         self.set_marks({n - 1: severity for n, severity in outline.flagged.items()})
+
+    def cursor_moved(self) -> None:
+        self._moved()
 
     def light_evidence(self) -> None:
         """Marks the steps that prove the findings under the cursor."""

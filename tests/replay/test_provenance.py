@@ -22,7 +22,7 @@ def origins(*steps):
         ('She said "we are not selling" and `code 42`.', ["we are not selling"]),
         ("同社は「事実ではない」とし、約３００億円と2026年9月12日に発表（https://a.example/7）。",
          ["事実ではない", "３００億円", "2026年9月12日", "https://a.example/7"]),
-        ("You may 2 times see v1.2 of 3.10.4 at 09:30, up 8%, or 8%.", ["2", "3.10.4", "09:30", "8%"]),
+        ("You may 2 times see v1.2 of 3.10.4 at 09:30, up 8%, or 8%.", ["2", "1.2", "3.10.4", "09:30", "8%"]),
         ('{"headline": "Fares go up"}', ["Fares go up"]),
     ],
 )  # fmt: skip
@@ -46,6 +46,7 @@ def test_what_counts_as_a_claim(text, claims):
         ("令和8年9月12日", "2026-09-12T04:00:00Z", True),
         ("12 September 2026", "on Sept. 12", True),
         ("12 September 2026", "12 September 2025", False),
+        ("4:00", "2026-09-12T04:00:00Z", True),
         ("12 September", "13 September", False),
         ("September 2026", "2026/9/12", True),
         ("2027", "1 January 2027", True),
@@ -111,3 +112,8 @@ def test_a_claim_is_followed_into_the_subagent():
 def test_a_claim_deep_in_a_long_page_is_found():
     page = "Nothing to see here. " * 3000 + "It carries 4,400 people."
     assert origins(fetch(PAGE, page), say("answer", "4400")) == {"4400": [("page", 1)]}
+
+
+def test_a_lone_digit_is_weak_evidence():
+    session = session_of(fetch(PAGE, "Platform 3 has 14 trains."), say("answer", "3 or 14"))
+    assert [traced.support for traced in Provenance(session).of_step(session.steps[-1])] == ["weak", "good"]

@@ -18,7 +18,9 @@ class Terminal:
         for _ in range(10_000):
             await self.pilot.pause(0)
             screens = self.app.screen_stack
-            working = any(screen.busy for screen in screens if isinstance(screen, BaseScreen))
+            working = any(screen._callbacks for screen in screens[-1:]) or any(
+                screen.busy for screen in screens if isinstance(screen, BaseScreen)
+            )
             nodes = [self.app, *(node for screen in screens for node in screen.walk_children(with_self=True))]
             calm = 0 if working or any(node.message_queue_size for node in nodes) else calm + 1
             if calm == 3:
