@@ -6,14 +6,13 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import dropwhile
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console, RenderableType
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.strip import Strip
 from textual.timer import Timer
@@ -44,16 +43,6 @@ Document = Callable[[int], Iterable[Block]]
 
 class Pager(LineView):
     DEFAULT_CSS = "Pager { scrollbar-gutter: stable; padding-left: 1; }"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j,down", "lines(1)", show=False),
-        Binding("k,up", "lines(-1)", show=False),
-        Binding("pagedown,ctrl+f", "pages(1)", show=False),
-        Binding("pageup,ctrl+b", "pages(-1)", show=False),
-        Binding("ctrl+d", "pages(0.5)", show=False),
-        Binding("ctrl+u", "pages(-0.5)", show=False),
-        Binding("g,home", "edge(False)", show=False),
-        Binding("G,end", "edge(True)", show=False),
-    ]
 
     def __init__(self, document: Document = lambda _: (), *, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -82,14 +71,14 @@ class Pager(LineView):
         self._carry_on_after(0.2)
         self.refresh()
 
-    def action_lines(self, lines: int) -> None:
+    def action_move(self, lines: int) -> None:
         self._seeking_end = False
         top = self.scroll_offset.y + lines
         self._lay_out(lambda: len(self._lines) <= top + self.size.height)
         self.scroll_to(y=top, animate=False)
 
-    def action_pages(self, pages: float) -> None:
-        self.action_lines(round(pages * max(2, self.size.height - 1)))
+    def action_page(self, pages: float) -> None:
+        self.action_move(round(pages * max(2, self.size.height - 1)))
 
     def action_edge(self, end: bool) -> None:
         self._seeking_end = end and self._blocks is not None

@@ -323,7 +323,7 @@ class ReplayScreen(SessionScreen):
         self.show_step()
 
     def action_scroll_detail(self, pages: float) -> None:
-        self.detail.action_pages(pages)
+        self.detail.action_page(pages)
 
     def action_zoom(self) -> None:
         detail, state = self.has_class("-zoom-detail"), self.has_class("-zoom-state")
