@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -14,9 +15,13 @@ from tracestore.log.compression import decompress
 from tracestore.log.events import PAYLOAD_START, STEP_RECORDED, STEP_REVISED, Event, damaged
 from tracestore.store import Store
 from tracestore.text import printable
+from tracestore.workers import spread
 
 _BEFORE, _AFTER = 40, 60
+_EVENTS_PER_PART = 4000
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+# By stream and version: the snippet, and where in it the text starts and ends.
+Snippets = dict[str, dict[int, tuple[str, int, int]]]
 
 
 class Match(NamedTuple):
@@ -30,11 +35,16 @@ class Match(NamedTuple):
 
 
 def search(store: Store, text: str, limit: int | None = None) -> Iterator[Match]:
-    """One match a step, newest session first, whatever the case. A step that a fork inherited is found in its origin."""
+    """One match a step, newest session first, whatever the case. An inherited step is found in its origin."""
     if not text.strip():
         raise TracestoreError("there is nothing to search for", "give a word or a phrase")
     store.refresh()
-    found = _scan(store, text)
+    positions = range(1, store.log.end() + 1)
+    parts = [positions[at : at + _EVENTS_PER_PART] for at in range(0, len(positions), _EVENTS_PER_PART)]
+    found: Snippets = {}
+    for in_part in spread(partial(_scan, store, text), parts, store.jobs, store.close):
+        for stream, snippets in in_part.items():
+            found.setdefault(stream, {}).update(snippets)
     query = (
         "select started, s.id, n, kind, tool, stream, version from tellings t join session_rows s on s.id = t.session"
         " join step_rows r using (sid, stream) where t.stream = ? and not inherited and version in"
@@ -51,11 +61,11 @@ def search(store: Store, text: str, limit: int | None = None) -> Iterator[Match]
     return islice(matches, limit)
 
 
-def _scan(store: Store, text: str) -> dict[str, dict[int, tuple[str, int, int]]]:
+def _scan(store: Store, text: str, positions: range) -> Snippets:
     pattern = re.compile(re.escape(text), re.IGNORECASE)
     plain, escaped = _sieves(text)
-    found: dict[str, dict[int, tuple[str, int, int]]] = {}
-    for stream, version, state in store.log.states_of(STEP_RECORDED, STEP_REVISED):
+    found: Snippets = {}
+    for stream, version, state in store.log.states_of(positions, STEP_RECORDED, STEP_REVISED):
         try:
             body = decompress(memoryview(state)[state.index(b"\n", PAYLOAD_START) + 1 :])
         except Exception:
@@ -69,7 +79,7 @@ def _scan(store: Store, text: str) -> dict[str, dict[int, tuple[str, int, int]]]
 
 
 def _sieves(text: str) -> tuple[bytes, bytes | None]:
-    """Bytes that a matching step must hold once lowered: as JSON, and as a tool that escapes all but ASCII writes it."""
+    """Bytes that a matching step must hold once lowered: as JSON, and as JSON that escapes all but ASCII."""
     runs = groupby(text, lambda character: character.isascii() or character.lower() == character.upper())
     safe = max(("".join(run) for is_safe, run in runs if is_safe), key=len, default="")
     safe = safe.encode(errors="replace").decode()

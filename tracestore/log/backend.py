@@ -106,14 +106,14 @@ class Log:
             yield from ((row[0], Event._make(row[1:])) for row in page)
             after = page[-1][0]
 
-    def states_of(self, *topics: str) -> Iterator[tuple[str, int, bytes]]:
-        """Stream, version and state of every event of these topics."""
+    def states_of(self, positions: range, *topics: str) -> Iterator[tuple[str, int, bytes]]:
+        """Stream, version and state of the events of these topics."""
         query = (
             f"select originator_id, originator_version, state from {self._table}"
             f" where {self._position} between ? and ? and topic in ({', '.join('?' * len(topics))})"
         )
-        for first in range(1, self.end() + 1, 1000):
-            yield from self._rows(query, first, first + 999, *topics)
+        for first in positions[::500]:
+            yield from self._rows(query, first, min(first + 499, positions[-1]), *topics)
 
     def file_damage(self) -> list[str]:
         """What the database itself finds wrong with its storage."""
