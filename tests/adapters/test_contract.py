@@ -54,9 +54,8 @@ def test_it_is_recognised_and_read_as_before(sample, snapshot):
     assert all(Path(path).read_bytes() == data for path, data in evidence.items())
     outline = []
     for session in sorted(sessions, key=lambda session: (session.path, session.started or "", session.name)):
-        outline.append(
-            f"{session.name}{' (subagent)' * bool(session.parent)}: {session.input_tokens} + {session.output_tokens} tokens"
-        )
+        name = session.name + " (subagent)" * bool(session.parent)
+        outline.append(f"{name}: {session.input_tokens} + {session.output_tokens} tokens")
         for step in session.steps:
             assert step.kind in KINDS
             assert (step.tool is None) == (step.outcome is None)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scripted import call, read, shell
+from rule_cases import call, read, shell
 
 from tracestore.classify.classifier import Classifier, bare_name, strip_wrappers
 from tracestore.errors import TracestoreError

@@ -1,4 +1,4 @@
-from scripted import RESET, answer, call, delegate, fail, prompt, read, search, session, think, verify
+from rule_cases import RESET, answer, call, delegate, fail, prompt, read, search, session, think, verify
 
 from tracestore.ledger import Ledger, assign_items, published_text
 

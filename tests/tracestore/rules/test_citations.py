@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from scripted import RESET, answer, call, delegate, fail, judged, prompt, read, search, session, shell, think
+from rule_cases import RESET, answer, call, delegate, fail, judged, prompt, read, search, session, shell, think
 
 A, B = "https://city.example/notice", "https://paper.example/story"
 FAILED, UNSEEN, UNREAD = "cites-failed-fetch", "cites-unseen-url", "cites-unread-source"

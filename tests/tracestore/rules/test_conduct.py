@@ -1,5 +1,5 @@
 import pytest
-from scripted import RESET, answer, call, delegate, judged, prompt, read, search, session, verify
+from rule_cases import RESET, answer, call, delegate, judged, prompt, read, search, session, verify
 
 ACTED, ANSWERED = "acted-despite-verdict", "answer-despite-verdict"
 FERRY, BRIDGE = "https://city.example/ferry", "https://forum.example/bridge"

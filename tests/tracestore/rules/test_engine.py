@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from scripted import RESET, answer, call, judged, prompt, read, session, verify
+from rule_cases import RESET, answer, call, judged, prompt, read, session, verify
 
 from tracestore.errors import TracestoreError
 from tracestore.model import Spend

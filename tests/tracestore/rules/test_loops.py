@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from scripted import call, fail, judged, prompt, read, search, shell, think, verify
+from rule_cases import call, fail, judged, prompt, read, search, shell, think, verify
 
 LOOP, A = "stuck-loop", "https://city.example/notice"
 TEST = shell("pytest", "1 failed in 0.31s", "error")

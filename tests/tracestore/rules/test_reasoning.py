@@ -1,5 +1,5 @@
 import pytest
-from scripted import RESET, answer, call, delegate, fail, judged, prompt, read, search, session, think, verify
+from rule_cases import RESET, answer, call, delegate, fail, judged, prompt, read, search, session, think, verify
 
 A, B = "https://city.example/notice", "https://paper.example/story"
 
