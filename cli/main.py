@@ -119,4 +119,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run())
+    status = run()
+    gc.freeze()  # Else the interpreter walks every object once more as it exits.
+    sys.exit(status)

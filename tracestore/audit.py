@@ -35,7 +35,7 @@ class Audit:
 
 
 def audit(log: Log, expected: str | None = None) -> Audit:
-    """`expected` is the digest of an earlier audit: the log must still begin with exactly the events that it covered."""
+    """`expected` is an earlier audit's digest: the log must still begin with exactly the events that it covered."""
     auditor = _Auditor(log, _parse_digest(expected) if expected else None)
     try:
         for position, event in log.scan():

@@ -83,8 +83,12 @@ def _compiled() -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
 def _promising_run() -> re.Pattern[bytes]:
     """Matches at the start of a run that has an issuer's prefix, or follows what a secret follows."""
     prefixes = "|".join(prefix for prefix, _ in _TOKENS.values())
-    follows = r"""(?<=earer )|(?<=ya29\.)|(?<=\d:)|(?<=[=:])|(?<=[=:][ "'])|(?<=[=:][ \\]["'])|(?<=[=:] \\")"""
-    return re.compile(rf"[nrt]?(?:{prefixes})|{follows}|(?<=[+/\\])[a-z0-9]*[A-Z]".encode())
+    assigned = r"""(?<=[=:])|(?<=[=:][ "'])|(?<=[=:][ \\]["'])|(?<=[=:] \\")"""
+    # Source code is full of long names after `=` or an escaped newline, but they seldom hold a digit.
+    random = rf"(?:{assigned}|(?<=\\))(?=[A-Za-z_+/=\\-]{{0,200}}+\d)"
+    return re.compile(
+        rf"[nrt]?(?:{prefixes})|(?<=earer )|(?<=ya29\.)|(?<=\d:)|{random}|(?<=[+/])[a-z0-9]*[A-Z]".encode()
+    )
 
 
 def _matches(data: bytes, begin: int = 0, end: int | None = None) -> Iterator[re.Match[bytes]]:

@@ -18,6 +18,7 @@ from tracestore.views import freshness
 from tracestore.views.database import Views, tick
 
 if TYPE_CHECKING:
+    from tracestore.log.tellings import Telling
     from tracestore.reader import Reader
     from tracestore.views.projection import Projection
 
@@ -86,9 +87,21 @@ class Store:
         """Brings the list of sources up to date, and leaves sessions for `refresh`."""
         self._mending(self._index)
 
-    def prepare(self) -> None:
-        """All of `refresh` but the sessions themselves: work for a process that is waiting for its workers."""
-        self._mending(self._prepare)
+    def load_rules(self) -> Projection:
+        from tracestore.views.projection import Projection
+
+        self._projection = self._projection or Projection(self.views, self.settings, self._following)
+        return self._projection
+
+    def project_fresh(self, tellings: dict[str, Telling]) -> None:
+        """Projects what an ingest has just written and still has in memory. All else is left for `refresh`."""
+
+        def project() -> None:
+            self._prepare()
+            self.load_rules().run_fresh(tellings)
+
+        if tellings and not self._following:
+            self._mending(project)
 
     def rebuild(self) -> None:
         with self._refreshing:
@@ -164,10 +177,7 @@ class Store:
     def _refresh(self, sources: Collection[str] | None) -> int:
         self._prepare()
         if self.views.rows("select 1 from dirty limit 1"):
-            from tracestore.views.projection import Projection
-
-            self._projection = self._projection or Projection(self.views, self.settings, self._following)
-            self._projection.run(self.jobs, self.close, sources)
+            self.load_rules().run(self.jobs, self.close, sources)
         meta = self.views.meta()
         return hash((meta["position"], meta["clock"], *self.views.rows("select count(*) from dirty")))
 

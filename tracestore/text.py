@@ -16,6 +16,8 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int = 100) -> str:
     """The start of `text` on one printable line of at most `limit` characters."""
+    if len(text) <= limit and text.isprintable() and "  " not in text:
+        return text.strip()
     line = " ".join(text[: limit * 2].split()) or " ".join(text.lstrip()[: limit * 2].split())
     if len(line) > limit or len(text) > limit * 2:
         line = line[: limit - 1] + "…"

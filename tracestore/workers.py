@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from tracestore.errors import TracestoreError
@@ -61,6 +62,24 @@ def spread(
             raise
         finally:
             _inherited.clear()
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object], jobs: int, before_fork: Callable[[], None]) -> Iterator[None]:
+    """Gives `work` a head start in another process. It may fail unseen there, so the caller must still do it."""
+    if jobs < 2:
+        yield
+        return
+    before_fork()
+    if (child := os.fork()) == 0:
+        try:
+            work()
+        finally:
+            os._exit(0)
+    try:
+        yield
+    finally:
+        os.waitpid(child, 0)
 
 
 def _work_on(index: int) -> Any:

@@ -84,7 +84,7 @@ class TranscriptReader:
         else:
             speaker = self._inline.get(record.get("parentUuid") or record["uuid"]) or self._begin_inline(record)
             self._inline[record["uuid"]] = speaker
-        self._out.session(speaker.logged_id)
+        self._out.claim(speaker.draft)
         return speaker
 
     def _begin(self, logged_id: str, record: dict[str, Any], generation: int) -> Speaker:

@@ -34,9 +34,7 @@ def command(expect: str | None, as_json: bool) -> int:
     elif result.damage:
         for damage in result.damage[:_SHOWN]:
             echo(click.style("damaged: ", fg="red", bold=True) + printable(_describe(damage)))
-        echo(
-            f"{counted(len(result.damage), 'problem')} in {counted(result.events, 'event')}. Restore the log from a backup."
-        )
+        echo(f"{counted(len(result.damage), 'problem')} in {counted(result.events, 'event')}. Restore a backup.")
     else:
         erased = f" ({result.erased:,} erased by `forget`)" * bool(result.erased)
         echo(f"The log is whole: {counted(result.events, 'event')}{erased}.")

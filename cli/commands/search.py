@@ -33,9 +33,8 @@ def command(text: str, paths: tuple[str, ...], limit: int | None, as_json: bool)
         short_id = cache(lambda id: printable(store.read.short_id(id)))
         for session, step, snippet, start, end, kind, _ in shown:
             place = click.style(short_id(session), fg="magenta") + ":" + click.style(str(step), fg="green")
-            echo(
-                f"{place} {kind}: {snippet[:start]}{click.style(snippet[start:end], fg='red', bold=True)}{snippet[end:]}"
-            )
+            found = click.style(snippet[start:end], fg="red", bold=True)
+            echo(f"{place} {kind}: {snippet[:start]}{found}{snippet[end:]}")
     if not matches:
         echo("No step holds that text.", err=True)
     elif len(shown) < len(matches):

@@ -93,7 +93,8 @@ def first(fields: Fields, *names: str) -> Any:
 
 def first_text(fields: Fields, *names: str) -> str | None:
     for name in names:
-        value = fields.get(name)
+        if (value := fields.get(name)) is None:
+            continue
         if isinstance(value, list) and all(isinstance(part, str) for part in value):
             value = "; ".join(value)
         if text := (as_text(value) or "").strip():

@@ -16,7 +16,9 @@ from tracestore.ingest.report import Options, Result, Status
 from tracestore.ingest.scrubbing import doomed_sessions, without_sessions
 from tracestore.log.chain import Batch, short_digest
 from tracestore.log.evidence import Change
+from tracestore.log.frames import Shelf
 from tracestore.log.sources import Origin, Reading, Source, now
+from tracestore.log.tellings import Telling
 from tracestore.sdk import Adapter, Content, Record, Sample, Transcript
 from tracestore.text import counted
 
@@ -29,6 +31,13 @@ class Capture:
         self.formats = formats
         self._catalog = catalog
         self._options = options
+        self._shelf = Shelf(keeps_actions=True)
+        self._tellings: dict[str, Telling] = {}
+
+    @property
+    def fresh_tellings(self) -> dict[str, Telling]:
+        """What was just written, by stream, unless it was too much to keep decoded."""
+        return self._tellings if self._shelf.kept_all_actions else {}
 
     def take(self, path: str, content: Content, adapter: Adapter | None = None, whole: str | None = None) -> Result:
         """`whole` is the database that the source is a part of. Nothing is stored of a source that is refused."""
@@ -98,7 +107,7 @@ class Capture:
         if change is None and origin == source.origin and source.is_read:
             return result_of(source, "unchanged")
         links = sorted(set(links_of(adapter, origin.path, content))) if adapter.joint else []
-        out = None if links else decode(adapter, [(origin, content)])
+        out = None if links else decode(adapter, [(origin, content)], shelf=self._shelf)
         doomed = doomed_sessions(out, self._catalog.forgotten) if out else set()
         if out and doomed:
             if len(doomed) == len(out._sessions):
@@ -117,6 +126,9 @@ class Capture:
         reconciler = Reconciler(self.batch, origin.format, [(source.id, source.evidence.generation)], is_new)
         reconciler.sync(out, leave_out=doomed, may_supersede=not origin.scrubbed)
         finish_reading(self.batch, [source], out, reconciler.extended())
+        out.clear()  # Drafts and their transcript refer to each other, and would wait for the garbage collector.
+        if self._shelf.kept_all_actions:
+            self._tellings |= {stream: reconciler.tellings[stream] for stream in reconciler.extended()}
         return result_of(source, "new" if is_new else "updated" if self.batch.added > events_before else "unchanged")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.formats import SHAPE_ERRORS
+from tracestore.log.frames import Shelf
 from tracestore.log.sources import Origin
 from tracestore.sdk import Adapter, Content, Record, Transcript
 
@@ -60,8 +61,11 @@ class Decoding:
         return self.out
 
 
-def decode(adapter: Adapter, sources: Sequence[tuple[Origin, Content]], track_owners: bool = False) -> Transcript:
+def decode(
+    adapter: Adapter, sources: Sequence[tuple[Origin, Content]], track_owners: bool = False, shelf: Shelf | None = None
+) -> Transcript:
     decoding = Decoding(adapter, [(origin.path, origin.scope) for origin, _ in sources], track_owners)
+    decoding.out._shelf = shelf or decoding.out._shelf
     for index, (_, content) in enumerate(sources):
         decoding.feed(adapter.records(content), index)
     return decoding.flush()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -19,7 +20,7 @@ from tracestore.log.chain import Batch
 from tracestore.store import Store
 from tracestore.workers import in_groups, spread
 
-_GROUP_BYTES = 4 << 20
+_GROUP_BYTES = 3 << 20
 _BYTES_PER_FILE = 10_000  # What merely opening and recognising a file costs, in bytes of decoding.
 
 
@@ -28,6 +29,7 @@ def read_files(
 ) -> dict[str, list[Result]]:
     """The results for each file: several for a database or an archive."""
     formats = Formats(store.settings, options.format)
+    store.load_rules()  # Once for all workers, and wrong settings are refused before anything is written.
     results: dict[str, list[Result]] = {file.path: [] for file in files}
     with ExitStack() as cleanup:
         members = unpack_archives(files, results, cleanup)
@@ -41,7 +43,6 @@ def read_files(
                 for file, of_file in zip(group, of_group, strict=True):
                     results[members[file]] += of_file
                     done += file.size
-                store.prepare()
                 if progress:
                     progress(done, total)
     complete_linked(store, list(results.values()))
@@ -54,7 +55,8 @@ def _rounds(store: Store, files: list[Candidate]) -> list[list[Candidate]]:
     """New paths go first: a rotated log must be found under its new name before its old name is seen rewritten."""
     catalog = Catalog(store)
     rounds: list[list[Candidate]] = [[], []]
-    for file in files:
+    # Subagents' logs lie deeper or are shorter. With them first, their parent is projected only once.
+    for file in sorted(files, key=lambda file: (os.path.dirname(file.path) + "/~", file.size)):
         rounds[catalog.at(file.path) is not None].append(file)
     return [round for round in rounds if round]
 
@@ -66,6 +68,7 @@ def _read_group(
         capture = Capture(Batch(store.log), catalog, formats, options)
         results = [read_file(capture, file) for file in together]
         capture.batch.commit()
+        store.project_fresh(capture.fresh_tellings)
         return results
 
     try:

@@ -8,12 +8,14 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from tracestore.errors import storage_failure
 from tracestore.ingest.report import Options, Report, Result
 from tracestore.ingest.survey import Candidate, survey
 from tracestore.store import Store
 from tracestore.views.freshness import installation_stamp
+from tracestore.workers import meanwhile
 
 # Bytes done and bytes in all.
 Progress = Callable[[int, int], None]
@@ -54,11 +56,20 @@ def ingest_files(
     how = f" {zlib.crc32(repr((options, store.settings.table('mappings'), installation_stamp())).encode()):x}"
     results = _already_seen(store, files, how)
     if pending := [file for path, file in files.items() if path not in results]:
-        from tracestore.ingest.pipeline import read_files
+        # Making the views and loading the adapters and rules are both mostly imports, so they go side by side.
+        with meanwhile(partial(_make_views, store), store.jobs if store.log.end() <= 1 else 1, store.close):
+            from tracestore.ingest.pipeline import read_files
 
-        results |= read_files(store, pending, options, progress)
+            results |= read_files(store, pending, options, progress)
         _remember(store, pending, results, how)
     return results
+
+
+def _make_views(store: Store) -> None:
+    # In a process of its own. sqlite-utils would load these where installed, which takes longer than all else.
+    for unused in ("numpy", "pandas"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
+    store.index()
 
 
 def _find(path: str, store: Store, cleanup: ExitStack) -> list[Candidate | Result]:

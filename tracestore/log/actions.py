@@ -13,6 +13,7 @@ from tracestore.log.frames import Frame
 from tracestore.model import Kind, Outcome
 
 ActionKind = Kind | Literal["text"]
+_TEXT = {str, type(None)}
 
 
 @dataclass(slots=True)
@@ -62,9 +63,14 @@ class Usage:
 def pack_action(action: Action) -> bytes:
     """A zstd frame of the fields as a JSON array, in the order above. New fields may only be added at the end."""
     a = action
-    fields = [a.kind, _text(a.tool), a.input, _text(a.output), a.details, a.outcome, _text(a.time), _text(a.ended)]
+    # Adapters pass on what the log holds, and a damaged log can hold anything in any field.
+    if not _TEXT.issuperset(map(type, (a.tool, a.output, a.time, a.ended, a.item, a.child, a.within))):
+        for name in ("tool", "output", "time", "ended", "item", "child", "within"):
+            setattr(a, name, _text(getattr(a, name)))
+    fields = [a.kind, a.tool, a.input, a.output, a.details, a.outcome, a.time, a.ended]
+    a.inherited, a.dropped = bool(a.inherited), bool(a.dropped)
     if a.item is not None or a.child or a.within or a.inherited or a.dropped or a.parallel:
-        fields += [_text(a.item), _text(a.child), _text(a.within), bool(a.inherited), bool(a.dropped)]
+        fields += [a.item, a.child, a.within, a.inherited, a.dropped]
     if a.parallel:
         fields.append(True)
     return compress(orjson.dumps(fields))
@@ -75,5 +81,4 @@ def unpack_action(frame: Frame) -> Action:
 
 
 def _text(value: object) -> str | None:
-    # Adapters pass on what the log holds, and a damaged log can hold anything in any field.
     return value if value is None or type(value) is str else orjson.dumps(value).decode()

@@ -41,6 +41,15 @@ class Event(NamedTuple):
     topic: str
     state: bytes
 
+    # With these it serves as eventsourcing's StoredEvent, which costs more to make than an event costs to insert.
+    @property
+    def originator_id(self) -> str:
+        return self.stream
+
+    @property
+    def originator_version(self) -> int:
+        return self.version
+
     @property
     def hash(self) -> bytes:
         return self.state[:HASH_BYTES]

@@ -158,7 +158,7 @@ class PostgresLog(Log):
 
 
 def _passwords_in(url: str) -> list[str]:
-    """Also the pieces into which a password with a bare @ or / is split, since libpq then quotes them as host or port."""
+    """Also the pieces of a password with a bare @ or /, since libpq then quotes them as host or port."""
     in_authority = re.findall(r"://[^:]*:(.*)@", url)
     whole = [*in_authority, *re.findall(r"password=([^&]*)", url)]
     pieces = [piece for password in in_authority for piece in re.split(r"[@/:?]", password) if len(piece) > 1]

@@ -15,7 +15,7 @@ from tracestore.log.backend import Conflict, Log
 from tracestore.log.events import FORMAT, Event
 
 if TYPE_CHECKING:
-    from eventsourcing.sqlite import SQLiteApplicationRecorder
+    from eventsourcing.sqlite import SQLiteAggregateRecorder
 
 FILE_NAME = "log.db"
 
@@ -31,18 +31,15 @@ class SqliteLog(Log):
         self.path = os.path.join(folder, FILE_NAME)
         self._lock = os.path.join(folder, "log.lock")
         self._readers = PerThread(lambda: connect(self.path, read_only=True))
-        self._recorder: SQLiteApplicationRecorder | None = None
+        self._recorder: SQLiteAggregateRecorder | None = None
         if not os.path.exists(self.path):
             self._create(first)
         self._refuse_newer(self._rows("pragma user_version")[0][0])
 
     def append(self, events: Sequence[Event]) -> None:
-        from eventsourcing.persistence import StoredEvent
-
-        stored = [StoredEvent(*event) for event in events]
         with self._writing():
             self._recorder = self._recorder or _recorder(self.path)
-            self._recorder.insert_events(stored)
+            self._recorder.insert_events(events)  # type: ignore[arg-type]
 
     def erase(self, states: Iterable[Event], then: Sequence[Event]) -> None:
         update = (
@@ -83,7 +80,7 @@ class SqliteLog(Log):
             ) from None
 
     def _create(self, first: Event | None) -> None:
-        from eventsourcing.persistence import StoredEvent
+        from eventsourcing.sqlite import SQLiteApplicationRecorder
 
         with self._writing():
             if os.path.exists(self.path):
@@ -98,29 +95,32 @@ class SqliteLog(Log):
             recorder = _recorder(unfinished)
             with recorder.datastore.transaction(commit=True) as cursor:
                 cursor.execute(f"pragma user_version = {FORMAT}")
-            recorder.create_table()
-            recorder.insert_events([StoredEvent(*(first or self._first_event()))])
+            SQLiteApplicationRecorder(recorder.datastore).create_table()
+            recorder.insert_events([first or self._first_event()])  # type: ignore[list-item]
             recorder.datastore.close()
             os.replace(unfinished, self.path)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        from eventsourcing.persistence import IntegrityError, PersistenceError
-
         try:
             with exclusive(self._lock):
                 yield
-        except (IntegrityError, sqlite3.IntegrityError):
-            raise Conflict from None
-        except (PersistenceError, sqlite3.Error, OSError) as error:
-            raise storage_failure(self.name, error) from None
+        except Exception as error:
+            from eventsourcing.persistence import IntegrityError, PersistenceError
+
+            if isinstance(error, (IntegrityError, sqlite3.IntegrityError)):
+                raise Conflict from None
+            if isinstance(error, (PersistenceError, sqlite3.Error, OSError)):
+                raise storage_failure(self.name, error) from None
+            raise
 
 
-def _recorder(path: str) -> SQLiteApplicationRecorder:
-    from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
+def _recorder(path: str) -> SQLiteAggregateRecorder:
+    """It inserts a batch in one statement. The application recorder would insert row by row, to report positions."""
+    from eventsourcing.sqlite import SQLiteAggregateRecorder, SQLiteDatastore
 
     datastore = SQLiteDatastore(file_uri(path), lock_timeout=BUSY_SECONDS, pool_size=1, originator_id_type="text")
     with datastore.get_connection(commit=True) as connection:
         # Else SQLite leaves stray copies of rows when it moves them, and `forget` could not reach those.
         connection.cursor().execute("pragma secure_delete = on")
-    return SQLiteApplicationRecorder(datastore)
+    return SQLiteAggregateRecorder(datastore)

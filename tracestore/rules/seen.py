@@ -51,8 +51,8 @@ def unseen_urls(trace: Trace, cited: list[tuple[Step, str]]) -> Iterator[tuple[S
         for earlier in trace.steps[done : step.n - (step.kind != "answer" or step.tool is not None)]:
             host = host_of(earlier.facts.pages[0].url) if earlier.facts.pages else None
             for text in _texts(trace, earlier, worked):
-                if any(needle in text for needle in needles):
-                    seen.update(_keys_in(text))
+                if found := [needle for needle in needles if needle in text]:
+                    seen.update(_keys_in(_lines_with(found, text)))
                 if host in hosts:
                     seen.update(url_key(f"{host}{path}") for path in _RELATIVE_LINK.findall(text))
             if host in hosts:
@@ -61,6 +61,10 @@ def unseen_urls(trace: Trace, cited: list[tuple[Step, str]]) -> Iterator[tuple[S
             done = earlier.n
         if not any(url_key(reading) in seen for reading in readings(url)):
             yield step, url
+
+
+def _lines_with(needles: list[str], text: str) -> str:
+    return "\n".join(line for line in text.split("\n") if any(map(line.__contains__, needles)))
 
 
 def _keys_in(text: str) -> Iterator[str]:

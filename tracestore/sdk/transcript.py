@@ -176,7 +176,7 @@ class SessionDraft:
                     self._out._report(Problem(entry.source, entry.line, problem))
                     action.input = action.details = None
                     frame = pack_action(action)
-                entry.held = self._out._shelf.keep(frame)
+                entry.held = self._out._shelf.keep(frame, action)
         self._unpacked.clear()
 
 
@@ -216,9 +216,13 @@ class Transcript:
         draft = self._sessions.get(id)
         if draft is None:
             draft = self._sessions[id] = SessionDraft(self, id, logged_id)
-        if self._owners is not None:
-            self._owners.add((id, self.at.source, self.at.index))
+        self.claim(draft)
         return draft
+
+    def claim(self, draft: SessionDraft) -> None:
+        """Says that the current record belongs to this session, for a decoder that already has its draft."""
+        if self._owners is not None:
+            self._owners.add((draft.id, self.at.source, self.at.index))
 
     def rename(self, draft: SessionDraft, logged_id: str, unique: bool | None = None) -> None:
         """Gives a session the id that the log turned out to mean. What was stored under the old one is superseded."""
@@ -237,7 +241,8 @@ class Transcript:
     def clear(self) -> None:
         """Drops every draft, for a decoder that derives them anew in each `flush`."""
         self._sessions.clear()
-        self._shelf = Shelf()
+        if not self._shelf.kept_all_actions:
+            self._shelf = Shelf()
 
     def warn(self, message: str) -> None:
         """Reports a problem with the current record."""

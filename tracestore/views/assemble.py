@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
@@ -14,8 +14,8 @@ import zstandard
 
 from tracestore.classify.classifier import Classifier
 from tracestore.log.actions import unpack_action
-from tracestore.log.events import damaged, source_of
-from tracestore.log.frames import Frame, Shelf
+from tracestore.log.events import SOURCE_ID_LENGTH, damaged, source_of
+from tracestore.log.frames import Frame, Fresh, Shelf
 from tracestore.log.tellings import Telling, Told
 from tracestore.model import Body, Session, Spend, Step
 from tracestore.settings import Settings
@@ -23,6 +23,9 @@ from tracestore.views.database import Views
 from tracestore.views.merge import Merged, merge
 
 T = TypeVar("T")
+_TELLINGS = f"""
+    select stream, path, tags from tellings left join sources on id = substr(stream, 1, {SOURCE_ID_LENGTH})
+    where session = ?"""
 # Past about this much memory in one family, bodies stay packed until they are asked for.
 _UNPACKED_BUDGET = 16 << 20
 
@@ -55,6 +58,7 @@ class Assembler:
         # By family, or a session with many subagents would push itself out.
         self._memories: Callable[[str], dict[str, _Memory]] = lru_cache(remember)(lambda _: {})
         self._remembers = remember > 0
+        self.fresh: dict[str, Telling] = {}  # Tellings that need not be read from the log again.
 
     def family(self, id: str) -> list[Assembled]:
         """The session and all its subagents, parents first. Empty where it does not exist."""
@@ -78,7 +82,7 @@ class Assembler:
     def unnumbered_step(self, session: str, key: str, told: Told, stream: str) -> tuple[Step, bool, bool]:
         """A step not yet numbered; whether it is text that may end a turn; whether the log marks it as a copy."""
         try:
-            action = unpack_action(told.frame)
+            action = told.frame.action if type(told.frame) is Fresh else unpack_action(told.frame)
         except (ValueError, TypeError, zstandard.ZstdError):
             raise damaged(stream, told.version) from None
         kind, facts, summary = self._classify(action)
@@ -90,15 +94,17 @@ class Assembler:
             body, kind = _PackedBody(told.frame), _shared(kind)
             action.tool, action.outcome = _shared(action.tool), _shared(action.outcome)
         step = Step(
-            *(session, 0, 0, key, kind, action.tool, action.outcome, action.time, action.ended, summary, facts),
-            *(action.inherited, action.dropped, action.child, action.within, "", 0, body, action.parallel),
-        )
+            session, 0, 0, key, kind, action.tool, action.outcome, action.time, action.ended, summary, facts,
+            action.inherited, action.dropped, action.child, action.within, "", 0, body, action.parallel,
+        )  # fmt: skip
         return step, action.kind == "text", action.inherited
 
     def _session(self, id: str, memories: dict[str, _Memory]) -> Assembled | None:
         memory = memories.setdefault(id, _Memory()) if self._remembers else _Memory()
-        for (stream,) in self._views.rows("select stream from tellings where session = ?", id):
-            memory.tellings.setdefault(stream, Telling(stream, self._shelf)).catch_up(self._views.log)
+        for stream, *source in self._views.rows(_TELLINGS, id):
+            self._sources[source_of(stream)] = source[0] or "", source[1] or "{}"
+            telling = memory.tellings.get(stream) or self.fresh.get(stream) or Telling(stream, self._shelf)
+            memory.tellings[stream] = telling.catch_up(self._views.log)
         merged = merge(memory.tellings.values(), lambda stream: self._source(source_of(stream))[0])
         if merged is None:
             return None
@@ -106,7 +112,7 @@ class Assembler:
         session = Session(
             *(id, header["name"], header["format"], header["title"], header["parent"]),
             status=header["status"],
-            tags=self._tags(merged),
+            tags=self._tags(merged, memory.tellings),
             blind=frozenset(header["blind"]),
             path=self._source(source_of(merged.streams[0]))[0],
         )
@@ -125,6 +131,7 @@ class Assembler:
 
     def _add_steps(self, assembled: Assembled, memory: _Memory) -> None:
         session = assembled.session
+        paths = {stream: self._source(source_of(stream))[0] for stream in memory.tellings}
         turn = 0
         closing_text: list[Step] = []
         for n, (key, told, stream) in enumerate(assembled.places, start=1):
@@ -146,7 +153,7 @@ class Assembler:
                 closing_text.clear()
             place = told.place
             step.n, step.turn, step.line = n, turn or 1, place[1]
-            step.path = self._source(place[2] if len(place) > 2 else source_of(stream))[0]
+            step.path = self._source(place[2])[0] if len(place) > 2 else paths[stream]
             session.steps.append(step)
         _call_answers(closing_text)
 
@@ -160,11 +167,10 @@ class Assembler:
             time = (step.time if step else None) or session.started
             session.spends.append(Spend(n, _shared(model), given, output, read, write, cost, time, inherited))
 
-    def _tags(self, merged: Merged) -> dict[str, Any]:
+    def _tags(self, merged: Merged, streams: Iterable[str]) -> dict[str, Any]:
         """The log's own, then those given at ingest, then those that users added."""
         tags = dict(merged.header["tags"])
-        streams = self._views.rows("select stream from tellings where session = ?", merged.header["id"])
-        given = sorted(self._source(source_of(stream)) for (stream,) in streams)
+        given = sorted(self._source(source_of(stream)) for stream in streams)
         added = self._views.rows(
             "select tags from notes where session = ? and tags is not null order by version", merged.header["id"]
         )

@@ -43,6 +43,13 @@ class Views:
         return dict(self.rows("select key, value from meta"))
 
     @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Many `rows` under one read lock, and of one state."""
+        with self._readers.get() as connection:
+            connection.execute("begin")
+            yield
+
+    @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One short transaction. Long work is done before it, so that no process waits long."""
         with nullcontext() if self.in_memory else exclusive(self._lock), self._writers.get() as connection:
@@ -88,7 +95,9 @@ class Views:
                         os.remove(path + suffix)
             os.close(os.open(unfinished, os.O_WRONLY | os.O_CREAT, 0o600))
             with closing(connect(unfinished)) as connection:
-                connection.executescript("pragma synchronous = off; pragma journal_mode = memory")
+                connection.executescript(
+                    "pragma page_size = 16384; pragma synchronous = off; pragma journal_mode = memory"
+                )
                 self._create(connection)
                 connection.execute("pragma journal_mode = wal")
             os.replace(unfinished, self.path)

@@ -33,7 +33,9 @@ def merge(tellings: Iterable[Telling], path_of: Callable[[str], str]) -> Merged 
         return None
     newest = described[0][1]["generation"]
     counted = [t for t, header in described if header["generation"] == newest and not header["describes_only"]]
-    usages = {key: usage for telling in reversed(counted) for key, usage in telling.usages.items()}
+    usages = counted[-1].usages
+    for telling in counted[-2::-1]:
+        usages = usages | telling.usages
     header = _merge_headers([header for _, header in described])
     return Merged(header, _merge_steps(counted), usages, [telling.tip.stream for telling in counted])
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tracestore.log.events import source_of
+from tracestore.log.tellings import Telling
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import Settings
 from tracestore.views import rows
@@ -47,6 +48,21 @@ class Projection:
             if not any([*spread(partial(self._project, clock), groups, jobs, before_fork)]):
                 return
 
+    def run_fresh(self, tellings: dict[str, Telling]) -> None:
+        """A subagent of an earlier session stays dirty, so that its parent is redone once and not for each."""
+        clock = int(self._views.meta()["clock"])
+        fresh = {telling.header["id"] for telling in tellings.values() if telling.header}
+        families = [
+            (root, stale)
+            for root, stale in self._families(fresh)
+            if root in fresh or not self._views.rows("select 1 from tellings where session = ?", root)
+        ]
+        self._assembler.fresh = tellings
+        try:
+            self._project(clock, families)
+        finally:
+            self._assembler.fresh = {}
+
     def _long_sessions_of_others(self, sources: Collection[str]) -> set[str]:
         told = self._views.rows("select session, stream from dirty join tellings using (session)")
         ours = {session for session, stream in told if source_of(stream) in sources}
@@ -72,7 +88,8 @@ class Projection:
             for top in [root, *sorted(stale)]:
                 if top not in stale:
                     continue
-                members = {member.session.id: member for member in self._assembler.family(top)}
+                with self._views.snapshot():
+                    members = {member.session.id: member for member in self._assembler.family(top)}
                 ready += [self._rows(members[id], clock) for id in members if id in stale] or [rows.Projected(top)]
                 steps += sum(len(member.places) for member in members.values())
                 stale -= {top, *members}
