@@ -8,6 +8,7 @@ from typing import Any
 from tracestore.adapters.decision_log.actions import ROLE_KEYS, ActionWriter, find_roles, kind_of, split, uniqueness
 from tracestore.adapters.decision_log.fields import KNOWN, Fields, name_of
 from tracestore.adapters.decision_log.items import ItemWriter, is_an_item, sums_up_an_item
+from tracestore.adapters.decision_log.nesting import is_grouped, regrouped
 from tracestore.adapters.decision_log.reading import first_records, loose_records
 from tracestore.adapters.native_lines import LineWriter
 from tracestore.classify.names import role_by_name
@@ -17,6 +18,10 @@ from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript
 ONLY_SESSION = "run"
 # Other programs log messages, errors and requests by session too. These tell of an agent.
 _OF_AN_AGENT = frozenset(("plan", "search", "fetch", "think", "verify", "review", "prompt", "answer"))
+# Keys that say what a list holds, and not whose it is.
+_LISTS = frozenset(
+    "actions calls data decisions entries events history items log logs records results steps tool_calls trace".split()
+)
 
 
 class DecisionLog(Adapter):
@@ -36,7 +41,7 @@ class DecisionLog(Adapter):
 
 
 def _is_known(column: str) -> bool:
-    return len(column) < 60 and (name_of(column) in KNOWN or name_of(column) in ROLE_KEYS)
+    return len(column) < 60 and (name_of(column) in KNOWN or name_of(column) in ROLE_KEYS or is_grouped(column))
 
 
 def _agent_kind(record: Fields, roles: dict[str, str]) -> str | None:
@@ -83,7 +88,7 @@ def _unwrapped(record: Any, depth: int = 3) -> Iterator[Fields]:
     elif depth and any(isinstance(value, (list, dict)) for value in record.values()) and not _is_a_call(record):
         yield from _records_in(record, depth)
     else:
-        yield record
+        yield regrouped(record)
 
 
 def _is_a_call(record: Fields) -> bool:
@@ -93,19 +98,40 @@ def _is_a_call(record: Fields) -> bool:
 
 def _records_in(record: Fields, depth: int) -> Iterator[Fields]:
     lists = {key: value for key, value in record.items() if isinstance(value, list) and _holds_records(value, depth)}
+    if len(record) > len(lists):
+        # Beside other fields, a list under `verify` is the rounds of this one item.
+        lists = {key: value for key, value in lists.items() if name_of(key) != "verify"}
     if lists:
         own = {key: value for key, value in record.items() if key not in lists}
         shared = _shared_with_children(own)
-        for children in lists.values():
+        for key, children in lists.items():
             for child in _unwrapped(children, depth):
-                yield shared | child
+                yield (shared if own else _named_by(key, child)) | child
         holds_items = not _is_a_call(first := next(iter(lists.values()))[0]) and sums_up_an_item(first)
         if sums_up_an_item(own) or ("session" in find_roles(shared) and not holds_items):
             yield shared | own
-    elif not sums_up_an_item(record) and all(isinstance(v, dict) and sums_up_an_item(v) for v in record.values()):
+    elif _is_items_by_id(record):
         yield from ({"id": key} | value for key, value in record.items())
     else:
-        yield record
+        yield regrouped(record)
+
+
+def _is_items_by_id(record: Fields) -> bool:
+    return all(
+        isinstance(value, dict) and name_of(key) not in ("verify", "deep_think") and sums_up_an_item(value)
+        for key, value in record.items()
+    )
+
+
+def _named_by(key: str, child: Fields) -> Fields:
+    """In `{"run-1": [...], "run-2": [...]}` the keys are the only names that the actions' sessions have."""
+    roles = find_roles(child)
+    is_name = name_of(key) not in _LISTS and kind_of(key) is None
+    return (
+        {"session": key}
+        if is_name and _is_action(child, roles) and roles.keys().isdisjoint(("session", "item"))
+        else {}
+    )
 
 
 def _holds_records(values: list[Any], depth: int) -> bool:

@@ -164,6 +164,8 @@ class ActionWriter:
             kind = line["kind"] = None
         tool = roles.get("tool") or (word if kind is None or kind in CALL_KINDS else None)
         given = embedded(roles.get("input"))
+        if kind in CALL_KINDS and kind != "tool":
+            rest = _opened(rest, kind)
         line |= {
             "kind": kind,
             "tool": tool and tool.strip(),
@@ -213,6 +215,16 @@ class ActionWriter:
         if usage or any(key in rest for key in USAGE_KEYS if key != "model"):
             usage |= {key: rest.pop(key) for key in USAGE_KEYS if key in rest}
         return usage or None
+
+
+def _opened(rest: Fields, kind: str) -> Fields:
+    """The fields beside an action, with those in a second payload or under the action's own name."""
+    inner: Fields = {}
+    outer = dict(rest)
+    for key, value in rest.items():
+        if isinstance(value, dict) and (name_of(key) in ROLES["input"] or kind_of(key) == kind):
+            inner |= outer.pop(key)
+    return inner | outer
 
 
 def moment(value: Any) -> str | None:

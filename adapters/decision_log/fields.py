@@ -45,7 +45,8 @@ _SYNONYMS = by_spelling(
     cost="cost_usd",
     verify="verification verify_status verify_result verification_status verification_result",
     deep_think_used="deepthink_used used_deep_think deep_think_使用",
-    primary_source_found="primary_source has_primary_source found_primary_source",
+    primary_source_found="primary_source has_primary_source found_primary_source verify_primary_source_found",
+    date_verified="verify_date_verified",
 )
 VERIFY_FIELDS = ("primary_source_found", "date_verified", "factual_conflicts", "unsupported_claims")
 THINK_LISTS = ("confirmed_facts", "uncertainties", "conflicting_evidence", "missing_information", "options")

@@ -16,6 +16,7 @@ from tracestore.adapters.decision_log.fields import (
     name_of,
     respelled,
 )
+from tracestore.adapters.decision_log.nesting import lifted
 from tracestore.adapters.native_lines import USAGE_KEYS, LineWriter, as_id
 from tracestore.classify.spelling import as_bool, as_confidence, as_verdict
 from tracestore.model import BlindSpot
@@ -30,9 +31,11 @@ _BLIND: tuple[BlindSpot, ...] = ("prompts", "answers", "searches", "search_resul
 
 
 def sums_up_an_item(record: Fields) -> bool:
-    fields = {name_of(key): embedded(value) for key, value in record.items()}
+    fields = {name_of(key): embedded(value) for key, value in lifted(record).items()}
     if as_bool(fields.get("deep_think_used")) is not None or as_confidence(fields.get("confidence_after")) is not None:
         return True
+    if isinstance(rounds := fields.get("verify"), list) and rounds:
+        fields["verify"] = rounds[-1]
     if isinstance(fields.get("verify"), dict):
         fields = {name_of(key): value for key, value in fields["verify"].items()}
         fields["verify"] = _verdict_in(fields)
@@ -76,14 +79,15 @@ class ItemWriter:
 
     def add_to(self, session: SessionDraft, record: Fields, item: str | None) -> None:
         """Gives a session the record's tags and usage, and the steps that it stands for and the session lacks."""
-        fields = respelled(record, self.out)
+        fields = respelled(lifted(record), self.out)
         named = {name_of(key): value for key, value in fields.items()}
         time = next((time for key in ROLES["time"] if (time := moment(named.get(key)))), None)
-        written = self._lines.kinds_written.get(session.id, set())
+        written = set(self._lines.kinds_written.get(session.id, ()))
         session.started = session.started or time
-        for kind, arguments in (("think", self._think(fields)), ("verify", self._verify(fields))):
-            if arguments is not None and kind not in written:
-                line = {"id": kind, "kind": kind, "tool": "deep_think" if kind == "think" else kind}
+        steps = [("think", self._think(fields)), *self._earlier_rounds(fields), ("verify", self._verify(fields))]
+        for id, arguments in steps:
+            if arguments is not None and (kind := id.partition(".")[0]) not in written:
+                line = {"id": id, "kind": kind, "tool": "deep_think" if kind == "think" else kind}
                 self._lines.step(session, line | {"input": arguments, "item": item, "time": time}, {})
         if isinstance(fields.get("usage"), dict):
             fields |= respelled(fields.pop("usage"), self.out)
@@ -112,12 +116,20 @@ class ItemWriter:
             return None
         return {key: fields[key] for key in (*_THINK_FIELDS, *CONFIDENCES) if key in fields} | _confidence(fields)
 
+    def _earlier_rounds(self, fields: Fields) -> list[tuple[str, Fields | None]]:
+        """Leaves the last of a list under `verify`, since the fields beside it tell how the item ended."""
+        if not isinstance(fields.get("verify"), list):
+            return []
+        *earlier, fields["verify"] = fields["verify"] or [None]
+        return [(f"verify.{number}", self._verify({"verify": given})) for number, given in enumerate(earlier, 1)]
+
     def _verify(self, fields: Fields) -> Fields | None:
         given = fields.get("verify", _verdict_in(fields))
         arguments: Fields = {}
         if isinstance(given, dict):
-            arguments = respelled(fields.pop("verify"), self.out)
-            given = _verdict_in(arguments) or arguments.get("status")
+            arguments = respelled(lifted(fields.pop("verify")), self.out)
+            passed = {True: "PASS", False: "REJECT", None: None}[as_bool(arguments.get("passed"))]
+            given = _verdict_in(arguments) or arguments.get("status", passed)
             fields |= {key: arguments[key] for key in VERIFY_FIELDS if key in arguments}
         elif given is None:
             return None

@@ -163,3 +163,49 @@ def test_steps_nested_in_their_run_and_steps_with_no_run():
 )
 def test_other_files_are_not_claimed(data):
     assert not DecisionLog().sniff(sample("file", data))
+
+
+def verdicts(text):
+    with open("log", "w") as file:
+        file.write(text)
+    return {
+        session.name: [
+            (step.facts.verdict, step.facts.primary_source_found) for step in session.steps if step.kind == "verify"
+        ]
+        for session in ingested("log")
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,verify.status,verify.primary_source_found\na,PASS,FALSE\n",
+        "run_id,action,args.query,args.status,args.primary_source_found\na,search,tram,,\na,verify,,PASS,FALSE\n",
+        '{"id": "a", "verify_status": "PASS", "verify_primary_source_found": false}',
+        '{"id": "a", "verify": "PASS", "checks": {"primary_source_found": false}}',
+        '{"id": "a", "verify": {"status": "PASS", "checks": {"primary_source_found": false}}}',
+        '{"id": "a", "metrics": {"verify": "PASS", "primary_source_found": false}}',
+        '{"id": "a", "deep_think_used": false, "verify": {"passed": true, "primary_source_found": false}}',
+        '{"run": "a", "action": "verify", "args": {}, "payload": {"status": "PASS", "primary_source_found": false}}',
+        '{"run": "a", "action": "verify", "verify": {"status": "PASS", "primary_source_found": false}}',
+    ],
+)
+def test_a_false_pass_is_read_however_its_fields_are_grouped(text):
+    assert verdicts(text) == {"a": [("PASS", False)]}
+
+
+def test_two_arms_in_one_record_are_not_mixed():
+    arms = {"a": {"primary_source_found": False}, "b": {"primary_source_found": True}}
+    assert verdicts(json.dumps({"id": "x", "verify": "PASS"} | arms)) == {"x": [("PASS", None)]}
+
+
+@pytest.mark.parametrize("rounds", [["RESEARCH_MORE", "PASS"], [{"status": "RESEARCH_MORE"}, FALSE_PASS]])
+def test_a_list_under_verify_is_the_rounds_of_one_item(rounds):
+    text = json.dumps({"id": "a", "verify": rounds, "primary_source_found": False})
+    assert verdicts(text) == {"a": [("RESEARCH_MORE", None), ("PASS", False)]}
+
+
+def test_lists_of_actions_are_named_by_their_keys():
+    actions = [{"action": "search", "query": "tram"}, {"action": "verify"} | FALSE_PASS]
+    assert verdicts(json.dumps({"a": actions, "b": actions})) == {"a": [("PASS", False)], "b": [("PASS", False)]}
+    assert list(verdicts(json.dumps({"steps": actions}))) == ["run"]
