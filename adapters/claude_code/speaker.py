@@ -23,6 +23,8 @@ _NOT_TYPED = (
 _INJECTED = re.compile(r"\s*<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?(?:</\1>\s*|\Z)", re.S)
 _COMMAND_PARTS = re.compile(r"<command-(?:name|args)>(.*?)</command-(?:name|args)>", re.S)
 _AGENT_ID = re.compile(r"^agentId: ([\w-]+)", re.M)
+# Side requests, such as `agent-acompact-*`, replay calls that the main agent made.
+_STARTED_BY_A_CALL = re.compile(r"agent-[0-9a-f]+\.")
 DELEGATING_TOOLS = ("Task", "Agent")
 
 
@@ -38,7 +40,7 @@ class Speaker:
         self.out = out
         self.logged_id = logged_id
         self.draft: SessionDraft = out.session(logged_id)
-        self.draft.generation = generation
+        self.draft.generation, self.draft.describes_only = generation, False
         # A fork copies its history and does not say from where, so any session may hold copies.
         self.draft.sharing = "borrows"
         self.has_prompt = False
@@ -158,6 +160,7 @@ class Speaker:
         if action.tool in DELEGATING_TOOLS:
             if agent := structured.get("agentId") or next(reversed(_AGENT_ID.findall(text)), None):
                 action.child = self.out.identify(subagent_id(session_id, agent))
+                self._adopt(subagent_id(session_id, agent))
         elif action.tool == "WebFetch" and structured:
             action.details = {name: structured[name] for name in ("url", "code", "codeText") if name in structured}
         elif action.tool == "WebSearch" and structured and "Links: [" not in text:
@@ -166,6 +169,13 @@ class Speaker:
             action.details = {"structuredContent": mcp["structuredContent"]}
         elif structured.get("interrupted") and outcome == "ok":
             action.outcome = "cancelled"
+
+    def _adopt(self, child_id: str) -> None:
+        """A nested subagent's own transcript names only the top session, so its caller's word ranks higher."""
+        if self.draft.parent and _STARTED_BY_A_CALL.match(self.logged_id) and child_id != self.logged_id:
+            child = self.out.session(child_id)
+            if child.id != self.draft.parent:
+                child.describes_only, child.parent, child.rank = not len(child), self.draft.id, 1
 
     def _said(self, record: dict[str, Any], text: str, logged_time: object) -> None:
         key, time = self.key_of(record), timestamp(logged_time)

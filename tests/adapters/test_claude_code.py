@@ -1,7 +1,8 @@
-from itertools import count
+from itertools import count, permutations
 
 import orjson
 import pytest
+from harness import ingested, write_lines
 from told import FORMATS, told
 
 from tracestore.adapters.claude_code import ClaudeCode
@@ -195,3 +196,24 @@ def test_a_long_preamble_does_not_hide_a_conversation():
 @pytest.mark.parametrize("path", ["p/agent-a1.meta.json", "p/sessions-index.json", f"p/{SESSION}/tool-results/a.json"])
 def test_side_files_are_ignored(path):
     assert ADAPTER.ignores(Sample(path, Content(b"{}")))
+
+
+def test_a_nested_subagent_belongs_to_its_caller_in_any_order():
+    def delegating(child, **fields):
+        started = reply(call(f"to-{child}", "Agent", prompt="look"), **fields)
+        return [user("go", **fields), started, result(f"to-{child}", f"agentId: {child}", **fields)]
+
+    files = [
+        write_lines("main.jsonl", *delegating("a1"), *delegating("a3")),
+        write_lines("agent-a1.jsonl", *delegating("a2", isSidechain=True, agentId="a1")),
+        write_lines("agent-a2.jsonl", user("look", isSidechain=True, agentId="a2")),
+    ]
+    replayed = write_lines("agent-acompact-1.jsonl", *delegating("a1", isSidechain=True, agentId="acompact-1"))
+    for order in permutations(files):
+        parents = {session.name: session.parent for session in ingested(*order, replayed)}
+        assert parents == {
+            SESSION: None,
+            "agent-a1": SESSION,
+            "agent-a2": f"agent-a1.{SESSION}",
+            "agent-acompact-1": SESSION,
+        }

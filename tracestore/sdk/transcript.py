@@ -68,6 +68,7 @@ class SessionDraft:
         # sessions, and the views count it for one of them. Only a session that "borrows" can lose it.
         self.sharing: Literal["none", "lends", "borrows"] = "none"
         # True for an index that only describes a session. It then shows once another source has told it.
+        # With a higher `rank` than that source's, the index's `parent` wins.
         self.describes_only = False
         self._out = out
         self._home = out.at.source

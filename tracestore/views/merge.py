@@ -45,6 +45,8 @@ def _merge_headers(headers: list[dict[str, Any]]) -> dict[str, Any]:
     for other in headers[1:]:
         for field in ("title", "parent", "started", "status"):
             merged[field] = merged[field] or other[field]
+        if other["describes_only"] and other["rank"] > merged["rank"]:
+            merged["parent"] = other["parent"] or merged["parent"]
         merged["tags"] = other["tags"] | merged["tags"]
         if merged["name"] == merged["id"]:
             merged["name"] = other["name"]
