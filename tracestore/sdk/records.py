@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from tracestore.sdk._abridging import abridged
 from tracestore.sdk.content import MAX_RECORD_BYTES, Content, decode_line, too_large
 from tracestore.sdk.values import LENIENT, parse_json, tame
 
@@ -64,6 +65,8 @@ def json_records(content: Content) -> Iterator[Record]:
 
 def opening_records(content: Content) -> Iterator[Record]:
     """`json_records` for recognising a format: of a file that does not open as JSON, only the start is read."""
+    if (value := abridged(content)) is not None:
+        return iter([Record(value, content.first_line)])
     if _OPENS_JSON.match(content.head) or _OPENS_JSON.match(content.start().lstrip()):
         return json_records(content)
     start = content.start()
