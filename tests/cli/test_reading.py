@@ -138,3 +138,9 @@ def test_a_users_tool_names_apply_to_what_is_already_stored():
     assert run(*query).json == [{"kind": "tool", "confidence": None}]
     Path("tracestore.toml").write_text('[tools]\nthink = ["kangaeru"]\n')
     assert run(*query).json == [{"kind": "think", "confidence": 0.4}]
+
+
+def test_a_wrong_column_is_answered_from_the_tables_of_the_query():
+    assert "`verdict` is a column of `steps`" in run("sql", "select verdict from sessions", DEMO).err
+    assert "`verdict`" in run("sql", "select verdit from steps", DEMO).err
+    assert "verdict" not in run("sql", "select verdit from sessions", DEMO).err

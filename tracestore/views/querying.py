@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -56,7 +57,7 @@ class Queries:
             if "interrupted" in str(error) and time.monotonic() <= deadline:
                 raise KeyboardInterrupt from None
             failure, self._failure = self._failure, None
-            raise failure or self._explain(str(error), seconds) from None
+            raise failure or self._explain(str(error), query, seconds) from None
         finally:
             cursor.close()
         self.save_rates()
@@ -109,7 +110,7 @@ class Queries:
         estimates = [prices.estimate(*spend) for spend in orjson.loads(decompress(unpriced))]
         return None if None in estimates else round(sum(filter(None, estimates), logged or 0.0), 10)
 
-    def _explain(self, problem: str, seconds: float | None) -> QueryError:
+    def _explain(self, problem: str, query: str, seconds: float | None) -> QueryError:
         wrong = problem.rpartition(": ")[2].rpartition(".")[2]
         if "interrupted" in problem:
             return QueryError(f"the query ran past its limit of {seconds:g} s", "narrow it, for instance by session")
@@ -118,9 +119,15 @@ class Queries:
         if problem.startswith("no such table"):
             return QueryError(f"wrong SQL: {problem}", nearest_name(wrong, PUBLIC_TABLES))
         if problem.startswith("no such column"):
-            described = (self._connections.get().execute(f"pragma table_info({table})") for table in PUBLIC_TABLES)
-            columns = {row[1] for table in described for row in table}
-            return QueryError(
-                f"wrong SQL: {problem}", nearest_name(wrong, columns - {wrong}) + " (text needs 'quotes')"
-            )
+            return QueryError(f"wrong SQL: {problem}", self._column_hint(wrong, query))
         return QueryError(f"wrong SQL: {problem}", "`tracestore sql --help` lists the tables and their columns")
+
+    def _column_hint(self, wrong: str, query: str) -> str:
+        run = self._connections.get().execute
+        columns = {table: {row[1] for row in run(f"pragma table_info({table})")} for table in PUBLIC_TABLES}
+        named = re.findall(r"(?:from|join|,)\s+(\w+)", query.lower())
+        used = [table for table in PUBLIC_TABLES if table in named] or PUBLIC_TABLES
+        if owners := [f"`{table}`" for table in PUBLIC_TABLES if wrong in columns[table] and table not in used]:
+            return f"`{wrong}` is a column of {' and '.join(owners)}"
+        at_hand = {column for table in used for column in columns[table]}
+        return nearest_name(wrong, at_hand - {wrong}) + " (text needs 'quotes')"
