@@ -209,3 +209,12 @@ def test_pushing_copies_everything_once(store, tmp_path):
 def test_search_reads_the_log(store):
     take(store, "run.jsonl", prompt("東京の天気"), call("a", output="Rain in KYOTO"))
     assert [(hit["step"], hit["snippet"]) for hit in run("search", "kyoto", "--json").json] == [(2, "Rain in KYOTO")]
+
+
+def test_moved_files_that_open_alike_are_each_known(store):
+    for number in range(5):
+        take(store, f"old/{number}.jsonl", prompt("same", "news-01"), *calls(number + 1, "news-01"))
+    before = sorted(sessions(store, "id, steps"))
+    Path("old").rename("new")
+    assert ingest(store, ["new"]).counts == {"updated": 5}
+    assert sorted(sessions(store, "id, steps")) == before

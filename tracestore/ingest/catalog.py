@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import count
 
@@ -11,7 +12,6 @@ from tracestore.errors import UnreadableLog
 from tracestore.ingest.opening import SQLITE_MAGIC, Decompressed, file_content, is_compressed
 from tracestore.log.chain import short_digest
 from tracestore.log.events import SOURCE_ID_LENGTH
-from tracestore.log.evidence import digest_of_start
 from tracestore.log.notes import forgotten_sessions
 from tracestore.log.sources import Source
 from tracestore.sdk import Content
@@ -25,6 +25,7 @@ class Catalog:
         self.host = socket.gethostname()
         self.forgotten = forgotten_sessions(store.log)
         self._store = store
+        self._departed_by_opening: dict[str, dict[int, dict[str, list[str]]]] = {}
         self._is_empty = store.log.end() <= 1
         # A local store may be opened from containers whose host names differ on each run.
         self._hosts = "host = ?2" if store.log.shared else "?2 is not null"
@@ -51,12 +52,25 @@ class Catalog:
 
     def moved_here(self, content: Content) -> Source | None:
         """The source whose captured bytes `content` starts with, if they are no longer where they were."""
-        for id in self._ids("opening", opening_digest(content)):
-            source = Source(self._store.log, id)
-            known = source.earlier_contents | {source.evidence.size: {source.evidence.sha256}}
-            if not _is_still_there(source, known) and _starts_with_any(content, known):
-                return source
+        departed = self._departed(opening_digest(content)) if not self._is_empty else {}
+        for size, digest in _digests_of_starts(content, departed):
+            for id in departed[size].get(digest, ()):
+                # Another file of this ingest may have proved to be it.
+                if not _is_still_there(source := Source(self._store.log, id)):
+                    return source
         return None
+
+    def _departed(self, opening: str) -> dict[int, dict[str, list[str]]]:
+        """By size and digest of what they have held. Worked out once, since many logs may open with the same line."""
+        if opening not in self._departed_by_opening:
+            departed = self._departed_by_opening[opening] = {}
+            for source in (Source(self._store.log, id) for id in self._ids("opening", opening)):
+                if _is_still_there(source):
+                    continue
+                for size, digests in _contents(source).items():
+                    for digest in digests:
+                        departed.setdefault(size, {}).setdefault(digest, []).append(source.id)
+        return self._departed_by_opening[opening]
 
     def _ids(self, column: str, value: str) -> list[str]:
         if self._is_empty:
@@ -69,12 +83,34 @@ def opening_digest(content: Content) -> str:
     return sha256(content.head[:4096].lstrip(b"[{ \r\n").partition(b"\n")[0].rstrip()).hexdigest()[:12]
 
 
+def _contents(source: Source) -> dict[int, set[str]]:
+    """The digests, by size, of the last few states in which the source was seen."""
+    known = source.earlier_contents | {source.evidence.size: {source.evidence.sha256}}
+    return {size: known[size] for size in sorted(filter(None, known))[-4:]}
+
+
+def _digests_of_starts(content: Content, sizes: Iterable[int]) -> Iterator[tuple[int, str]]:
+    """For each size that the content reaches, the digest of that much of it. The longest comes first."""
+    wanted, digest, done = sorted(sizes, reverse=True), sha256(), 0
+    found = []
+    for block in content.blocks() if wanted else ():
+        rest = memoryview(block)
+        while wanted and (missing := wanted[-1] - done) <= len(rest):
+            digest.update(rest[:missing])
+            rest, done = rest[missing:], wanted.pop()
+            found.append((done, digest.hexdigest()))
+        if not wanted:
+            break
+        digest.update(rest)
+        done += len(rest)
+    return reversed(found)
+
+
 def _starts_with_any(content: Content, known: dict[int, set[str]]) -> bool:
-    latest = sorted(filter(None, known), reverse=True)[:4]
-    return any(digest_of_start(content, size)[0].hexdigest() in known[size] for size in latest)
+    return any(digest in known[size] for size, digest in _digests_of_starts(content, known))
 
 
-def _is_still_there(source: Source, known: dict[int, set[str]]) -> bool:
+def _is_still_there(source: Source) -> bool:
     path = source.described.path
     if not os.path.isabs(path):
         return True  # It came from a pipe or a live recording.
@@ -88,6 +124,6 @@ def _is_still_there(source: Source, known: dict[int, set[str]]) -> bool:
             if content.head.startswith(SQLITE_MAGIC) or source.described.redacted:
                 return True
             # Its path holds another log now, as after a rotation.
-            return opening_digest(content) == source.described.opening and _starts_with_any(content, known)
+            return opening_digest(content) == source.described.opening and _starts_with_any(content, _contents(source))
     except (OSError, UnreadableLog):
         return True

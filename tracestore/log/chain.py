@@ -53,7 +53,7 @@ class Tip:
         payload = orjson.dumps(head, option=orjson.OPT_APPEND_NEWLINE) + frame
         self.version += 1
         self.hash = link(self.stream, self.version, topic, self.hash, sha256(payload).digest())
-        return Event(self.stream, self.version, topic, self.hash + PRESENT + payload)
+        return tuple.__new__(Event, (self.stream, self.version, topic, self.hash + PRESENT + payload))
 
 
 class Batch:

@@ -46,6 +46,8 @@ class Rule:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, trace: Trace) -> Iterable[Result]:
+        if not self.options:
+            return self.check(trace)
         return self.check(trace, **{name.replace("-", "_"): value for name, value in self.options.items()})
 
 

@@ -16,7 +16,7 @@ _KANA = re.compile("[ぁ-ヿ]")
 # Western text read as Shift_JIS gives lone kanji and half-width kana in the middle of words; Japanese does not.
 _JAPANESE = re.compile("[　-ヿ！-～×○△]|[一-鿿]{2}|[ｦ-ﾟ]{2}|(?<![a-z])(?<![A-Z]{3})[一-鿿](?![a-z])")
 _HALF_WIDTH_ONLY = re.compile("[\0-\x7fｦ-ﾟ]*")
-_WIDE_CHARACTER = re.compile("[\u0800-\ufffc]")
+_WIDE_CHARACTER = re.compile("[^\0-\u07ff\ufffd]")
 
 
 class Content:

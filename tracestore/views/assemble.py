@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
+from operator import itemgetter
 from sys import intern
 from typing import Any, TypeVar, cast
 
@@ -18,6 +19,7 @@ from tracestore.log.events import SOURCE_ID_LENGTH, damaged, source_of
 from tracestore.log.frames import Frame, Fresh, Shelf
 from tracestore.log.tellings import Telling, Told
 from tracestore.model import Body, Session, Spend, Step
+from tracestore.pacing import paced
 from tracestore.settings import Settings
 from tracestore.views.database import Views
 from tracestore.views.merge import Merged, merge
@@ -39,13 +41,18 @@ class Assembled:
     borrowed: set[int]
 
 
+class _RememberedMarks(dict[str, int]):
+    def __missing__(self, identity: str) -> int:
+        return self.setdefault(identity, _mark(identity))
+
+
 @dataclass(slots=True)
 class _Memory:
     """What a follower keeps of a session, so that a new step costs one step's work."""
 
     tellings: dict[str, Telling] = field(default_factory=dict)
     steps: dict[tuple[str, int], tuple[Step, bool, bool]] = field(default_factory=dict)
-    marks: dict[str, int] = field(default_factory=dict)
+    mark_of: Callable[[str], int] = field(default_factory=lambda: _RememberedMarks().__getitem__)
 
 
 class Assembler:
@@ -123,7 +130,7 @@ class Assembler:
         session.started = min(times) if times else header["started"]
         session.ended = max(times, default=None)
         self._add_spends(assembled, merged)
-        _mark_copies(assembled, merged, memory.marks if self._remembers else None)
+        _mark_copies(assembled, merged, memory.mark_of if self._remembers else _mark)
         if not session.title:
             prompts = sorted((step for step in session.steps if step.kind == "prompt"), key=lambda step: step.inherited)
             session.title = prompts[0].summary if prompts else None
@@ -134,7 +141,7 @@ class Assembler:
         paths = {stream: self._source(source_of(stream))[0] for stream in memory.tellings}
         turn = 0
         closing_text: list[Step] = []
-        for n, (key, told, stream) in enumerate(assembled.places, start=1):
+        for n, (key, told, stream) in enumerate(paced(assembled.places), start=1):
             known = memory.steps.get((stream, told.version)) if self._remembers else None
             if known is None:
                 known = self.unnumbered_step(session.id, key, told, stream)
@@ -192,31 +199,26 @@ def _call_answers(closing_text: list[Step]) -> None:
     closing_text.clear()
 
 
-def _mark_copies(assembled: Assembled, merged: Merged, known: dict[str, int] | None) -> None:
-    session, marks, borrowed = assembled.session, assembled.marks, assembled.borrowed
-
-    def note(holder: Step | Spend, identity: str, yields: bool) -> None:
-        if (mark := known.get(identity) if known else None) is None:
-            mark = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest(), signed=True)
-            if known is not None:
-                known[identity] = mark
-        marks[mark] = yields
-        if mark in borrowed:
-            holder.inherited = True
-
-    sharing = merged.header["sharing"]
-    for step in session.steps:
-        if step.inherited:
-            continue
-        if sharing != "none":
-            note(step, f"{step.key} {step.time}", sharing == "borrows")
-        if step.facts.receipt:
-            # The live server sees calls alone, so the host's own log of the same call is the one that counts.
-            note(step, step.facts.receipt, "answers" in session.blind)
+def _mark_copies(assembled: Assembled, merged: Merged, mark_of: Callable[[str], int]) -> None:
+    session, sharing = assembled.session, merged.header["sharing"]
+    own = [step for step in session.steps if not step.inherited]
+    holders: list[tuple[Step | Spend, int]] = []
     if sharing != "none":
-        for key, spend in zip(merged.usages, session.spends, strict=True):
-            if not spend.inherited and spend.step is not None:
-                note(spend, f"usage {key}", sharing == "borrows")
+        holders += [(step, mark_of(f"{step.key} {step.time}")) for step in own]
+        spends = zip(merged.usages, session.spends, strict=True)
+        holders += [
+            (spend, mark_of(f"usage {key}")) for key, spend in spends if not spend.inherited and spend.step is not None
+        ]
+        assembled.marks = dict.fromkeys(map(itemgetter(1), holders), sharing == "borrows")
+    # The live server sees calls alone, so the host's own log of the same call is the one that counts.
+    receipts = [(step, mark_of(step.facts.receipt)) for step in own if step.facts.receipt]
+    assembled.marks.update((mark, "answers" in session.blind) for _, mark in receipts)
+    for holder, mark in [*holders, *receipts] if assembled.borrowed else ():
+        holder.inherited |= mark in assembled.borrowed
+
+
+def _mark(identity: str) -> int:
+    return int.from_bytes(blake2b(identity.encode()).digest()[:8], signed=True)
 
 
 def _shared(name: T) -> T:

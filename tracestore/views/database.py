@@ -34,6 +34,7 @@ class Views:
         connection = connect(self.path, read_only=read_only)
         # A power cut may cost the views their last commits, which the log gives back.
         connection.execute("pragma synchronous = normal")
+        connection.execute("pragma temp_store = memory")
         return connection
 
     def rows(self, query: str, *parameters: Any) -> list[Any]:

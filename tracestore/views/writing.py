@@ -142,10 +142,11 @@ def _insert_steps(database: sqlite3.Connection, sid: int, steps: Iterable[StepRo
 
 
 def _insert_marks(database: sqlite3.Connection, sid: int, rows: Projected, marks: list[int]) -> None:
-    database.executemany(
-        "insert into marks (mark, sid, yields, borrowed) values (?, ?, ?, ?)",
-        [(mark, sid, +rows.marks[mark], +(mark in rows.borrowed)) for mark in marks],
-    )
+    insert = "insert into marks (mark, sid, yields, borrowed) select value, ?, ?, 0 from json_each(?)"
+    for yields, some in groupby(marks, rows.marks.__getitem__):
+        database.execute(insert, (sid, yields, orjson.dumps([*some]).decode()))
+    borrowed = [(mark, sid) for mark in rows.borrowed.intersection(marks)]
+    database.executemany("update marks set borrowed = 1 where mark = ? and sid = ?", borrowed)
 
 
 def _delete_marks(database: sqlite3.Connection, sid: int, marks: list[int]) -> None:
