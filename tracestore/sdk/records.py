@@ -57,9 +57,9 @@ def json_records(content: Content) -> Iterator[Record]:
                 else:
                     yield from _whole_line(value, line, number)
         number, line = number + 1, following
-    if not spread.active and (value := _strictly(line)) is not None:
+    if line and not spread.active and (value := _strictly(line)) is not None:
         yield from _whole_line(value, line, number)
-    else:
+    elif line or spread.active:
         yield from spread.finish(line, number)
 
 
