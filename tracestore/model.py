@@ -25,6 +25,8 @@ Kind = Literal[
     "error",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+# Names a subagent's parent in exports that have no field for it.
+PARENT_TAG = "tracestore.parent"
 Outcome = Literal["ok", "error", "pending", "cancelled"]
 Severity = Literal["error", "warning", "note"]
 

@@ -13,6 +13,7 @@ from tracestore.adapters.atif.steps import StepWriter, usage_of
 from tracestore.adapters.dialects import text_of
 from tracestore.adapters.dialects.labels import file_stem, path_parts, scalar_tags
 from tracestore.ingest.formats import SHAPE_ERRORS
+from tracestore.model import PARENT_TAG
 from tracestore.sdk import Decoder, Record, SessionDraft, Transcript, UnreadableLog
 
 
@@ -89,6 +90,8 @@ class _Assembly:
         session.parent = None if parent is None else parent.id
         about = {"agent": agent.get("name"), "agent_version": agent.get("version"), "model": agent.get("model_name")}
         session.tags = scalar_tags(about) | scalar_tags(root.get("extra"))
+        if type(named := session.tags.pop(PARENT_TAG, None)) is str:
+            session.parent = session.parent or named
         return session
 
     def _follow(self, first: Document, session: SessionDraft) -> list[Document]:

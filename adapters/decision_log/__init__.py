@@ -20,7 +20,8 @@ ONLY_SESSION = "run"
 _OF_AN_AGENT = frozenset(("plan", "search", "fetch", "think", "verify", "review", "prompt", "answer"))
 # Keys that say what a list holds, and not whose it is.
 _LISTS = frozenset(
-    "actions calls data decisions entries events history items log logs records results steps tool_calls trace".split()
+    {"actions", "calls", "data", "decisions", "entries", "events", "history", "items", "log", "logs", "records"}
+    | {"results", "steps", "tool_calls", "trace"}
 )
 
 

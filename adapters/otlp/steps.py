@@ -9,6 +9,7 @@ from typing import Any
 from tracestore.adapters.otlp.messages import Part, TextKind
 from tracestore.adapters.otlp.spans import Span
 from tracestore.adapters.otlp.threads import Node, Thread
+from tracestore.model import PARENT_TAG
 from tracestore.sdk import Action, Transcript, parse_json, timestamp
 
 # smolagents and pydantic-ai end a run with these. The second never runs, so it has no span.
@@ -226,7 +227,7 @@ class StepWriter:
         session.name, session.started = thread.name, timestamp(spans[0].start)
         session.parent = thread.parent.id if thread.parent else None
         for name, value in spans[0].resource.items():
-            if isinstance(value, (str, int, float)) and not name.startswith(_MACHINE_DETAILS):
+            if isinstance(value, (str, int, float)) and not name.startswith((*_MACHINE_DETAILS, PARENT_TAG)):
                 session.tags[name] = value
         if agent := next((span.agent for span in spans if span.agent), None):
             session.tags["agent"] = agent

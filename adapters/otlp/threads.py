@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from tracestore.adapters.otlp.messages import Exchange
 from tracestore.adapters.otlp.spans import Span
+from tracestore.model import PARENT_TAG
 
 # A UUID, or a long run of letters and digits in which a digit or a capital follows a small letter.
 _RANDOM = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-|(?=[A-Za-z0-9]{16})[A-Za-z0-9]*?(\d[A-Za-z]|[a-z][A-Z])")
@@ -67,7 +68,17 @@ def threads_of(spans: Iterable[Span]) -> list[Thread]:
                 node.thread.nodes.append(node)
     for thread in threads.values():
         thread.nodes.sort(key=lambda node: node.span.start)
+    _link_named_parents(list(threads.values()))
     return list(threads.values())
+
+
+def _link_named_parents(threads: list[Thread]) -> None:
+    """Our own export names the parent of a subagent that it could not put under a call."""
+    openings = [(thread, thread.nodes[0].span) for thread in threads if thread.nodes]
+    by_conversation = {span.conversation: thread for thread, span in openings}
+    for thread, span in openings:
+        if thread.parent is None and type(named := span.resource.get(PARENT_TAG)) is str and named != span.conversation:
+            thread.parent = by_conversation.get(named) or Thread(named, named)
 
 
 def _order(node: Node) -> tuple[int, int, str]:

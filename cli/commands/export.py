@@ -22,7 +22,14 @@ if TYPE_CHECKING:
 # Each is the module of that name in tracestore.export.
 STREAMED = ("native", "atif", "otlp", "markdown", "csv")
 NEEDS_OUT = {"sqlite": "FILE", "parquet": "FOLDER", "raw": "FOLDER"}
-_BY_EXTENSION = {".md": "markdown", ".csv": "csv", ".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite"}
+_BY_EXTENSION = {
+    ".md": "markdown",
+    ".csv": "csv",
+    ".db": "sqlite",
+    ".sqlite": "sqlite",
+    ".sqlite3": "sqlite",
+    ".parquet": "parquet",
+}
 # A store, and the sessions named in it. None is all of them.
 Chosen = tuple["Store", list[str] | None]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from tracestore.export.replies import Message, messages_of, result_text, total
+from tracestore.export.replies import Message, messages_of, result_text, tags_with_parent, total
 from tracestore.export.selection import Family
 from tracestore.model import Session, Spend, Step
 
@@ -16,10 +16,10 @@ Fields = dict[str, Any]
 
 def render(families: Iterable[Family]) -> Iterator[bytes]:
     for family in families:
-        yield orjson.dumps(_trajectory(family.root), option=orjson.OPT_APPEND_NEWLINE)
+        yield orjson.dumps(_trajectory(family.root, tags_with_parent(family.root)), option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _trajectory(session: Session) -> Fields:
+def _trajectory(session: Session, extra: Fields) -> Fields:
     embedded = {subagent.id for subagent in session.subagents}
     steps = [_step(number, message, embedded) for number, message in enumerate(messages_of(session), 1)]
     own = [spend for spend in session.spends if not spend.inherited]
@@ -31,8 +31,8 @@ def _trajectory(session: Session) -> Fields:
         agent=_known(name=session.format, version="unknown", model_name=next((s.model for s in own if s.model), None)),
         steps=steps,
         final_metrics=totals | {"total_steps": len(steps)},
-        subagent_trajectories=[_trajectory(subagent) for subagent in session.subagents] or None,
-        extra=session.tags or None,
+        subagent_trajectories=[_trajectory(subagent, subagent.tags) for subagent in session.subagents] or None,
+        extra=extra or None,
     )
 
 

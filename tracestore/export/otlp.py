@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from tracestore import __version__
-from tracestore.export.replies import Message, messages_of, result_text, total
+from tracestore.export.replies import Message, messages_of, result_text, tags_with_parent, total
 from tracestore.export.selection import Family
 from tracestore.model import Session, Step
 from tracestore.sdk.values import as_text
@@ -35,7 +35,7 @@ def render(families: Iterable[Family]) -> Iterator[bytes]:
         while waiting:
             session = waiting.pop(next(iter(waiting)))
             spans = list(_Spans(session, waiting, _nanoseconds(session.started) or time.time_ns()).of_turns())
-            resource = {"attributes": _attributes({"service.name": session.format} | session.tags)}
+            resource = {"attributes": _attributes({"service.name": session.format} | tags_with_parent(session))}
             scoped = {"scope": {"name": "tracestore", "version": __version__}, "spans": spans}
             request = {"resourceSpans": [{"resource": resource, "scopeSpans": [scoped]}]}
             yield orjson.dumps(request, option=orjson.OPT_APPEND_NEWLINE)

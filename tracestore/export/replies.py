@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
-from tracestore.model import Session, Spend, Step
+from tracestore.model import PARENT_TAG, Session, Spend, Step
 from tracestore.sdk.values import as_text
 
 
@@ -64,6 +65,11 @@ def total(spends: Iterable[Spend], figure: str) -> int | float | None:
     figures: list[int | float | None] = [getattr(spend, figure) for spend in spends]
     known = [value for value in figures if value is not None]
     return sum(known) if known and (figure != "logged_cost" or known == figures) else None
+
+
+def tags_with_parent(session: Session) -> dict[str, Any]:
+    """For a session that the format cannot place inside its parent."""
+    return session.tags | ({PARENT_TAG: session.parent} if session.parent else {})
 
 
 def result_text(call: Step) -> str | None:

@@ -177,3 +177,21 @@ def test_a_wrong_call_is_explained(arguments, said):
     ran = run("export", *arguments)
     assert (ran.status, ran.out) == (2, "")
     assert said in ran.err
+
+
+@pytest.mark.parametrize("format", ["atif", "otlp"])
+def test_a_parent_is_kept_where_no_call_names_the_subagent(format):
+    lines = []
+    for name, parent in {"top": None, "child": "top", "grandchild": "child", "orphan": "absent"}.items():
+        lines.append({"tracestore": 1, "session": name, "kind": "session", "parent": parent})
+        lines += [{"session": name, "kind": kind, "text": name} for kind in ("prompt", "answer")]
+    assert run("export", write_lines("log.jsonl", *lines), "--format", format, "--out", "out.jsonl").status == 0
+    read = {session.title: session for session in ingested("out.jsonl")}
+    assert (read["child"].parent, read["grandchild"].parent) == (read["top"].id, read["child"].id)
+    assert read["orphan"].parent.startswith("absent@")
+    assert not any("tracestore.parent" in session.tags for session in read.values())
+
+
+def test_the_extension_parquet_chooses_parquet():
+    assert run("export", FIXTURES / "demo", "--out", "runs.parquet").status == 0
+    assert list(Path("runs.parquet").glob("steps/*/*.parquet"))
