@@ -25,7 +25,10 @@ def store_location(given: str | os.PathLike[str] | None = None) -> str:
     if "://" in location:
         scheme = location.partition("://")[0]
         raise StoreError(f"a store cannot be at a {scheme}:// address", "give a folder or a postgresql:// URL")
-    return os.path.abspath(os.path.expanduser(location))
+    folder = os.path.abspath(os.path.expanduser(location))
+    if os.path.isfile(folder):
+        raise StoreError(f"{folder}: a store is a folder, and this is a file", "give --store a folder")
+    return folder
 
 
 def store_exists(location: str) -> bool:
@@ -85,8 +88,6 @@ def _copy_events(log: Log, folder: str) -> None:
 
 
 def _make_private(folder: str) -> None:
-    if os.path.exists(folder) and not os.path.isdir(folder):
-        raise StoreError(f"{folder}: a store is a folder, and this is a file", "give --store a folder")
     try:
         os.makedirs(folder, mode=0o700, exist_ok=True)
         # A folder that holds other things is not ours to close. The store's own files are private in any case.

@@ -41,13 +41,11 @@ def command(sessions: tuple[str, ...], before: str | None, yes: bool) -> None:
 
 
 def _older(store: Store, before: str) -> list[str]:
+    limit = moment(before)
     ((undated,),) = store.read.table("select count(*) from sessions where coalesce(ended, started) is null")[1]
     if undated:
         echo(f"--before leaves out {counted(undated, 'session')} whose log has no times.", err=True)
-    return [
-        id
-        for (id,) in store.read.table("select id from sessions where coalesce(ended, started) < ?", [moment(before)])[1]
-    ]
+    return [id for (id,) in store.read.table("select id from sessions where coalesce(ended, started) < ?", [limit])[1]]
 
 
 def _confirm(store: Store, doomed: list[str]) -> None:

@@ -81,7 +81,8 @@ def print_summary(store: Store, report: Report, verbose: bool = False) -> None:
     formats = ", ".join(sorted({result.format for result in report.results if result.format}))
     echo(f"Sources: {report.summary}" + f" ({formats})" * bool(formats))
     if counts["skipped"] and not verbose:
-        echo("Skipped files are not logs; -v lists them and says why.", err=True)
+        forgotten = any(result.message.endswith("forgotten") for result in report.results)
+        echo(f"Skipped files {'were forgotten or ' * forgotten}are not logs; -v lists them and says why.", err=True)
     if counts["new"] or counts["updated"]:
         sessions, steps = store.views.rows("select count(*), total(steps) from session_rows")[0]
         (findings,) = store.views.rows("select count(*) from findings where review is not 'false-alarm'")[0]

@@ -54,8 +54,13 @@ def _archive_kind(path: str) -> str | None:
         if head.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd")):
             head = Decompressed(file_content(file)).head
         elif head.startswith(b"PK\x03\x04"):
-            return "zip"
+            return None if is_workbook(path) else "zip"
     return "tar" if head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:157] else None
+
+
+def is_workbook(path: str) -> bool:
+    """A spreadsheet is a zip file too, but its members would tell the user nothing."""
+    return path.lower().endswith((".xlsx", ".xlsm", ".ods"))
 
 
 def _extract(archive: Candidate, kind: str, folder: str, packed_size: int, written: int) -> list[Candidate]:

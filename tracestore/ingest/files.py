@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from tracestore.errors import UnreadableLog
+from tracestore.ingest.archives import is_workbook
 from tracestore.ingest.capture import Capture
 from tracestore.ingest.formats import SHAPE_ERRORS, NotALog
 from tracestore.ingest.opening import SQLITE_MAGIC, Decompressed, file_content, is_compressed, open_database, spooled
@@ -18,6 +19,9 @@ from tracestore.ingest.report import Result
 from tracestore.ingest.survey import Candidate
 from tracestore.sdk import Content, Sample, json_records
 from tracestore.sdk.records import TORN
+
+# xz, bzip2, 7z and rar.
+_OTHER_PACKINGS = (b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", b"Rar!")
 
 
 def read_file(capture: Capture, file: Candidate) -> list[Result]:
@@ -54,6 +58,10 @@ def _explain(error: NotALog, file: Candidate, content: Content) -> NotALog:
 
     if not content.head.strip():
         return NotALog("the file is empty", "ingest it again once the agent has written to it")
+    if is_workbook(file.path):
+        return NotALog("a spreadsheet's workbook, which is not read", "save the sheet as CSV, and ingest that")
+    if content.head.startswith(_OTHER_PACKINGS):
+        return NotALog("packed in a way that is not read", "unpack it first; gzip, zstd, zip and tar need no unpacking")
     first = next(json_records(Content(content.head)), None)
     if len(content.head) == file.size and first and first.problem == TORN:
         return NotALog("its first record is unfinished", "ingest it again once the agent has written more")

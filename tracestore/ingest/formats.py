@@ -99,9 +99,11 @@ class Formats:
         for adapter in self.adapters:
             if adapter.sniff_database(database):
                 return adapter
-        failure = UnreadableLog if self.forced else NotALog
+        failure, whose = (
+            (UnreadableLog, f"not {self.adapters[0].name}'s") if self.forced else (NotALog, "no known agent's")
+        )
         raise failure(
-            f"a SQLite file, but no known agent's (its tables: {', '.join(tables[:8]) or 'none'})",
+            f"a SQLite file, but {whose} (its tables: {', '.join(tables[:8]) or 'none'})",
             "`tracestore formats` lists what is read; export other databases as JSON Lines or CSV",
         )
 
