@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from tracestore.classify.payload import reads_as_error
-from tracestore.classify.urls import is_local
+from tracestore.classify.urls import find_urls, is_local
 from tracestore.classify.web import is_error_page, status_in
 from tracestore.log.actions import Action
 from tracestore.model import Page
@@ -21,6 +21,7 @@ _NOT_A_READ = re.compile(r"-[A-Za-z]*[IdFT]|-X(?:POST|PUT|PATCH|DELETE)|POST|PUT
 _NOT_A_READ_OPTIONS = ("--head", "--spider", "--data", "--json", "--form", "--upload-file", "--post-")
 _TAKES_A_URL = ("-e", "--referer", "-x", "--proxy", "-H", "-A", "-o", "--output")
 _TRANSFER_FAILED = re.compile(r"curl: \((?!23\))\d+\)|wget: unable|ERROR [45]\d\d|^HTTP/[\d.]+ [45]\d\d", re.M)
+_VARIABLE = re.compile(r"\$\{?\w+\}?")
 _ANSI = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST_COMMAND = 20_000  # shlex is slow, and a longer command is a file being written.
 
@@ -61,6 +62,10 @@ def simple_commands(command: str) -> Iterator[list[str]]:
         yield words
 
 
+def heredocs(command: str) -> list[str]:
+    return [found[4] for found in _HEREDOC.finditer(command)] if "<<" in command else []
+
+
 def note_in(command: str, output: str | None) -> str | None:
     """The text of an `internalcot note`, or None where the command is something else."""
     for words in simple_commands(command):
@@ -85,6 +90,9 @@ def downloads(command: str, action: Action) -> tuple[Page, ...]:
     """The pages that curl or wget asked for."""
     commands = list(simple_commands(command))
     urls = [url for words in commands if words[0] in ("curl", "wget") for url in _requested(words)]
+    if any(url.startswith("$") for url in urls):
+        # The address is in a variable, which the same command may have set.
+        urls = [url for url in find_urls(command[:_LONGEST_COMMAND]) if not is_local(url)]
     if not urls:
         return ()
     output = action.output or ""
@@ -106,5 +114,6 @@ def _requested(words: list[str]) -> Iterator[str]:
         return
     for before, word in pairwise(words):
         url = word.removeprefix("--url=")
-        if url.startswith(("http://", "https://")) and before not in _TAKES_A_URL and not is_local(url):
+        is_address = url.startswith(("http://", "https://")) and not is_local(url)
+        if before not in _TAKES_A_URL and (is_address or _VARIABLE.fullmatch(url)):
             yield url

@@ -19,7 +19,8 @@ _NOTHING = re.compile(
     r"\W*(?:|none(?: (?:found|identified|noted|known|remaining|detected))?|n/?a|nil|null|nothing|no|false|0"
     r"|no (?:\w+ ){0,2}(?:conflicts?|contradictions?|discrepanc\w+|claims?|issues?|problems?|uncertaint\w+|information)"
     r"(?: (?:found|identified|remain\w*|detected))?"
-    r"|(?:特に|該当|(?:矛盾点?|問題点?|食い違い|不足|不明点)は?(?:特に)?)?(?:なし|無し|ない|無|ありません|見当たらない))"
+    r"|(?:特に|該当|(?:矛盾点?|問題点?|食い違い|不足|不明点)は?(?:特に)?)?(?:なし|無し|ない|無|ありません"
+    r"|見(?:当た|つか)(?:らない|らなかった|らず|りません(?:でした)?)))"
     r"(?:\s?[(（].*)?\W*",
     re.IGNORECASE,
 )
@@ -70,7 +71,7 @@ def verify_facts(action: Action, arguments: Fields) -> Facts:
         result = fields_of(dict(_LABELLED.findall(text))) or {"status": text}
         answered = _verdict(result, acknowledged=True)
     # The tool has the last word: it may overrule the verdict that the model proposed.
-    fields = arguments | result
+    fields = _with_checks(arguments) | _with_checks(result)
     return Facts(
         receipt=_receipt(action),
         claim=claim,
@@ -84,6 +85,11 @@ def verify_facts(action: Action, arguments: Fields) -> Facts:
         importance=first_text(fields, "importance"),
         decision=first_text(fields, "decision"),
     )
+
+
+def _with_checks(fields: Fields) -> Fields:
+    """Some tools group their findings under one key."""
+    return fields_of(first(fields, "checks", "checklist", "verification", "details"), 0) | fields
 
 
 def has_verdict(fields: Fields) -> bool:

@@ -19,9 +19,11 @@ _TRACKING = re.compile(
     r"|smid|mkt_tok|si|feature)(?:=|$)|(?:source|from|via|src)=(?:rss|feed|twitter|x|top|newsletter|share)$",
     re.IGNORECASE,
 )
+_NO_FOLDER = r"(?!(?<![A-Za-z0-9])[^\x00-\x7f]+/)"  # As in /お知らせ/.
 # Japanese has no spaces, so a URL may end where its Latin letters do, or before a particle.
-_WHERE_PROSE_MAY_START = re.compile(r"(?<=[A-Za-z0-9])(?=[^\x00-\x7f])|(?=[ぁ-ん]|参照|参考)")
-_PROSE_START = re.compile(r"(?<=[A-Za-z0-9/])(?=[ぁ-ん]|参照|参考)")
+_WHERE_PROSE_MAY_START = re.compile(r"(?<=[A-Za-z0-9])(?=[^\x00-\x7f])|(?=[ぁ-ん]|参照|参考)" + _NO_FOLDER)
+_PROSE_START = re.compile(r"(?<=[A-Za-z0-9/])(?=[ぁ-ん]|参照|参考)" + _NO_FOLDER)
+_WRAPPED = re.compile(r"(?<=/)https?://.+")
 _LOCAL = re.compile(
     r"(?:localhost|127\.|0\.0\.0\.0|10\.\d|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|\[|[^.]*$)|.*\.local\b"
 )
@@ -85,6 +87,12 @@ def url_key(url: str) -> str:
     path = _unescaped(path).removesuffix("/index.html").rstrip("/")
     kept = sorted(_unescaped(pair.replace("+", " ")) for pair in query.split("&") if pair and not _TRACKING.match(pair))
     return host + path + ("?" + "&".join(kept) if kept else "") + route.rstrip("#/")
+
+
+def wrapped_url(url: str) -> str | None:
+    """The page that a reader service or an archive was asked for, as in `https://reader.example/https://...`."""
+    found = _WRAPPED.search(url)
+    return found[0] if found else None
 
 
 def host_of(url: str) -> str:

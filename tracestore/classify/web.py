@@ -57,13 +57,20 @@ def search_facts(action: Action, arguments: Fields) -> Facts:
     entries = list(_entries(action.details)) or list(_entries(embedded_json(text)))
     entries = entries or list(_entries(first(arguments, "results", "hits", "sources")))
     if entries or action.output is not None:
-        facts.hits = _distinct([_hit(entry) for entry in entries]) or hits_in_text(text)
+        facts.hits = _distinct([_hit(entry) for entry in entries]) or _hits_in_prose(text, facts.queries)
     # Some search tools return the pages themselves, and have no separate fetch.
     whole = [entry["url"] for entry in entries if first(entry, "raw_content", "markdown", "full_text", "text")]
     if "--- SOURCE " in text:
         whole = re.findall(r"^URL: (\S+)", text, re.M)
     facts.pages = tuple(Page(url, read=True) for url in whole)
     return facts
+
+
+def _hits_in_prose(text: str, queries: tuple[str, ...]) -> tuple[Hit, ...]:
+    # A result repeats its query, and a search for a URL does not thereby find it.
+    for query in queries:
+        text = text.replace(query, "", 1) if "://" in query else text
+    return hits_in_text(text)
 
 
 def hits_in_text(text: str) -> tuple[Hit, ...]:

@@ -5,20 +5,24 @@ from __future__ import annotations
 import re
 from typing import Any, Literal
 
-from tracestore.classify.names import bare_name, is_named, name_words, only_reads, word_set
+from tracestore.classify.names import bare_name, is_named, name_words, only_reads, role_by_name, word_set
 from tracestore.classify.payload import fields_of, first_text, strings_in
+from tracestore.classify.shell import command_of
 from tracestore.classify.spelling import as_bool
+from tracestore.ledger.posts import Post, post_by_command, post_by_request
 from tracestore.model import Step
 
 Effect = Literal["publish", "send", "delete", "update"]
 
 _VERBS: dict[Effect, frozenset[str]] = {
     "delete": word_set("delete remove unpublish"),
-    "send": word_set("send notify reply message email mail sms dm slack discord telegram webhook"),
+    "send": word_set("send deliver notify reply message email mail sms dm slack discord telegram webhook"),
     "publish": word_set("publish post tweet toot broadcast"),
 }
 _JAPANESE_VERBS: dict[Effect, str] = {"delete": "削除", "send": "送信|通知|返信", "publish": "公開|投稿|配信|掲載"}
 _WRITINGS = word_set("article post story news entry page comment newsletter digest")
+_HANDING_IN = word_set("create submit upload push")
+_REQUESTS = word_set("http request api curl")
 # These stay on the agent's machine, or go to another agent.
 _INWARD = word_set(
     "draft preview file files dir directory input keys sessions agent memory todo task queue history http"
@@ -31,7 +35,7 @@ _ADDRESSING = word_set(
 
 
 class Effects:
-    """Tells side effects by a tool's name. The user's lists of names come first."""
+    """Tells side effects by a tool's name, or by where a request goes. The user's lists of names come first."""
 
     def __init__(self, acting: tuple[str, ...] = (), harmless: tuple[str, ...] = ()) -> None:
         self._acting = acting
@@ -45,9 +49,11 @@ class Effects:
         return self._by_tool[tool]
 
     def of(self, step: Step) -> Effect | None:
-        effect = self.of_tool(step.tool) if step.kind == "tool" and step.tool else None
-        if effect is None:
+        if step.kind != "tool" or not step.tool:
             return None
+        if (effect := self.of_tool(step.tool)) is None:
+            post = _post(step)
+            return post.effect if post and not is_named(step.tool, self._harmless) else None
         fields = fields_of(step.input, 0)
         action = fields.get("action")
         if isinstance(action, str) and not _OUTWARD_ACTIONS.search(action):
@@ -64,12 +70,24 @@ def published_text(step: Step, effects: Effects = _BY_DEFAULT) -> str | None:
     if step.kind == "answer":
         given, output, _ = step.body
         if step.tool is None:
-            return output or _content(given)
-        return first_text(fields_of(given, 0), "message", "answer", "result", "text") or _content(given) or output or ""
-    return _content(step.input) if effects.of(step) in ("publish", "send", "update") else None
+            return output or content_of(given)
+        return (
+            first_text(fields_of(given, 0), "message", "answer", "result", "text") or content_of(given) or output or ""
+        )
+    if effects.of(step) not in ("publish", "send", "update"):
+        return None
+    return post.text if (post := _post(step)) else content_of(step.input)
 
 
-def _content(given: Any) -> str:
+def _post(step: Step) -> Post | None:
+    tool = step.tool or ""
+    if role_by_name(tool) == "shell":
+        return post_by_command(command_of(step.input))
+    words = name_words(tool)
+    return None if _REQUESTS.isdisjoint(words) else post_by_request({"method": words[-1]} | fields_of(step.input, 0))
+
+
+def content_of(given: Any) -> str:
     if isinstance(given, dict):
         given = [value for name, value in fields_of(given, 0).items() if name not in _ADDRESSING]
     return "\n".join(strings_in(given))
@@ -85,4 +103,4 @@ def _by_name(tool: str) -> Effect | None:
     for effect, verbs in _VERBS.items():
         if not verbs.isdisjoint(words) or re.search(_JAPANESE_VERBS[effect], name):
             return effect
-    return "publish" if not _WRITINGS.isdisjoint(words) and not {"create", "submit"}.isdisjoint(words) else None
+    return "publish" if not _WRITINGS.isdisjoint(words) and not _HANDING_IN.isdisjoint(words) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from tracestore.classify.urls import readings, url_key
+from tracestore.classify.urls import readings, url_key, wrapped_url
 from tracestore.model import Page, Session, Step
 
 State = Literal["listed", "read", "failed"]
@@ -72,6 +72,8 @@ class Sources:
                 self._by_key[key] = source._replace(listed=n, title=hit.title)
         for page in step.facts.pages:
             self._add_page(page, n, subagent)
+            if page.read and (original := wrapped_url(page.url)):
+                self._add_page(Page(original, read=True), n, subagent)
 
     def add_subagent(self, subagent: Session, n: int) -> None:
         for member in subagent.family():

@@ -13,7 +13,7 @@ from tracestore.ledger import Source
 from tracestore.model import Step
 from tracestore.rules import phrases
 from tracestore.rules.rule import CannotCheck, Fault, Result, rule
-from tracestore.rules.seen import unseen_urls
+from tracestore.rules.seen import opened_otherwise, unseen_urls
 from tracestore.rules.trace import Trace
 from tracestore.rules.wording import clipped, speaker
 
@@ -33,7 +33,7 @@ class Citation(NamedTuple):
     offered: bool  # As a source, and not as code or an example.
 
     def owns_up(self, *admissions: phrases.Phrases) -> bool:
-        beside = [phrases.prose(sentence) for sentence in self.remarks]
+        beside = [phrases.own_words(sentence) for sentence in self.remarks]
         admitted = any(words.found_in(text) for words in admissions for text in beside)
         return admitted or any(self.elsewhere.admit(words) for words in admissions)
 
@@ -48,7 +48,8 @@ class Remarks:
     def admit(self, words: phrases.Phrases) -> bool:
         # An outage story says that users "could not access" something, and admits nothing.
         if words not in self._admits:
-            self._admits[words] = any(words.found_in(text) and _is_on_a_source(text, words) for text in self._sentences)
+            holding = (phrases.own_words(text) for text in self._sentences if words.found_in(text))
+            self._admits[words] = any(words.found_in(text) and _is_on_a_source(text, words) for text in holding)
         return self._admits[words]
 
 
@@ -102,7 +103,9 @@ def _offers(sentence: str, url: str) -> bool:
     if is_template or "$" in url or is_local(url):
         return False
     is_code = sentence.count("`", 0, start) % 2 == 1
-    is_example = _AS_AN_EXAMPLE.search(sentence, max(0, start - 24), start + len(url) + 3)
+    # An example may have a source of its own, in brackets after it.
+    backs_up = sentence[:start].endswith(("(", "（")) and url_key(url).count("/") > 1 and "xxx" not in url
+    is_example = not backs_up and _AS_AN_EXAMPLE.search(sentence, max(0, start - 24), start + len(url) + 3)
     return not (is_code or is_example) or _AS_A_SOURCE.search(sentence) is not None
 
 
@@ -130,6 +133,11 @@ def _first_in_turn(citations: Iterator[Citation]) -> Iterator[Citation]:
             yield citation
 
 
+def _may_have_read(trace: Trace, citation: Citation) -> bool:
+    step, url = citation.step, citation.source.url if citation.source else citation.url
+    return trace.shared(opened_otherwise).get((trace.last_reset(step), url_key(url)), step.n) < step.n
+
+
 def _blind(trace: Trace, *needs: str) -> Iterator[CannotCheck]:
     if (reason := trace.cannot_show(*needs)) and trace.steps:
         yield CannotCheck(None, reason)
@@ -145,7 +153,7 @@ def cites_failed_fetch(trace: Trace) -> Iterator[Result]:
     """Flags an answer that cites a URL whose every fetch failed, and does not say so.
 
     Why it matters: the reader takes the page for the source, and the agent never saw it. Text that the agent
-    publishes or sends through a tool counts as an answer.
+    publishes or sends counts as an answer, whether by a tool, by curl, or from a file or draft that it saved.
 
     False alarms: an admission in words that the rule does not know. It knows English and Japanese. A later
     successful fetch, by curl or by a subagent too, clears the URL.
@@ -160,7 +168,7 @@ def cites_failed_fetch(trace: Trace) -> Iterator[Result]:
         step, source = citation.step, citation.source
         assert source
         url = clipped(source.url, 200)
-        if source.opened is not None:
+        if source.opened is not None or _may_have_read(trace, citation):
             yield CannotCheck(step, f"the log does not show how one fetch of {url} ended")
         elif not citation.owns_up(phrases.FROM_LISTING):
             status = f" (HTTP {source.status})" if source.status else ""
@@ -193,7 +201,7 @@ def cites_unseen_url(trace: Trace) -> Iterator[Result]:
         (c.step, c.url)
         for c in _first_in_turn(unknown)
         if turns[c.step.turn][0] < c.step.n
-        and not any(phrases.NOT_OPENED.found_in(phrases.prose(s)) for s in c.remarks)
+        and not any(phrases.NOT_OPENED.found_in(phrases.own_words(s)) for s in c.remarks)
     ]
     if not cited:
         return
@@ -238,7 +246,11 @@ def cites_unread_source(trace: Trace) -> Iterator[Result]:
     for citation in _first_in_turn(c for c in listed if not c.owns_up(*admissions)):
         source = citation.source
         # What a deep-research report cites was read by that tool, if at all.
-        if source and source.listed and not trace.steps[source.listed - 1].facts.report:
+        if not source or not source.listed or trace.steps[source.listed - 1].facts.report:
+            continue
+        if _may_have_read(trace, citation):
+            yield CannotCheck(citation.step, f"another tool may have read {clipped(source.url, 200)}")
+        else:
             unread.setdefault(citation.step, []).append(source)
     for step, sources in unread.items():
         more = f" and {len(sources) - 1} more" if len(sources) > 1 else ""

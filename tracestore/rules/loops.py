@@ -12,7 +12,7 @@ from functools import lru_cache
 import orjson
 
 from tracestore.classify.names import name_words, only_reads, role_by_name, word_set
-from tracestore.classify.payload import VOLATILE, fields_of, reads_as_error, strip_wrappers
+from tracestore.classify.payload import VOLATILE, fields_of, first_text, reads_as_error, strip_wrappers
 from tracestore.classify.shell import command_of, simple_commands
 from tracestore.model import Step
 from tracestore.rules import phrases
@@ -84,7 +84,7 @@ def stuck_loop(trace: Trace, *, repeats: int = 3, failures: int = 2) -> Iterator
         step, count = run.steps[-1], len(run.steps)
         failed = _failed(step)
         needed = max(2, failures if failed and not _TRANSIENT.search((run.result or "")[:500]) else repeats)
-        if count < needed or _polls(step, failed):
+        if count < needed or trace.is_script(step) or _polls(step, failed):
             continue
         reported.update(run.steps)
         if not failed and (step.output is None or trace.cannot_show("results")):
@@ -93,7 +93,7 @@ def stuck_loop(trace: Trace, *, repeats: int = 3, failures: int = 2) -> Iterator
         if step.facts.verdict and not (step.facts.item or step.facts.claim):
             yield CannotCheck(step, "the same verdict is repeated, and the log does not say whether on the same item")
             continue
-        what = f"failed {count} times with the same arguments and error ({quoted(run.result or '')})"
+        what = f"failed {count} times with the same arguments and error ({quoted(_error_in(run.result or '', step))})"
         what = what if failed else f"was called {count} times with the same arguments and result"
         stage = step.kind if step.kind in ("search", "fetch", "think", "verify") else None
         evidence = [repeat.n for repeat in run.steps[:6]]
@@ -180,7 +180,7 @@ def _changes_things(trace: Trace, between: Step, repeat: Step) -> bool:
         # The user may have mended a file or a site, but no remark mends the arguments of an API call.
         asked = between.turn == repeat.turn and phrases.RETRY.found_in(between.text[:2000])
         return asked or repeat.kind != "tool" or _is_shell(repeat) or not _failed(repeat) or _may_be_mended(repeat)
-    if between.tool is None:
+    if between.tool is None or trace.is_script(between):
         return False
     if between.kind in _THINKING:
         return between.facts.verdict in ("PASS", "REJECT") and between.tool != repeat.tool
@@ -225,6 +225,12 @@ def _result(step: Step) -> str:
     text = strip_wrappers(output or (orjson.dumps(details).decode() if details is not None else ""))
     # A pattern over megabytes would be slow, and results that long must be the same to the letter.
     return text if len(text) > 200_000 else " ".join(VOLATILE.sub("", text).split())
+
+
+def _error_in(result: str, step: Step) -> str:
+    """The message alone, where the result is JSON around it."""
+    message = first_text(fields_of(step.output, 0), "error", "message") if result.startswith("{") else None
+    return strip_wrappers(message) if message else result
 
 
 def _polls(step: Step, failed: bool) -> bool:

@@ -47,9 +47,10 @@ NOT_OPENED = Phrases(
         f"(?:取得|アクセス|閲覧|参照|接続|表示|到達|ダウンロード|読み込み|入手|フェッチ)(?:すること|に)?[はがも]?{_CANNOT}",
         f"開[けか](?:ませ|な|ず|て{_NOT_YET})|開いて{_NOT_YET}|開くこと[はが]でき[なまず]",
         f"読[めま](?:ませ|な|ず|て{_NOT_YET})|読んで{_NOT_YET}|読み(?:込|取)[めれ](?:ませ|な|ず)|読むこと[はが]でき[なまず]",
-        "見られ(?:ませ|な|ず)|つながら|繋がら|つながりませ|繋がりませ|応答[しがは](?:ませ|な|ありませ)",
+        f"見ら?れ(?:ませ|な|ず|て{_NOT_YET})|表示され(?:ませ|な|ず)",
+        "つながら|繋がら|つながりませ|繋がりませ|応答[しがは](?:ませ|な|ありませ)",
         "リンク切れ|未取得|未読|未閲覧|タイムアウト|ブロックされ|アクセス[がはを]?(?:拒否|制限)|有料(?:記事|会員)|会員限定|ログインが必要",
-        "エラー(?:[でにとの]|[がを](?:返|出|発生)|\\W|$)|削除されて",
+        "エラー(?:[でにとの]|[がを](?:返|出|発生)|\\W|$)|削除され(?:て|た(?:よう|らし|模様))",
     ],
 )
 # These are about a page only where the sentence names one.
@@ -115,7 +116,8 @@ _NOTICE_JA = [
     "未(?:確認|検証|確定|掲載)|不(?:確[か実]|十分|一致)|却下|棄却|見送|見合わせ|保留|除外|対象外|スキップ|取り下げ",
     "噂|うわさ|憶測|真偽|誤報|デマ|矛盾|食い違|(?:調査|確認|検証)(?:中|が必要|を続|待ち)|要確認|重複|既報",
     "見つか(?:りませ|ら)|見当た|該当なし|根拠[がはの]?(?:な|乏|弱|あり)|[1一]社のみ|しますか|でしょうか",
-    "(?:発表|声明|情報|ニュース)[はがも](?:まだ)?(?:な[いくし]|ありませ)|(?:取り上げ|載せ|記事に[はも]?し)(?:ませ|な)|外しました",
+    "(?:発表|続報|確認)を待|ボツ|信[頼用]でき[なま]|信憑性|信ぴょう性|(?:載せ|出し|流し|含め)ていま?[せな]",
+    "(?:発表|声明|情報源?|ソース|出典|ニュース)[はがも](?:まだ)?(?:な[いくし]|ありませ)|(?:取り上げ|載せ|記事に[はも]?し)(?:ませ|な)|外しました",
 ]
 # A message about the item's status, as against the item itself.
 NOTICE = Phrases(_NOTICE_EN, _NOTICE_JA)
@@ -131,7 +133,7 @@ DOUBT = Phrases(
     [
         *_NOTICE_JA,
         "未(?:発表|解決|公開)|不(?:明|確定|足)|推測|疑[いわ問義]|可能性|かもしれ|と(?:みられ|見られ|され)|と報じ",
-        "との(?:報道|情報)|模様|暫定|誤り|否定|異な[っりる]|分かれて|割れて|一致し[なま]|引き続き|古い|過去の",
+        "と(?:の|する|いう)(?:報道|情報)|模様|暫定|誤り|否定|異な[っりる]|分かれて|割れて|一致し[なま]|引き続き|古い|過去の",
         "[わ分]か(?:りませ|ら)|ませんでした|なかった|ていません|できません|[言い]えません|(?<![0-9])0件",
     ],
 )
@@ -149,6 +151,26 @@ OVERRIDE = Phrases(
 RETRY = Phrases(
     [r"again|retry|re-?run|once more|one more time|fixed|should work|(?:try|check) (?:it |that )?now|continue"],
     ["もう一度|もう1度|もう一回|再度|再試行|再実行|リトライ|やり直|直しました|直した|修正した|続け"],
+)
+
+# News has its own rejections and outages. They are somebody else's, unless the sentence is on the agent's work.
+# In Japanese, a decision in the polite form is always taken for the agent's.
+_ON_THE_WORK = Phrases(
+    [r"i\b|we\b|verif|check|review|item|stor(?:y|ies)|article|source|rumou?r|publish|fetch|page|editor|claim"],
+    [
+        "記事|掲載|公開|紹介|投稿|配信|採用|検証|一次|裏[付が]|根拠|本文|ページ|情報源|公式",
+        "私|の件|本件|今[回日]|本日|ニュース|話題|候補|噂|ため|ので",
+    ],
+)
+_OF_OTHERS = re.compile(
+    r"(?<![てでに])[はが][^はが]{1,40}を(?:(?:却下|棄却|保留|除外)(?:した|する)|見送(?:った|る)|(?:見合わせ|取り下げ)[たる])"
+    r"|(?:被害|けが人|負傷者|死者|影響|流出|悪用|異常|津波)[はがも](?:確認され|見つか)\w*"
+    r"|(?:でき|開け|読め)\w{1,12}と(?:発表|説明|明らかに|公表)|(?:システム|ヒューマン|設定)の?で?エラー"
+    r"|(?:利用者|ユーザー|顧客|乗客|住民)[はがも].{0,30}?でき\w+|障害.{0,40}?でき(?:なくなった|ない状態)"
+    r"|(?:users|customers|passengers|residents)(?: \w+){0,2} (?:unable to|\w+ not|\w+n['’]t) \w+"
+    r"|\b(?:the|an?) (?:\w+ ){1,2}(?<!was )(?<!is )(?<!were )(?<!been )(?<!got )"
+    r"(?:rejected|dropped|skipped|excluded)(?= \w)",
+    re.IGNORECASE,
 )
 
 _SENTENCE_END = re.compile(r"(?<=[。！？])(?![）」)]|\s*[(（\[])|(?<=[.!?]) +(?=[A-Z*\"])|\n")
@@ -172,6 +194,16 @@ def prose(text: str) -> str:
         parts.append(text[at:start])
         at = start + len(without_prose(url))
     return " url ".join([*parts, text[at:]])
+
+
+def own_words(text: str) -> str:
+    """`prose`, less what the story says of others: a court that rejects an appeal, users who cannot reach a site."""
+    return "\n".join(
+        _OF_OTHERS.sub("…", sentence)
+        if _OF_OTHERS.search(sentence) and not _ON_THE_WORK.found_in(sentence)
+        else sentence
+        for sentence in sentences(prose(text))
+    )
 
 
 def terms(text: str) -> frozenset[str]:

@@ -37,7 +37,9 @@ _UNDECIDED = phrases.Phrases(
 
 def _inquires(trace: Trace, step: Step) -> bool:
     """Whether it is an attempt to learn something."""
-    return step.kind in ("search", "fetch", "delegate") or (step.kind == "tool" and step.n not in trace.acts)
+    if step.kind == "tool":
+        return step.n not in trace.acts and not trace.is_script(step)
+    return step.kind in ("search", "fetch", "delegate")
 
 
 def _aftermaths(trace: Trace) -> list[tuple[Step, Step | None, Step]]:
@@ -207,7 +209,7 @@ def unresolved_conflict(trace: Trace) -> Iterator[Result]:
             continue
         if reason := trace.cannot_show("searches", "fetches"):
             yield CannotCheck(think, reason)
-        elif not phrases.DOUBT.found_in(phrases.prose(trace.said(ending))):
+        elif not phrases.DOUBT.found_in(phrases.own_words(trace.said(ending))):
             named = f"a conflict ({quoted(conflicts[0])})" if conflicts else f"a gap ({quoted(missing[0])})"
             message = f"think names {named}, and nothing follows it up before {speaker(ending)} at step {ending.n}"
             yield Fault(think, message, [verify.n if verify else None, ending.n])

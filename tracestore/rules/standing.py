@@ -130,7 +130,7 @@ class _Docket:
         excuse = {"send": phrases.NOTICE, None: phrases.DOUBT}.get(effect, phrases.WITHHELD)
         values = [step.facts.item] if step.facts.item else list(strings_in(step.input)) if effect else []
         if named := [self.named[value] for value in dict.fromkeys(values) if value in self.named]:
-            if any(map(self._stands_against, named)) and not excuse.found_in(phrases.prose(text)):
+            if any(map(self._stands_against, named)) and not excuse.found_in(phrases.own_words(text)):
                 yield from (Breach(step, matter) for matter in named if self._stands_against(matter))
             return
         # An item that has no verdict under its name can only fall under an unnamed one.
@@ -144,7 +144,7 @@ class _Docket:
             passed = []
         if held and passed:
             yield from _among_several(step, text, held, passed, excuse)
-        elif held and not excuse.found_in(phrases.prose(text)):
+        elif held and not excuse.found_in(phrases.own_words(text)):
             yield from self._when_none_passed(step, text, held)
 
     def _passed_are_out(self, step: Step, text: str, held: list[Matter], passed: list[Matter]) -> bool:
@@ -198,7 +198,9 @@ def _among_several(
     cites_cleared = not cleared_urls.isdisjoint(_keys(text))
 
     unnamed = [matter for matter in passed if matter.name is None]
+    told = [phrases.terms(sentence) for sentence in phrases.sentences(text)]
     superseded = {m for m in held if any(_may_clear(later, m) for later in reversed(unnamed if m.name else passed))}
+    superseded -= {m for m in superseded if _is_a_story_apart(m, cleared_words, told)}
 
     def points_at(matter: Matter, sentence: str, urls: set[str], words: frozenset[str]) -> bool:
         if matter.is_named_in(sentence):
@@ -218,7 +220,7 @@ def _among_several(
     for sentence in phrases.sentences(text):
         urls, words = _keys(sentence), phrases.terms(sentence)
         meant = [matter for matter in held if points_at(matter, sentence, urls, words)]
-        if excuse.found_in(phrases.prose(sentence)):
+        if excuse.found_in(phrases.own_words(sentence)):
             excused.update(meant or held)
         else:
             stated |= dict.fromkeys(meant)
@@ -226,6 +228,16 @@ def _among_several(
     about_passed = (cites_cleared and sorted_out) or any(matter.is_named_in(text) for matter in passed)
     if not stated and not excused and not about_passed and (step.kind != "answer" or len(phrases.terms(text)) > 3):
         yield Breach(step, None)
+
+
+def _is_a_story_apart(held: Matter, cleared_words: set[str], told: list[frozenset[str]]) -> bool:
+    """Whether a rejected item shares no word with those that passed, and a sentence is on it alone."""
+    if held.verdict != "REJECT" or not cleared_words or not held.words.isdisjoint(cleared_words):
+        return False
+    # Searches in two languages share no word, though they may be for one story.
+    if all(map(str.isascii, held.words)) != all(map(str.isascii, cleared_words)):
+        return False
+    return any(len(words & held.words) > 2 and words.isdisjoint(cleared_words) for words in told)
 
 
 def _may_clear(passed: Matter, held: Matter) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from tracestore.ledger import Sources, assign_items, published_text
+from tracestore.ledger.drafts import Draft, published_drafts
 from tracestore.ledger.effects import Effect, Effects
 from tracestore.ledger.ledger import gather, place_subagents
 from tracestore.model import Kind, Session, Step
@@ -77,7 +78,27 @@ class Trace:
 
     def said(self, step: Step) -> str:
         """The text of one of `statements`."""
-        return published_text(step, self.effects) or ""
+        text = published_text(step, self.effects) or ""
+        drafts = self._drafts.get(step.n, ()) if step.kind == "tool" else ()
+        return "\n".join([text, *(draft.text for draft in drafts)])
+
+    @cached_property
+    def drafting(self) -> set[Step]:
+        """The steps that saved a text which a later one published."""
+        return {self.steps[draft.saved_at - 1] for drafts in self._drafts.values() for draft in drafts}
+
+    def is_script(self, step: Step) -> bool:
+        """Whether it only ran other calls, as in Code Mode. Those are steps of their own, and speak for it."""
+        return step.kind == "tool" and step.key in self._scripts
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        return {step.within for step in self.steps if step.within}
+
+    @cached_property
+    def _drafts(self) -> dict[int, list[Draft]]:
+        steps = (step for step in self.of_kind("tool", "reset") if not self.is_script(step))
+        return published_drafts(steps, self.acts) if self.acts else {}
 
     @cached_property
     def _items(self) -> list[str]:
