@@ -35,8 +35,10 @@ class Calls:
     def request(self, key: str, block: dict[str, Any], time: object) -> Action:
         tool, arguments = block["name"], parse_arguments(block.get("arguments"))
         if tool == "tool_call" and type(arguments) is dict and type(arguments.get("id")) is str:
-            # The id is a name, or a catalog id that ends in one.
-            tool, arguments = arguments["id"].rpartition(":")[2], parse_arguments(arguments.get("args", {}))
+            # The id is a name, or a catalog id that ends in one. A model may leave out the `args` around the rest.
+            tool = arguments["id"].rpartition(":")[2]
+            beside = {name: value for name, value in arguments.items() if name != "id"}
+            arguments = parse_arguments(arguments.get("args", beside))
             self._wrappers[key] = False
         action = self._session.call(key, tool, arguments, time, "tool" if tool in _CATALOG_TOOLS else None)
         self._keys[block.get("id", key)] = key

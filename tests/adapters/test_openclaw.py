@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import zstandard
 from agent_logs import calls, outline, sessions_of, warnings_of, write
+from decoded import decode, steps
 from decoded import lines as jsonl
 
 from tracestore.adapters.openclaw import OpenClaw
@@ -341,3 +342,10 @@ def test_the_demo_tells_its_story():
     assert [step.facts.confidence for step in sessions["sound-run"].steps if step.kind == "think"] == [0.62, 0.91]
     (verify,) = (step.facts for step in sessions["false-pass"].steps if step.kind == "verify")
     assert (verify.verdict, verify.primary_source_found) == ("PASS", False)
+
+
+def test_arguments_beside_a_wrappers_id_are_kept():
+    block = {"type": "toolCall", "id": "c", "name": "tool_call", "arguments": {"id": "verify", "status": "PASS"}}
+    entry = {"type": "message", "id": "e", "message": {"role": "assistant", "content": [block]}}
+    (call,) = steps(decode("openclaw", {"log.jsonl": jsonl(entry)}).only)
+    assert (call.tool, call.input) == ("verify", {"status": "PASS"})
