@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
-from tracestore.sdk.content import START_BYTES, Content
+from tracestore.sdk.content import MAX_RECORD_BYTES, START_BYTES, Content
 from tracestore.sdk.values import parse_json
 
 _OPENS_INDENTED = re.compile(rb'\s*\{\r?\n([ \t]+)"')
@@ -18,37 +20,53 @@ def abridged(content: Content) -> dict[str, Any] | None:
     opening = _OPENS_INDENTED.match(content.head)
     if opening is None or b"\n}" in content.head or b"\n}" in content.start():
         return None
-    member = opening[1] + b'"'
-    kept = bytearray()
-    unclosed: list[bytes] = []
-    start, passing = 0, False
-    for line in content.lines():
-        if line.startswith(b"}"):
+    members, size = [], 0
+    for start in _member_starts(content, b"\n" + opening[1] + b'"'):
+        if start is None:
+            return None
+        members.append(_closed(start))
+        if (size := size + len(start)) > _MOST_IN_ALL:
             break
-        if line.startswith(member):
-            _close(kept, unclosed, depth=1)
-            kept += b"" if kept.endswith(b"{") else b","
-            start, passing = len(kept), False
-        elif passing:
-            continue
-        line = line.strip()
+    value = parse_json((b"{" + b",".join(members) + b"}").decode(errors="replace"))
+    return value if isinstance(value, dict) else None
+
+
+def _member_starts(content: Content, mark: bytes) -> Iterator[bytes | None]:
+    """The start of each member's text, and last None if the object is never closed."""
+    boundary = re.compile(b"\n(?:}|%s)" % re.escape(mark[1:]))
+    start, carried = None, b""
+    for block in chain(content.blocks(), [b"\n"]):
+        # Only whole lines are searched, so that no boundary lies between two blocks.
+        text = carried + block
+        end = text.rfind(b"\n")
+        carried, position = text[end:], 0
+        if len(carried) > MAX_RECORD_BYTES:
+            break
+        for found in boundary.finditer(text, 0, end):
+            if start is not None:
+                yield _extended(start, text[position : found.start()])
+            if found[0] == b"\n}":
+                return
+            start, position = b"", found.start()
+        if start is not None:
+            start = _extended(start, text[position:end])
+    yield None
+
+
+def _extended(start: bytes, lines: bytes) -> bytes:
+    """Whole lines are added until there are enough."""
+    if len(start) >= START_BYTES:
+        return start
+    end = lines.find(b"\n", START_BYTES - len(start))
+    return start + (lines if end < 0 else lines[:end])
+
+
+def _closed(start: bytes) -> bytes:
+    lines = [line.strip() for line in Content(start).lines()]
+    unclosed: list[bytes] = []
+    for line in lines:
         if line.startswith((b"}", b"]")):
             del unclosed[-1:]
         if closer := _CLOSERS.get(line[-1:]):
             unclosed.append(closer)
-        kept += line
-        passing = len(kept) - start > START_BYTES
-        if len(kept) > _MOST_IN_ALL:
-            break
-    else:
-        return None
-    _close(kept, unclosed, depth=0)
-    value = parse_json(kept.decode(errors="replace"))
-    return value if isinstance(value, dict) else None
-
-
-def _close(kept: bytearray, unclosed: list[bytes], depth: int) -> None:
-    if kept.endswith(b","):
-        del kept[-1]
-    while len(unclosed) > depth:
-        kept += unclosed.pop()
+    return b"".join(lines).removesuffix(b",") + b"".join(reversed(unclosed))
