@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from harness import DEMO, run
 
+from tracestore.ingest import formats
+
 
 def refusal(*arguments):
     ran = run(*arguments)
@@ -45,3 +47,24 @@ def test_a_forgotten_log():
     run("forget", "false-pass", "--yes")
     Path("copy.jsonl").write_bytes(b"".join(path.read_bytes() for path in DEMO.rglob("*false-pass*.jsonl")))
     assert "were forgotten" in run("ingest", "copy.jsonl").err
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a":' * 2000 + "1" + "}" * 2000 + "\n", "nested deeper than the limit"),
+        ('{\n "verify": "PASS"\n "primary_source_found": false\n}\n', "line 3 is not valid JSON"),
+    ],
+    ids=["deep", "no comma"],
+)
+def test_json_that_cannot_be_parsed(text, cause):
+    Path("log.json").write_text(text)
+    assert cause in refusal("ingest", "log.json")
+
+
+def test_a_source_whose_adapter_is_gone(monkeypatch):
+    run("ingest", DEMO)
+    installed = {name: entry for name, entry in formats._entry_points().items() if name != "openclaw"}
+    monkeypatch.setattr(formats, "_entry_points", lambda: installed)
+    formats.adapter_class.cache_clear()
+    assert "install the package" in refusal("rebuild", "--reread")

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from tracestore.errors import UnreadableLog
+from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.ingest.catalog import Catalog, opening_digest
 from tracestore.ingest.decoding import decode
-from tracestore.ingest.formats import SHAPE_ERRORS, Formats, NotALog, adapter_class
+from tracestore.ingest.formats import SHAPE_ERRORS, Formats, NotALog, adapter_class, format_names
 from tracestore.ingest.opening import spooled
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Options, Result, Status
@@ -133,6 +133,11 @@ class Capture:
 
 
 def recorded_adapter(origin: Origin) -> Adapter:
+    if origin.format not in format_names():
+        raise TracestoreError(
+            f"a source was read with the adapter `{origin.format}`, which is not installed",
+            "install the package that provides it, then try again",
+        )
     return adapter_class(origin.format)(origin.options)
 
 

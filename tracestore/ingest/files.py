@@ -18,7 +18,8 @@ from tracestore.ingest.opening import SQLITE_MAGIC, Decompressed, file_content, 
 from tracestore.ingest.report import Result
 from tracestore.ingest.survey import Candidate
 from tracestore.sdk import Content, Sample, json_records
-from tracestore.sdk.records import TORN
+from tracestore.sdk.content import HEAD_BYTES
+from tracestore.sdk.records import TOO_DEEP, TORN
 
 # xz, bzip2, 7z and rar.
 _OTHER_PACKINGS = (b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", b"Rar!")
@@ -56,7 +57,7 @@ def _read_log(capture: Capture, file: Candidate, content: Content) -> Result:
 def _explain(error: NotALog, file: Candidate, content: Content) -> NotALog:
     from tracestore.ingest.suggest import suggest_mapping
 
-    if not content.head.strip():
+    if not content.head.strip() and len(content.head) < HEAD_BYTES:
         return NotALog("the file is empty", "ingest it again once the agent has written to it")
     if is_workbook(file.path):
         return NotALog("a spreadsheet's workbook, which is not read", "save the sheet as CSV, and ingest that")
@@ -65,6 +66,10 @@ def _explain(error: NotALog, file: Candidate, content: Content) -> NotALog:
     first = next(json_records(Content(content.head)), None)
     if len(content.head) == file.size and first and first.problem == TORN:
         return NotALog("its first record is unfinished", "ingest it again once the agent has written more")
+    if first and first.problem and first.problem.startswith(TOO_DEEP):
+        return NotALog(f"its first record is {TOO_DEEP}", "if it really is a log, flatten that record")
+    if first and first.problem and first.problem.startswith("not valid JSON") and len(content.head) < HEAD_BYTES:
+        error = NotALog(f"{error.message}; line {first.line} is {first.problem}")
     general = "`tracestore formats` lists what is read, and --input-format names a format"
     return NotALog(error.message, suggest_mapping(Sample(file.path, content)) or general)
 
