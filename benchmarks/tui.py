@@ -92,13 +92,23 @@ class Terminal:
             painted = time.perf_counter() if len(more) > 2500 else painted
         return painted - started
 
+    def quit(self):
+        started = time.perf_counter()
+        os.write(self.descriptor, b"q")
+        while self.process.poll() is None:
+            self.read(0.005)
+        return time.perf_counter() - started
+
 
 @contextmanager
 def opened(*command):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 48, 160, 0, 0))
     terminal = Terminal(ours)
-    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
+    # An installed package has its bytecode, as Textual has here. The first round writes it for a source folder.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True, env=env)
+    terminal.process = process
     try:
         yield terminal
     finally:
@@ -108,7 +118,7 @@ def opened(*command):
         os.close(theirs)
 
 
-def first_screens(commands, rounds=5):
+def first_screens(commands, rounds=9):
     times = {name: [] for name in commands}
     for _ in range(rounds):
         for name, (command, text) in commands.items():
@@ -145,6 +155,10 @@ def measure(folder, sessions):
     with opened(*long, "long") as terminal:
         terminal.wait_for("yet it passed")
         report_keys(f"{long_name}, while they load", terminal, replaying[:24])
+    with opened(*long, "long") as terminal:
+        terminal.wait_for("yet it passed")
+        time.sleep(0.5)
+        print(f"q, {long_name}, while they load: the process ended after {terminal.quit() * 1000:.0f} ms")
     with opened(*long, "long") as terminal:
         terminal.wait_for("Confirmed facts")
         report_keys(long_name, terminal, replaying)

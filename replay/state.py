@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tracestore.errors import TracestoreError
 from tracestore.ledger import Belief, Ledger, Source
 from tracestore.model import Session, Spend, Step
+from tracestore.pacing import paced
 from tracestore.text import counted
 
 # The lists of a belief, most pressing first.
@@ -121,7 +122,7 @@ class Replay:
         self._stretch_starts, stretches = [0], [ledger.sources]
         self._at: list[tuple[str, _Thread, tuple[str, ...]]] = []
         threads: dict[str, _Thread] = {}
-        for step in session.steps:
+        for step in paced(session.steps):
             before = ledger.beliefs.get(ledger.items[step.n - 1])
             ledger.apply(step)
             if ledger.sources is not stretches[-1]:

@@ -13,6 +13,7 @@ import orjson
 from tracestore.errors import TracestoreError
 from tracestore.log.compression import decompress
 from tracestore.log.events import PAYLOAD_START, STEP_RECORDED, STEP_REVISED, Event, damaged
+from tracestore.pacing import paced
 from tracestore.store import Store
 from tracestore.text import printable
 from tracestore.workers import spread
@@ -65,7 +66,7 @@ def _scan(store: Store, text: str, positions: range) -> Snippets:
     pattern = re.compile(re.escape(text), re.IGNORECASE)
     plain, escaped = _sieves(text)
     found: Snippets = {}
-    for stream, version, state in store.log.states_of(positions, STEP_RECORDED, STEP_REVISED):
+    for stream, version, state in paced(store.log.states_of(positions, STEP_RECORDED, STEP_REVISED)):
         try:
             body = decompress(memoryview(state)[state.index(b"\n", PAYLOAD_START) + 1 :])
         except Exception:

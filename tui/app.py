@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
@@ -16,7 +17,7 @@ from textual.worker import WorkerFailed
 
 from tracestore.store import Store
 from tracestore.tui.look import DARK, LIGHT
-from tracestore.tui.screen import BaseScreen, key
+from tracestore.tui.screen import TYPING, BaseScreen, key
 
 POLL_SECONDS = 0.4
 
@@ -50,6 +51,10 @@ class TracestoreApp(App[None]):
             self.push_screen(screen)
         if self._store is not None:
             self.set_interval(POLL_SECONDS, self.poll)
+
+    async def on_event(self, event: events.Event) -> None:
+        TYPING.notice(event)
+        await super().on_event(event)
 
     def poll(self) -> None:
         screen = self.screen

@@ -13,7 +13,7 @@ from rich.console import Console, RenderableType
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.timer import Timer
 
@@ -25,7 +25,7 @@ _SLICE_SECONDS = 0.008
 _LINES_AHEAD = 150
 _JAPANESE = r"\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 # What stays on one line: a word, or one Japanese character with the brackets and stops that cling to it.
-_WORD = re.compile(rf"[「『（【]*(?:[{_JAPANESE}]|[^ {_JAPANESE}]+)[、。，．」』）】！？：ー]* *| +")
+_WORD = rf"[「『（【]*(?:[{_JAPANESE}]|[^ {_JAPANESE}]+)[、。，．」』）】！？：ー]* *| +"
 
 
 class Hanging(NamedTuple):
@@ -42,7 +42,7 @@ Document = Callable[[int], Iterable[Block]]
 
 
 class Pager(LineView):
-    DEFAULT_CSS = "Pager { scrollbar-gutter: stable; padding-left: 1; }"
+    DEFAULT_CSS = "Pager { overflow-y: scroll; padding-left: 1; }"
 
     def __init__(self, document: Document = lambda _: (), *, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -57,18 +57,17 @@ class Pager(LineView):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.show(self._document, keep_place=True))
 
-    def on_resize(self) -> None:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # The resize event comes only after a frame has been painted.
         if self._laid_out_for != self.size:
-            self.show(self._document, keep_place=True)
+            self._start_over()
+        return super().render_lines(crop)
 
     def show(self, document: Document, keep_place: bool = False) -> None:
-        self._document, self._laid_out_for, self._lines, self._seeking_end = document, self.size, [], False
+        self._document = document
         if not keep_place and self.scroll_y:
             self.scroll_to(y=0, animate=False)
-        self._blocks = iter(document(self._width)) if self._width > 0 else None
-        wanted = self.scroll_offset.y + self.size.height
-        self._lay_out(lambda: len(self._lines) <= wanted)
-        self._carry_on_after(0.2)
+        self._start_over()
         self.refresh()
 
     def action_move(self, lines: int) -> None:
@@ -87,7 +86,8 @@ class Pager(LineView):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        self._carry_on_after(0.01)
+        if self._timer is None:
+            self._carry_on_after(0.05)  # After the repaint.
 
     def line(self, index: int, width: int) -> tuple[Strip, Style] | None:
         return (self._lines[index], Style.null()) if index < len(self._lines) else None
@@ -95,6 +95,13 @@ class Pager(LineView):
     @property
     def _width(self) -> int:
         return self._laid_out_for.width - 1
+
+    def _start_over(self) -> None:
+        self._laid_out_for, self._lines, self._seeking_end = self.size, [], False
+        self._blocks = iter(self._document(self._width)) if self._width > 0 else None
+        wanted = self.scroll_offset.y + self.size.height
+        self._lay_out(lambda: len(self._lines) <= wanted)
+        self._carry_on_after(0.2)
 
     def _lay_out(self, more_wanted: Callable[[], bool]) -> None:
         console = painter(self.app.current_theme.dark)
@@ -104,8 +111,10 @@ class Pager(LineView):
                 self._blocks = None
             else:
                 self._lines += _strips(console, block, self._width, self.lit)
-        # A new size has the whole screen laid out again, so all lengths that fit count as one.
-        self.virtual_size = Size(0, len(self._lines) if len(self._lines) > self.size.height else 0)
+        # Assigning to `virtual_size` would have the whole screen laid out and painted a second time.
+        self.set_reactive(Pager.virtual_size, Size(0, len(self._lines)))
+        self.vertical_scrollbar.window_virtual_size = len(self._lines)
+        self.scroll_y = min(self.scroll_y, self.max_scroll_y)
 
     def _is_behind(self) -> bool:
         wanted = self.scroll_offset.y + self.size.height + _LINES_AHEAD
@@ -150,7 +159,7 @@ def _wrapped(text: Text, width: int) -> Iterator[Text]:
             yield line
             continue
         cuts, used = [], 0
-        for found in _WORD.finditer(line.plain):
+        for found in re.finditer(_WORD, line.plain):
             at, word = found.start(), found[0].rstrip(" ")
             for part in chop_cells(word, width) if cell_len(word) > width else [word]:
                 if used and used + cell_len(part) > width:

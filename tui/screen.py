@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from rich.text import Text
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
@@ -16,11 +18,13 @@ from textual.widget import Widget
 from textual.worker import get_current_worker
 
 from tracestore.errors import TracestoreError
+from tracestore.pacing import pacing
 from tracestore.text import printable
 from tracestore.tui.look import painter
 
 T = TypeVar("T")
 _WIDE = 130
+_REPAINT_SECONDS = 0.06
 
 
 def key(keys: str, action: str, help: str, hint: str = "", shown_as: str | None = None) -> Binding:
@@ -48,8 +52,26 @@ class TitleBar(Widget):
         return Strip(segments).apply_style(self.rich_style).crop_extend(0, self.size.width, self.rich_style)
 
 
-class _Superseded(Exception):
-    pass
+class _Superseded(BaseException):
+    """Not an Exception, so that the work's own error handling lets it through."""
+
+
+class Typing:
+    """Holds background work back while a key is being answered, since only one thread runs at a time."""
+
+    def __init__(self) -> None:
+        self._answered_by = 0.0
+
+    def notice(self, event: events.Event) -> None:
+        if isinstance(event, (events.Key, events.MouseDown, events.MouseScrollUp, events.MouseScrollDown)):
+            self._answered_by = time.monotonic() + _REPAINT_SECONDS
+
+    def wait(self) -> None:
+        if (seconds := self._answered_by - time.monotonic()) > 0:
+            time.sleep(seconds)
+
+
+TYPING = Typing()
 
 
 class BaseScreen(Screen[None]):
@@ -107,7 +129,8 @@ class BaseScreen(Screen[None]):
         def job() -> None:
             deliver: Callable[[], object] | None
             try:
-                deliver = partial(then, work())
+                with pacing(self._pace):
+                    deliver = partial(then, work())
             except TracestoreError as error:
                 deliver = partial(failed or self.complain, error)
             except _Superseded:
@@ -124,6 +147,13 @@ class BaseScreen(Screen[None]):
         worker: Any = get_current_worker()
         if unwanted or worker.is_cancelled or self._next_jobs.get(worker.group):
             raise _Superseded
+        TYPING.wait()
+
+    def _pace(self) -> None:
+        worker: Any = get_current_worker()
+        if worker.is_cancelled:
+            raise _Superseded
+        TYPING.wait()
 
     def _start(self, group: str, job: Callable[[], None]) -> None:
         self._next_jobs[group] = None

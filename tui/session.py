@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from importlib import import_module
 from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -163,6 +164,8 @@ class SessionScreen(AnnotatingScreen):
         self.show_step(keep_place=True)
         self.session_changed()
         self.in_background("price", partial(replay.cost, 0), partial(self._show_cost, replay))
+        # Else the key that reaches the first answer would wait for this import.
+        self.in_background("import", partial(import_module, "rich.markdown"), lambda _: None)
 
     def _show_cost(self, replay: Replay, _: object) -> None:
         self._priced = replay
@@ -201,7 +204,8 @@ class SessionScreen(AnnotatingScreen):
         self.detail.lit = re.compile(re.escape(words), re.IGNORECASE) if words else None
         document = partial(self._document, step, pointer)
         self.detail.show(document, keep_place)
-        if step.kind in ("answer", "tool") and published_text(step):
+        is_traced = self._claims and self._claims[0] is step
+        if not is_traced and step.kind in ("answer", "tool") and published_text(step):
             self.call_after_refresh(self.with_claims, partial(self._add_claims, step, document))
 
     def _add_claims(self, step: Step, document: Document, claims: list[Traced]) -> None:

@@ -16,6 +16,7 @@ from tracestore.log.chain import Tip, short_digest
 from tracestore.log.compression import decompress
 from tracestore.log.events import Event, damaged
 from tracestore.log.frames import Frame, Shelf
+from tracestore.pacing import pace
 
 _PAGE = 500
 # Generation and line, and then the source's id where that is not the stream's own.
@@ -45,6 +46,7 @@ class Telling:
 
     def catch_up(self, log: Log) -> Telling:
         while page := log.read(self.tip.stream, self.tip.version, _PAGE):
+            pace()
             for event in page:
                 try:
                     self._apply(event)
