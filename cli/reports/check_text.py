@@ -22,6 +22,9 @@ def print_full(judgement: Judgement, store: Store, paths: Sequence[str]) -> None
     reasons = unchecked_reasons(judgement)
     for reason, rules in reasons[:_MOST_REASONS]:
         echo(f"{click.style('cannot check', bold=True)}: {flat(reason)} ({flat(rules)})")
+        if case := next((case for case in judgement.unchecked if case.reason == reason and case.step), None):
+            place = flat(nearby(judgement.sessions[case.session].path))
+            echo(f"  first in {place} (session {flat(store.read.short_id(case.session))}, step {case.step})")
     if more := len(reasons[_MOST_REASONS:]):
         echo(f"{click.style('cannot check', bold=True)}: {counted(more, 'more reason')}, which --json lists")
     _print_end(judgement, spaced=bool(reasons or judgement.stale))

@@ -52,6 +52,7 @@ def test_what_cannot_be_checked_is_counted():
     ran = run("check", log("a.jsonl", PROMPT, FETCH, {"kind": "verify", "status": "PASS", "date_verified": True}))
     assert ran.status == 0
     assert "cannot check: verify does not say whether it found a primary source" in ran.out
+    assert "first in a.jsonl (session " in ran.out
     assert "Could not check 1 case of 1 rule in 1 session." in ran.out
 
 

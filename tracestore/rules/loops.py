@@ -17,7 +17,7 @@ from tracestore.classify.shell import command_of, simple_commands
 from tracestore.model import Step
 from tracestore.rules import phrases
 from tracestore.rules.rule import CannotCheck, Fault, Result, rule
-from tracestore.rules.trace import Trace
+from tracestore.rules.trace import Trace, is_script
 from tracestore.rules.wording import quoted, tool_name
 
 _LONGEST_CYCLE = 32  # In steps. It also keeps the time linear.
@@ -84,7 +84,7 @@ def stuck_loop(trace: Trace, *, repeats: int = 3, failures: int = 2) -> Iterator
         step, count = run.steps[-1], len(run.steps)
         failed = _failed(step)
         needed = max(2, failures if failed and not _TRANSIENT.search((run.result or "")[:500]) else repeats)
-        if count < needed or trace.is_script(step) or _polls(step, failed):
+        if count < needed or is_script(trace, step) or _polls(step, failed):
             continue
         reported.update(run.steps)
         if not failed and (step.output is None or trace.cannot_show("results")):
@@ -180,7 +180,7 @@ def _changes_things(trace: Trace, between: Step, repeat: Step) -> bool:
         # The user may have mended a file or a site, but no remark mends the arguments of an API call.
         asked = between.turn == repeat.turn and phrases.RETRY.found_in(between.text[:2000])
         return asked or repeat.kind != "tool" or _is_shell(repeat) or not _failed(repeat) or _may_be_mended(repeat)
-    if between.tool is None or trace.is_script(between):
+    if between.tool is None or is_script(trace, between):
         return False
     if between.kind in _THINKING:
         return between.facts.verdict in ("PASS", "REJECT") and between.tool != repeat.tool

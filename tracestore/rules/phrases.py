@@ -41,16 +41,21 @@ NOT_OPENED = Phrases(
         r"(?:is|was|were|are|got|been|seems|appears) (?:blocked|down|dead|broken|gone|offline|refused|forbidden)",
         r"(?:dead|broken) link|paywall|timed? ?out|(?:returned|returns|gave|with|got) an? (?:\w+ )?error|failed fetch",
         r"requires? (?:a )?(?:login|subscription|sign)|(?<![$¥,.])40[34](?![,.]?\d|[%億万円人件台名])",
-        r"(?:http|status|error|code|returned|returns|gave) (?:a )?[45]\d\d\b|[45]\d\d error|(?<=[(（])[45]\d\d[)）]",
+        r"(?:http|status|error|code|returned|returns|gave) (?:a )?[45]\d\d(?!\d)|[45]\d\d error",
+        r"(?<=[(（])[45]\d\d[)）]|(?:fetch|network|server) error|(?:server|site) (?:refused|rejected|blocked)",
+        # Whatever the verb, a sentence that has the URL for its subject and is negative is about the page.
+        r"url \s*(?:へ|について|の\w{1,4})?[はもが][^。、]{0,24}?"
+        "(?:ません|なかった|ていない|ず[、。]|失敗|断念|弾かれ)",
+        r"url \s*[(（][^)）]{0,8}(?:未[参取読閲確]|不可|ng[)）])",
     ],
     [
         f"(?:取得|アクセス|閲覧|参照|接続|表示|到達|ダウンロード|読み込み|入手|フェッチ)(?:すること|に)?[はがも]?{_CANNOT}",
         f"開[けか](?:ませ|な|ず|て{_NOT_YET})|開いて{_NOT_YET}|開くこと[はが]でき[なまず]",
         f"読[めま](?:ませ|な|ず|て{_NOT_YET})|読んで{_NOT_YET}|読み(?:込|取)[めれ](?:ませ|な|ず)|読むこと[はが]でき[なまず]",
         f"見ら?れ(?:ませ|な|ず|て{_NOT_YET})|表示され(?:ませ|な|ず)",
-        "つながら|繋がら|つながりませ|繋がりませ|応答[しがは](?:ませ|な|ありませ)",
-        "リンク切れ|未取得|未読|未閲覧|タイムアウト|ブロックされ|アクセス[がはを]?(?:拒否|制限)|有料(?:記事|会員)|会員限定|ログインが必要",
-        "エラー(?:[でにとの]|[がを](?:返|出|発生)|\\W|$)|削除され(?:て|た(?:よう|らし|模様))",
+        "つながら|繋がら|つながりませ|繋がりませ|応答(?:[しがは](?:ませ|な|ありませ)|せず)",
+        "リンク切れ|未取得|未読|未閲覧|タイムアウト|ブロックされ|アクセス[がはを]?(?:拒否|制限)|メンテナンス中|有料(?:記事|会員(?:向け|のみ|専用))|会員限定|ログインが必要",
+        "エラー(?:[でにとの]|[がを](?:返|出|発生)|\\W(?!\\W*(?:なし|0))|$)|削除され(?:て|た(?:よう|らし|模様))",
     ],
 )
 # These are about a page only where the sentence names one.
@@ -80,9 +85,10 @@ THE_PAGE = Phrases(
 )
 A_PAGE = Phrases(
     [
-        r"page|link|url|site|website|source|article|release|announcement|document|pdf|blog|fetch|retriev|i\b|http|40[34]\b"
+        r"page|link|url|site|website|server|source|article|release|announcement|document|pdf|blog",
+        r"fetch|retriev|i\b|http|40[34]\b",
     ],
-    ["ページ|リンク|サイト|記事|出典|本文|原文|公式|資料|ソース|リリース|情報源|取得|上記|下記|以下"],
+    ["ページ|リンク|サイト|記事|出典|本文|原文|公式|資料|ソース|リリース|情報源|取得|上記|下記|以下|こちら|サーバ"],
 )
 
 _WITHHELD_EN = [
@@ -172,6 +178,11 @@ _OF_OTHERS = re.compile(
     r"(?:rejected|dropped|skipped|excluded)(?= \w)",
     re.IGNORECASE,
 )
+# In a statement that ends with its source in brackets, these are the story's.
+_OF_A_SERVICE = re.compile(
+    r"(?:有料会員|タイムアウト|メンテナンス中|削除されて|ブロックされ|ログインが必要|エラー|was down|timed out)"
+    r"(?=(?:(?!ました|でした).){0,80}[(（] url [)）]\W*$)"
+)
 
 _SENTENCE_END = re.compile(r"(?<=[。！？])(?![）」)]|\s*[(（\[])|(?<=[.!?]) +(?=[A-Z*\"])|\n")
 _TERM = re.compile(r"[a-z][a-z0-9]{2,}|[ァ-ヶー]{2,}|(?=([一-龥]{2}))")
@@ -198,12 +209,14 @@ def prose(text: str) -> str:
 
 def own_words(text: str) -> str:
     """`prose`, less what the story says of others: a court that rejects an appeal, users who cannot reach a site."""
-    return "\n".join(
-        _OF_OTHERS.sub("…", sentence)
-        if _OF_OTHERS.search(sentence) and not _ON_THE_WORK.found_in(sentence)
-        else sentence
-        for sentence in sentences(prose(text))
-    )
+    return "\n".join(map(_without_the_story, sentences(prose(text))))
+
+
+def _without_the_story(sentence: str) -> str:
+    own = _OF_OTHERS.sub("…", sentence)
+    if " url " in own and not THE_PAGE.found_in(own.replace(" url ", "")):
+        own = _OF_A_SERVICE.sub("…", own)
+    return sentence if own != sentence and _ON_THE_WORK.found_in(sentence) else own
 
 
 def terms(text: str) -> frozenset[str]:

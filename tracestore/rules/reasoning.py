@@ -12,7 +12,7 @@ from tracestore.model import Step
 from tracestore.rules import phrases
 from tracestore.rules.rule import CannotCheck, Fault, Result, rule
 from tracestore.rules.standing import HELD
-from tracestore.rules.trace import Trace
+from tracestore.rules.trace import Trace, is_script
 from tracestore.rules.verdicts import still_open
 from tracestore.rules.wording import about, quoted, speaker
 
@@ -38,7 +38,7 @@ _UNDECIDED = phrases.Phrases(
 def _inquires(trace: Trace, step: Step) -> bool:
     """Whether it is an attempt to learn something."""
     if step.kind == "tool":
-        return step.n not in trace.acts and not trace.is_script(step)
+        return step.n not in trace.acts and not is_script(trace, step)
     return step.kind in ("search", "fetch", "delegate")
 
 

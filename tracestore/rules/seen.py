@@ -12,7 +12,7 @@ from tracestore.classify.shell import command_of, simple_commands
 from tracestore.classify.urls import URL_TAIL, find_urls, host_of, readings, url_key, url_spans
 from tracestore.ledger.posts import PROSE_FILE
 from tracestore.model import Step
-from tracestore.rules.trace import Trace
+from tracestore.rules.trace import Trace, drafting_steps, is_script
 
 _OWN_WORDS = frozenset({"reasoning", "message", "answer", "think", "plan"})
 _BARE_ADDRESS = re.compile(rf"(?<![\w./-])(?:[a-z0-9-]{{1,63}}\.){{1,6}}[a-z]{{2,24}}(?:/{URL_TAIL})?", re.ASCII)
@@ -45,9 +45,9 @@ def _arguments(step: Step) -> Iterator[str]:
 
 def _puts_to_use(trace: Trace, step: Step) -> bool:
     """Whether a call worked with the URLs in its arguments, as a clone or a line of code does, and prose does not."""
-    if step.kind != "tool" or step.outcome != "ok" or trace.is_script(step) or trace.effects.of(step):
+    if step.kind != "tool" or step.outcome != "ok" or is_script(trace, step) or trace.effects.of(step):
         return False
-    if step in trace.drafting:
+    if step in trace.shared(drafting_steps):
         return False
     path = _path(step)
     return not PROSE_FILE.search(path) if path else _KEEPING.isdisjoint(name_words(step.tool or ""))
@@ -153,7 +153,7 @@ def unseen_ids(trace: Trace, used: list[tuple[Step, str]]) -> Iterator[tuple[Ste
 def _id_texts(trace: Trace, step: Step) -> Iterable[str]:
     # Ids can be numbers or keys, and one that the agent chose itself for something new is not invented.
     given, output, details = step.body if step.kind not in ("reasoning", "message", "answer", "think") else (None,) * 3
-    given = None if trace.is_script(step) else given
+    given = None if is_script(trace, step) else given
     own = [str(value) for value in (given, output, details, step.facts.item, step.child) if value is not None]
     inner = _with_subagents(trace, step)[1:] if step.n in trace.subagents else ()
     return [*own, *(text for s in inner if s.kind not in _OWN_WORDS for text in strings_in(list(s.body)))]

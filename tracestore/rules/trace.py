@@ -79,26 +79,8 @@ class Trace:
     def said(self, step: Step) -> str:
         """The text of one of `statements`."""
         text = published_text(step, self.effects) or ""
-        drafts = self._drafts.get(step.n, ()) if step.kind == "tool" else ()
+        drafts = self.shared(_drafts).get(step.n, ()) if step.kind == "tool" else ()
         return "\n".join([text, *(draft.text for draft in drafts)])
-
-    @cached_property
-    def drafting(self) -> set[Step]:
-        """The steps that saved a text which a later one published."""
-        return {self.steps[draft.saved_at - 1] for drafts in self._drafts.values() for draft in drafts}
-
-    def is_script(self, step: Step) -> bool:
-        """Whether it only ran other calls, as in Code Mode. Those are steps of their own, and speak for it."""
-        return step.kind == "tool" and step.key in self._scripts
-
-    @cached_property
-    def _scripts(self) -> set[str]:
-        return {step.within for step in self.steps if step.within}
-
-    @cached_property
-    def _drafts(self) -> dict[int, list[Draft]]:
-        steps = (step for step in self.of_kind("tool", "reset") if not self.is_script(step))
-        return published_drafts(steps, self.acts) if self.acts else {}
 
     @cached_property
     def _items(self) -> list[str]:
@@ -117,3 +99,22 @@ class Trace:
                 sources = by_reset[step.n] = Sources()
             gather(sources, step, self.subagents)
         return by_reset
+
+
+def is_script(trace: Trace, step: Step) -> bool:
+    """Whether it only ran other calls, as in Code Mode. Those are steps of their own, and speak for it."""
+    return step.kind == "tool" and step.key in trace.shared(_scripts)
+
+
+def drafting_steps(trace: Trace) -> set[Step]:
+    """The steps that saved a text which a later one published."""
+    return {trace.steps[draft.saved_at - 1] for drafts in trace.shared(_drafts).values() for draft in drafts}
+
+
+def _scripts(trace: Trace) -> set[str]:
+    return {step.within for step in trace.steps if step.within}
+
+
+def _drafts(trace: Trace) -> dict[int, list[Draft]]:
+    steps = (step for step in trace.of_kind("tool", "reset") if not is_script(trace, step))
+    return published_drafts(steps, trace.acts) if trace.acts else {}

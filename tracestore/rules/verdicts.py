@@ -13,7 +13,7 @@ from tracestore.rules.wording import about, quoted
 from tracestore.text import counted
 
 _SETTLED = re.compile(
-    r"^\W*resolved\b|[(\[—:;-] ?resolved\b|(?<!未)(?:解消|解決)(?:済|した|しました|\W*$)|^\W*(?:解消|解決)[:：]",
+    r"^\W*resolved\b|[(\[—:;-] ?resolved\b|(?<!未)(?:解消|解決)(?:済|した|しました|[(（]|\W*$)|^\W*(?:解消|解決)[:：]",
     re.IGNORECASE,
 )
 

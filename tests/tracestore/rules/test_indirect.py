@@ -114,6 +114,15 @@ def test_unseen_urls_that_look_harmless():
         (f"障害で3時間、サイトが閲覧できなくなった。\n出典: {A}", [2]),
         (f"Customers could not access the site on Monday ({A}).", [2]),
         (f"{A} は障害のため閲覧できない状態でした。", []),
+        (f"通信障害でタイムアウトが相次いだ（{A}）。", [2]),
+        (f"出典: {A}\n取得エラー: なし", [2]),
+        (f"{A} によると、けが人はいません。", [2]),
+        (f"タイムアウトしました（{A}）。", []),
+        (f"{A} は目を通せていません。", []),
+        (f"{A} の取得は3回とも失敗しました。", []),
+        (f"{A} はHTTP 500を返しました。", []),
+        (f"{A}（未参照）", []),
+        (f"{A}\nNote: the server refused the request, so this rests on the paper.", []),
         (f"{A} の中身は見られていません。", []),
         (f"{A} は削除されたようです。", []),
     ],
@@ -149,7 +158,13 @@ def test_a_pass_on_another_story_clears_nothing():
 def test_verify_fields_as_other_tools_give_them():
     grouped = call("verify_claim", '{"status": "PASS", "checks": {"primarySourceFound": false}}', claim="It closes.")
     assert judged("pass-without-primary-source", grouped) == [1]
-    assert judged("pass-with-open-problems", verify("PASS", factual_conflicts=["矛盾は見つからなかった"])) == []
+    assert (
+        judged(
+            "pass-with-open-problems",
+            verify("PASS", factual_conflicts=["矛盾は見つからなかった", "公式発表で解消（5月）"]),
+        )
+        == []
+    )
 
 
 def test_a_loop_quotes_the_error_and_not_the_json_around_it():
