@@ -14,6 +14,7 @@ from harness import DEMO, FIXTURES, run, write_lines
 from logs import RUN, call, calls, claude_turn, prompt
 
 from tracestore.ingest import opening
+from tracestore.ingest.formats import Formats
 
 LOG = (DEMO / "false-pass.jsonl").read_bytes()
 
@@ -135,6 +136,7 @@ def test_packing_is_transparent(pack, piped, tmp_path):
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress, lambda data: zipped({"run.jsonl": data})])
 def test_a_decompression_bomb_is_refused_and_nothing_of_it_is_stored(pack, monkeypatch):
     monkeypatch.setattr(opening, "ALWAYS_ALLOWED", 1 << 20)
+    monkeypatch.setattr(Formats, "detect", None)  # Not even sniffed: a billion blank lines would take minutes.
     Path("bomb").write_bytes(pack(LOG + (b" " * 999 + b"\n") * 4000))
     ran = run("ingest", "bomb")
     assert (ran.status, "past the limit" in ran.err, count("steps")) == (2, True, 0)

@@ -31,6 +31,7 @@ def read_file(capture: Capture, file: Candidate) -> list[Result]:
             content = file_content(opened)
             if is_compressed(content):
                 content = Decompressed(content)
+                content.check_size()
             if content.head.startswith(SQLITE_MAGIC):
                 return _read_database(capture, file, content)
             return [_read_log(capture, file, content)]

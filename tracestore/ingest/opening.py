@@ -56,6 +56,11 @@ class Decompressed(Content):
         self._packed = packed
         self.damage: str | None = None
 
+    def check_size(self) -> None:
+        """Refuses a bomb at the speed of unpacking, which is far above that of decoding."""
+        for _ in self.blocks():
+            pass
+
     def _unpack(self) -> Iterator[bytes]:
         gzip = self._packed.head.startswith(_GZIP)
         begin = (lambda: zlib.decompressobj(31)) if gzip else zstandard.ZstdDecompressor().decompressobj
