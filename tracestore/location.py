@@ -25,13 +25,12 @@ def store_location(given: str | os.PathLike[str] | None = None) -> str:
     if "://" in location:
         scheme = location.partition("://")[0]
         raise StoreError(f"a store cannot be at a {scheme}:// address", "give a folder or a postgresql:// URL")
-    folder = os.path.abspath(os.path.expanduser(location))
-    if os.path.isfile(folder):
-        raise StoreError(f"{folder}: a store is a folder, and this is a file", "give --store a folder")
-    return folder
+    return os.path.abspath(os.path.expanduser(location))
 
 
 def store_exists(location: str) -> bool:
+    if os.path.isfile(location):
+        raise StoreError(f"{location}: a store is a folder, and this is a file", "give --store a folder")
     return is_postgres(location) or os.path.exists(os.path.join(location, FILE_NAME))
 
 
