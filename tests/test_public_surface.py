@@ -10,9 +10,11 @@ from harness import DEMO, ROOT, run
 
 import tracestore
 from tracestore.cli.main import COMMANDS, cli
+from tracestore.rules import Trace
 from tracestore.views.querying import PUBLIC_TABLES
 
-HANDED_OUT = (tracestore.Session, tracestore.Step, tracestore.Finding)
+HANDED_OUT = (tracestore.Session, tracestore.Step, tracestore.Finding, Trace)
+OF_A_TRACE = ("cannot_show", "item", "last_reset", "of_kind")
 MANUAL = "\n".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
 
 
@@ -28,7 +30,7 @@ def describe(name, value):
         return
     yield name + ("" if value in HANDED_OUT or issubclass(value, Exception) else signature(value))
     for member, inner in sorted(vars(value).items()):
-        if not member.startswith("_"):
+        if member in OF_A_TRACE if value is Trace else not member.startswith("_"):
             yield f"{name}.{member}" + (signature(inner) if inspect.isfunction(inner) else "")
 
 
