@@ -20,7 +20,12 @@ def print_stats(stats: Json, noun: str) -> None:
     _print_findings(stats["findings"], noun)
     if stats["score"]:
         _print_score(stats["score"], noun)
-    _print_cases("Hard cases that got no deep_think", stats["hard_without_deep_think"])
+    hard = stats["hard_without_deep_think"]
+    if not (hard or stats["score"] or stats["verdicts"]["all"] or stats["deep_think"]["used"]):
+        print_heading("Hard cases that got no deep_think: unknown")
+        echo("There is no thought, verdict or score to tell them by. Give a score with --score or --scores.")
+        return
+    _print_cases("Hard cases that got no deep_think", hard)
     _print_cases("Easy cases that got deep_think", stats["easy_with_deep_think"])
 
 

@@ -18,6 +18,11 @@ def test_the_experiment(snapshot):
     assert run("stats", THINK, "--scores", SCORES).out == snapshot
 
 
+def test_with_nothing_to_tell_hard_cases_by_their_number_is_unknown():
+    assert "no deep_think: unknown" in run("stats", FIXTURES / "experiment/plain.jsonl").out
+    assert "no deep_think: 0" in run("stats", log(verify("n1"))).out
+
+
 def test_a_record_follows_its_item_from_the_first_think():
     search = {"kind": "search", "query": "q"}
     think = {"kind": "think", "item": "n1", "conflicting_evidence": ["3 or 4 May"], "confidence": 0.58}
