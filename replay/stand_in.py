@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from typing import Any
+
+import orjson
 
 from tracestore.classify.names import bare_name
 from tracestore.model import Step
@@ -58,7 +61,7 @@ class StandIn:
         except NotRecorded as miss:
             self._report(miss)
             return _response(message, {"result": _text_result(miss.message, failed=True)})
-        return None if step is None else _response(message, self._outcome(step))
+        return None if step is None else _response(message, _with_new_receipt(self._outcome(step), step))
 
     def _outcome(self, step: Step) -> Message:
         details = step.details if isinstance(step.details, dict) and self._tape.session.format == "mcp" else {}
@@ -103,6 +106,15 @@ class StandIn:
             schemas = {name: {"type": "object", "properties": fields} for name, fields in tools.items()}
             return {"tools": [{"name": name, "inputSchema": schema} for name, schema in schemas.items()]}
         return {} if method in ("ping", "logging/setLevel") else None
+
+
+def _with_new_receipt(outcome: Message, step: Step) -> Message:
+    """Calls with one receipt count once, and the call played back is another call than the one recorded."""
+    if not (old := step.facts.receipt):
+        return outcome
+    new = f"tsr_{os.urandom(10).hex()}"
+    renewed: Message = orjson.loads(orjson.dumps(outcome).replace(old.encode(), new.encode()))
+    return renewed
 
 
 def _params(message: Message) -> Message:

@@ -18,10 +18,11 @@ class Capture:
     """Appends lines to a live source from a thread of its own. Lines that cannot be stored wait for the next try.
 
     The store is opened by the first line, so a server that is started and never used leaves nothing behind.
+    `location` is as the user gave it, since a wrong one must not keep the server from starting.
     """
 
     def __init__(
-        self, location: str, name: str, format: str, tags: Mapping[str, str], warn: Callable[[str], None]
+        self, location: str | None, name: str, format: str, tags: Mapping[str, str], warn: Callable[[str], None]
     ) -> None:
         self._location, self._source_arguments, self._warn = location, (name, format, tags), warn
         self._source: LiveSource | None = None

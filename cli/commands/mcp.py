@@ -73,13 +73,13 @@ def _serve(tools: list[str], tags: dict[str, str], guard: bool, read: bool) -> N
         raise missing_extra("`tracestore mcp`", "mcp") from None
     if sys.stdin.isatty():
         echo("Waiting for an MCP client on stdin. `tracestore mcp --print-config HOST` sets one up.", err=True)
-    id, location = str(uuid4()), shared.current_location()
-    with Capture(location, f"mcp:{id}", "native", tags, print_warning) as capture:
+    id = str(uuid4())
+    with Capture(shared.given_options().get("--store"), f"mcp:{id}", "native", tags, print_warning) as capture:
         thinking = Thinking(id, capture.write, Guard(shared.current_settings()) if guard else None)
         offers = {name: Offer(THINKING_TOOLS[name], thinking.call) for name in tools}
         if read:
             from tracestore.adapters.live.reading import READING_TOOLS, Reading
 
-            reading = Reading(location, shared.current_settings())
+            reading = Reading(shared.current_location(), shared.current_settings())
             offers |= {name: Offer(tool, reading.call) for name, tool in READING_TOOLS.items()}
         serve(offers)

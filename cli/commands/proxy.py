@@ -40,7 +40,7 @@ def command(server: tuple[str, ...], playback: str | None, until: int | None, ta
     tape, answer = _stand_in(playback, until) if playback is not None else (None, None)
     id, status = str(uuid4()), 0
     tags = ({"playback": tape.session.id} if tape else {}) | tags
-    with Capture(shared.current_location(), f"proxy:{id}", "mcp", tags, print_warning) as capture:
+    with Capture(shared.given_options().get("--store"), f"proxy:{id}", "mcp", tags, print_warning) as capture:
         relay = Relay(id, capture.write, answer)
         echo(f"tracestore: this is session {id[:8]}", err=True)
         if is_live:

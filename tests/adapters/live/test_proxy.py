@@ -61,6 +61,21 @@ def test_the_official_client_is_recorded_and_played_back(recorded_as, other):
         assert run("diff", session_of("live"), session_of(mode), "--json").json["same"] is True
 
 
+def test_a_played_back_verdict_counts_for_the_new_run_too():
+    verdict = {"status": "PASS", "primary_source_found": False}
+    reply = "Recorded (tsr_0123456789abcdef0123)."
+    log = write_lines("host.jsonl", {"session": "s", "tool": "verify", "input": verdict, "output": reply})
+    run("ingest", log)
+    played = proxy(
+        "--playback", "s", "--tag", "run=again", stdin=json.dumps(request(1, "verify", **verdict)).encode() + b"\n"
+    )
+    assert b"Recorded (tsr_" in played.stdout
+    findings = run("check", "--json").json["findings"]
+    assert session_of("again") in {finding["session"] for finding in findings}
+    assert len(findings) == 2
+    assert run("diff", "s", session_of("again"), "--level", "full", "--json").json["same"] is True
+
+
 def test_until_goes_live_after_that_step():
     recorded = {"session": "s", "tool": "research__lookup", "output": "then", "outcome": "error"}
     write_lines("host.jsonl", *(recorded | {"input": arguments} for _, arguments in CALLS))
