@@ -74,14 +74,21 @@ class Overview:
         for word in words.casefold().split():
             labels = self.labels
             chosen = [session for session in chosen if word in labels[session.id] or session.id in also]
-        clean = [len(self.failures)]
         keys: dict[str, Callable[[Listed], Any]] = {
-            "worst": lambda session: self._broken.get(session.id, clean)[0],
+            "worst": lambda session: self._badness.get(session.id, (len(self.failures), 0)),
             "longest": lambda session: -session.steps,
             "most tokens": lambda session: -(session.tokens or 0),
             "name": lambda session: session.name,
         }
         return sorted(chosen, key=keys[order]) if order in keys else chosen
+
+    @cached_property
+    def _badness(self) -> dict[str, tuple[int, int]]:
+        """By the first rule in `failures` that a session broke, then by its number of findings."""
+        return {
+            id: (places[0], -sum(self.failures[place].sessions[id] for place in places))
+            for id, places in self._broken.items()
+        }
 
     @cached_property
     def labels(self) -> dict[str, str]:

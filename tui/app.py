@@ -47,6 +47,10 @@ class TracestoreApp(App[None]):
         self.theme = wanted if wanted in self.available_themes else (LIGHT if on_white else DARK).name
 
     def on_mount(self) -> None:
+        # A screen that is pushed during start-up paints a whole frame that Textual then throws away.
+        self.call_later(self._open_screens)
+
+    def _open_screens(self) -> None:
         for screen in self._screens():
             self.push_screen(screen)
         if self._store is not None:

@@ -11,13 +11,13 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
-from textual.widgets import Footer
 
 from tracestore.replay.diff.align import Row
 from tracestore.replay.diff.outline import Node
 from tracestore.replay.diff.runs import Diff
 from tracestore.replay.diff.wording import MARKS, contrast, gist, heading, masked, place, spelled, tally, total_rows
 from tracestore.secrets import mask
+from tracestore.tui.hints import Hints
 from tracestore.tui.look import KIND_GLYPHS, fitted, plain
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
@@ -54,7 +54,7 @@ class DiffScreen(BaseScreen):
         yield self._title
         yield self._list.add_class("pane")
         yield self._details.add_class("pane")
-        yield Footer(compact=True, show_command_palette=False)
+        yield Hints()
 
     def on_mount(self) -> None:
         self._list.set_marks({at: _SCROLLBAR_MARKS[self._rows[at].change] for at in self._differing})

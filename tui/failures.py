@@ -14,7 +14,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
 from textual.timer import Timer
-from textual.widgets import Footer, Input
+from textual.widgets import Input
 
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding
@@ -24,6 +24,7 @@ from tracestore.store import Store
 from tracestore.text import counted, one_line
 from tracestore.tui.annotating import ANNOTATING_KEYS, AnnotatingScreen
 from tracestore.tui.blocks import finding_blocks, heading, prose
+from tracestore.tui.hints import Hints
 from tracestore.tui.look import SEVERITY_GLYPHS, fitted, plain, severity_counts
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
@@ -79,7 +80,7 @@ class FailuresScreen(AnnotatingScreen):
         self._box.display = False
         lists = Vertical(self._rules.add_class("pane"), self._box, self._sessions.add_class("pane"), id="lists")
         yield Container(lists, self._preview.add_class("pane"), id="panes")
-        yield Footer(compact=True, show_command_palette=False)
+        yield Hints()
 
     def on_mount(self) -> None:
         self._show_overview(self._overview, self._opens_on)

@@ -61,6 +61,7 @@ _STYLES = {
     "muted": "{muted}",
     "heading": "bold {muted}",
     "accent": "{blue}",
+    "key": "bold {blue}",
     "link": "{cyan}",
     "good": "{green}",
     "error": "{red}",

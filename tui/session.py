@@ -13,7 +13,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
-from textual.widgets import Footer
 
 from tracestore.errors import TracestoreError
 from tracestore.ledger import published_text
@@ -24,6 +23,7 @@ from tracestore.store import Store
 from tracestore.text import one_line
 from tracestore.tui.annotating import AnnotatingScreen
 from tracestore.tui.blocks import finding_blocks, prose
+from tracestore.tui.hints import Hints
 from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
 from tracestore.tui.pager import Block, Document, Hanging, Pager
 from tracestore.tui.payloads import raw_json
@@ -76,7 +76,7 @@ class SessionScreen(AnnotatingScreen):
         yield self._title
         self.timeline.border_title = "Steps"
         yield Container(*(pane.add_class("pane") for pane in (self.timeline, self.detail, self.state)), id="panes")
-        yield Footer(compact=True, show_command_palette=False)
+        yield Hints()
 
     def on_mount(self) -> None:
         # The first step is read at once and the session only after painting, so that the first frame is whole.

@@ -9,6 +9,7 @@ from textual import events
 from tracestore.classify.classifier import Classifier
 from tracestore.tui import screen
 from tracestore.tui.app import TracestoreApp
+from tracestore.tui.pager import Pager
 from tracestore.tui.start import first_screen
 
 
@@ -65,3 +66,20 @@ def test_moving_to_a_long_page_scrolls_without_a_new_layout(monkeypatch):
 
     with store_of(log_of(say("prompt", "Hello"), fetch("https://a.example/", page))) as store:
         drive(store, script, "run", at=1)
+
+
+def test_no_frame_is_painted_while_textual_would_throw_it_away(monkeypatch):
+    held_back = []
+    render_lines = Pager.render_lines
+
+    def noting(self, crop):
+        held_back.append(self.app._batch_count)
+        return render_lines(self, crop)
+
+    async def script(terminal):
+        assert "Hello" in terminal.text
+
+    monkeypatch.setattr(Pager, "render_lines", noting)
+    with store_of(log_of(say("prompt", "Hello"))) as store:
+        drive(store, script, "run")
+    assert set(held_back) == {0}

@@ -3,6 +3,7 @@ from pilot import drive
 from scripted import log_of, say
 
 from tracestore.ingest.run import ingest
+from tracestore.replay.overview import Overview
 
 
 def test_from_what_fails_most_to_the_guilty_step(store, snapshot):
@@ -15,6 +16,15 @@ def test_from_what_fails_most_to_the_guilty_step(store, snapshot):
         assert "step 6/6" in await terminal.press("enter")
 
     drive(store, script)
+
+
+def test_of_sessions_that_broke_one_rule_the_worst_has_most_findings(store):
+    false_pass = {"kind": "verify", "status": "PASS", "primary_source_found": False}
+    older = false_pass | {"session": "twice", "time": "2026-01-01T00:00:00Z"}
+    newer = false_pass | {"session": "once", "time": "2026-02-01T00:00:00Z"}
+    ingest(store, [log_of(older | {"item": "a"}, older | {"item": "b"}, newer)])
+    store.refresh()
+    assert [session.name for session in Overview(store).select()] == ["twice", "once"]
 
 
 def test_sorting_and_searching_as_you_type(store):
@@ -79,5 +89,16 @@ def test_an_empty_store_says_what_to_do_and_fills_live(store):
         run("ingest", log_of(say("prompt", "A new question")))
         assert "A new question" in await terminal.poll()
         assert "step 1/1" in await terminal.press("enter")
+
+    drive(store, script)
+
+
+def test_a_click_on_a_hint_presses_its_key(store):
+    ingest(store, [DEMO])
+
+    async def script(terminal):
+        await terminal.pilot.click(offset=(terminal.text.splitlines()[-1].index("sort"), 23))
+        await terminal.settle()
+        assert "newest first" in terminal.text
 
     drive(store, script)
