@@ -154,7 +154,8 @@ def measure(folder, sessions):
     replaying = [*"jjjjkee", PAGE_DOWN, "E", "G", "k", "g"] * 8
     with opened(*long, "long") as terminal:
         terminal.wait_for("yet it passed")
-        report_keys(f"{long_name}, while they load", terminal, replaying[:24])
+        # The load gives way to each key, so it is still going at the last of them.
+        report_keys(f"{long_name}, while they load", terminal, replaying)
     with opened(*long, "long") as terminal:
         terminal.wait_for("yet it passed")
         time.sleep(0.5)

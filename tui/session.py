@@ -80,10 +80,11 @@ class SessionScreen(AnnotatingScreen):
 
     def on_mount(self) -> None:
         # The first step is read at once and the session only after painting, so that the first frame is whole.
-        for step in self.store.read.steps(self.outline.id, self.n):
-            self._show_detail(step, keep_place=False)
+        self._read_step(keep_place=False)
         self._show_frame(keep_place=False)
         self.call_after_refresh(self._load)
+        # Else the key that reaches the first answer would wait for this import.
+        self.call_after_refresh(self.in_background, "import", partial(import_module, "rich.markdown"), lambda _: None)
 
     def on_unmount(self) -> None:
         # A closed screen waits for the garbage collector, and a long session should not wait with it.
@@ -108,8 +109,7 @@ class SessionScreen(AnnotatingScreen):
         if self.replay and self.n <= len(self.replay):
             self._show_detail(self.replay.session.steps[self.n - 1], keep_place)
         elif self.outline.length:
-            work = partial(self.store.read.steps, self.outline.id, self.n)
-            self.in_background("step", work, partial(self._step_arrived, keep_place))
+            self._read_step(keep_place)
         else:
             self.detail.show(lambda _: [Text("This session has no steps yet.", "muted")])
 
@@ -146,9 +146,13 @@ class SessionScreen(AnnotatingScreen):
         elif step is not None and provenance is not None:
             self.in_background("claims", partial(provenance.of_step, step, pause), traced)
 
-    def _step_arrived(self, keep_place: bool, steps: list[Step]) -> None:
-        if steps and steps[0].n == self.n and not (self.replay and self.n <= len(self.replay)):
-            self._show_detail(steps[0], keep_place)
+    def _read_step(self, keep_place: bool) -> None:
+        """Not in the background: one step is quicker to read than the second repaint would be."""
+        try:
+            for step in self.store.read.steps(self.outline.id, self.n):
+                self._show_detail(step, keep_place)
+        except TracestoreError as error:
+            self.complain(error)
 
     def _load(self) -> None:
         def load() -> tuple[Replay, Provenance]:
@@ -164,8 +168,6 @@ class SessionScreen(AnnotatingScreen):
         self.show_step(keep_place=True)
         self.session_changed()
         self.in_background("price", partial(replay.cost, 0), partial(self._show_cost, replay))
-        # Else the key that reaches the first answer would wait for this import.
-        self.in_background("import", partial(import_module, "rich.markdown"), lambda _: None)
 
     def _show_cost(self, replay: Replay, _: object) -> None:
         self._priced = replay
