@@ -108,7 +108,7 @@ def run(screens: Callable[[], Iterable[BaseScreen]], store: Store | None = None)
     sys.setswitchinterval(0.0005)
     # Many short collections instead of a few long ones, which would hold up a key while a long session loads.
     gc.freeze()
-    gc.set_threshold(10_000, 3, 2000)
+    gc.set_threshold(4000, 1, 10_000)
     app = TracestoreApp(screens, store)
     app.run()
     if app.failure:

@@ -186,12 +186,13 @@ class SessionScreen(AnnotatingScreen):
 
     def _show_state(self, keep_place: bool) -> None:
         replay, n = self.replay, self.n
-        self.state.border_title = f"State after step {n:,}" if self.outline.length else "State"
         if replay and n <= len(replay):
+            self.state.border_title = f"State after step {n:,}"
             cost = replay.cost(n) if self._priced is replay else None
             self.state.show(partial(state_blocks, replay.at(n), cost), keep_place)
-        elif self.outline.length:
-            self.state.show(lambda _: [Text("Reading the session…", "muted")])
+        elif self.state.border_title != "State":  # Once, and not for each key.
+            self.state.border_title = "State"
+            self.state.show(lambda _: [Text("Reading the session…", "muted")] if self.outline.length else [])
 
     def _show_detail(self, step: Step, keep_place: bool) -> None:
         self._step = step
