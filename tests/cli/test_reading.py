@@ -1,11 +1,13 @@
 """sessions, show, search, sql and formats."""
 
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import DEMO, run, write_lines
+from harness import DEMO, TRACESTORE, run, write_lines
 from logs import call, prompt
 
 
@@ -144,3 +146,11 @@ def test_a_wrong_column_is_answered_from_the_tables_of_the_query():
     assert "`verdict` is a column of `steps`" in run("sql", "select verdict from sessions", DEMO).err
     assert "`verdict`" in run("sql", "select verdit from steps", DEMO).err
     assert "verdict" not in run("sql", "select verdit from sessions", DEMO).err
+
+
+def test_a_reader_that_has_gone_is_not_taken_for_findings():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([TRACESTORE, "formats"], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
