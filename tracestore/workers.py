@@ -18,9 +18,8 @@ _inherited: list[Any] = []
 
 
 def available_jobs() -> int:
-    """One more than there are cores, since one is often waiting for the disk. Past four they wait for each other."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1  # Forking is safe only on Linux.
-    return min(4, cores + 1) if cores > 1 else 1
+    # Forking is safe only on Linux, and past four workers they mostly wait for the write lock.
+    return min(4, len(os.sched_getaffinity(0))) if sys.platform == "linux" else 1
 
 
 def in_groups(items: Iterable[T], weight: Callable[[T], int], limit: int) -> list[list[T]]:
