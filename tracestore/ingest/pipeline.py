@@ -55,10 +55,19 @@ def _rounds(store: Store, files: list[Candidate]) -> list[list[Candidate]]:
     """New paths go first: a rotated log must be found under its new name before its old name is seen rewritten."""
     catalog = Catalog(store)
     rounds: list[list[Candidate]] = [[], []]
-    # Subagents' logs lie deeper or are shorter. With them first, their parent is projected only once.
-    for file in sorted(files, key=lambda file: (os.path.dirname(file.path) + "/~", file.size)):
+    for file in sorted(files, key=_turn):
         rounds[catalog.at(file.path) is not None].append(file)
     return [round for round in rounds if round]
+
+
+def _turn(file: Candidate) -> tuple[bool, str | int, int]:
+    """Subagents' logs lie deeper or are shorter, and with them first their parent is projected only once.
+
+    Large files go from the largest down, so that no worker is left with one while the others have finished.
+    """
+    if file.size > _GROUP_BYTES // 4:
+        return True, -file.path.count("/"), -file.size
+    return False, os.path.dirname(file.path) + "/~", file.size
 
 
 def _read_group(
