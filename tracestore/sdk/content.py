@@ -25,30 +25,23 @@ class Content:
     def __init__(self, data: bytes | Callable[[], Iterable[bytes]], first_line: int = 1) -> None:
         self._data = data
         self.first_line = first_line
+        self._head = data[:HEAD_BYTES] if isinstance(data, bytes) else None
         self._start: bytes | None = None
 
     def blocks(self) -> Iterator[bytes]:
         return iter((self._data,) if isinstance(self._data, bytes) else self._data())
 
-    @cached_property
+    @property
     def head(self) -> bytes:
         """The first 64 KiB, untouched."""
-        head = b""
-        for block in self.blocks():
-            head += block[: HEAD_BYTES - len(head)]
-            if len(head) == HEAD_BYTES:
-                break
-        return head
+        if self._head is None:
+            self._head = self._first(HEAD_BYTES)
+        return self._head
 
     def start(self) -> bytes:
         """About the first MiB as `lines` gives it, for recognising a format. The last line may be cut."""
         if self._start is None:
-            start = b""
-            for block in self.blocks():
-                start += block[: START_BYTES - len(start)]
-                if len(start) == START_BYTES:
-                    break
-            self._start = b"\n".join(Content(start).lines())
+            self._start = b"\n".join(Content(self._first(START_BYTES)).lines())
         return self._start
 
     def whole(self) -> bytes:
@@ -83,6 +76,14 @@ class Content:
     @cached_property
     def _japanese(self) -> str | None:
         return None if self.wide_encoding or self.head.isascii() else _legacy_encoding(self.head)
+
+    def _first(self, size: int) -> bytes:
+        first = b""
+        for block in self.blocks():
+            first += block[: size - len(first)]
+            if len(first) == size:
+                break
+        return first
 
     def _split(self) -> Iterator[bytes]:
         encoding = self.wide_encoding

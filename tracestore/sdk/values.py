@@ -40,7 +40,7 @@ def parse_json(text: str | bytes, otherwise: Any = None) -> Any:
 def tame(value: Any) -> Any:
     """`value` without what Python's json accepts and strict JSON cannot hold."""
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        return value if value.isascii() else _without_surrogates(value)
     if isinstance(value, dict):
         return {tame(key): tame(inner) for key, inner in value.items()}
     if isinstance(value, list):
@@ -50,6 +50,14 @@ def tame(value: Any) -> Any:
     if isinstance(value, int) and not -(2**63) <= value < 2**64:
         return str(value)
     return value
+
+
+def _without_surrogates(text: str) -> str:
+    try:
+        text.encode()  # Many times faster than the pattern, on text that has none.
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def as_text(value: Any) -> str | None:
