@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
@@ -10,6 +11,8 @@ from tracestore.errors import TracestoreError, nearest_name
 SECTIONS = ("tools", "mappings", "rules", "custom-rules", "budgets", "check", "diff")
 # The views depend on these alone, so a change to any other section rebuilds nothing.
 _PROJECTED = ("tools", "rules", "custom-rules", "budgets")
+# Every way to open [tool.tracestore]. Most projects name us only as a dependency, and parsing would slow each command.
+_OUR_TABLE = rb"""(?s)tool["']?\s*(?:\.\s*["']?|[]=].*)tracestore"""
 
 
 class Settings(NamedTuple):
@@ -57,7 +60,7 @@ def _read(path: str) -> Settings | None:
     except OSError as error:
         raise TracestoreError(f"{path}: {error.strerror}", "name a settings file that can be read") from None
     in_pyproject = os.path.basename(path) == "pyproject.toml"
-    if in_pyproject and b"tracestore" not in data:
+    if in_pyproject and not re.search(_OUR_TABLE, data):
         return None
     values = _parse(path, data)
     if in_pyproject:
