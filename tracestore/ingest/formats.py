@@ -82,7 +82,7 @@ class Formats:
     def detect(self, sample: Sample) -> Adapter:
         if self.forced and len(self.adapters) == 1:
             return self.adapters[0]
-        if any(keys <= sample.first.keys() for keys in _OUR_REPORTS):
+        if any(map(set(sample.first).issuperset, _OUR_REPORTS)):
             raise NotALog("not a log: a report that tracestore wrote", "`export --format native` writes a log")
         for adapter in self.adapters:
             try:

@@ -92,9 +92,10 @@ class SqliteLog(Log):
                     if os.path.exists(leftover):
                         os.remove(leftover)
             os.close(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+            with closing(connect(unfinished)) as database:
+                # Larger pages would speed up ingest a little more, and slow down the commit of a single step.
+                database.executescript(f"pragma page_size = 8192; pragma user_version = {FORMAT}")
             recorder = _recorder(unfinished)
-            with recorder.datastore.transaction(commit=True) as cursor:
-                cursor.execute(f"pragma user_version = {FORMAT}")
             SQLiteApplicationRecorder(recorder.datastore).create_table()
             recorder.insert_events([first or self._first_event()])  # type: ignore[list-item]
             recorder.datastore.close()
