@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import gc
 import os
 import sys
@@ -17,7 +18,7 @@ from textual.worker import WorkerFailed
 
 from tracestore.store import Store
 from tracestore.tui.look import DARK, LIGHT
-from tracestore.tui.screen import TYPING, BaseScreen, key
+from tracestore.tui.screen import REPAINT_SECONDS, TYPING, BaseScreen, key
 
 POLL_SECONDS = 0.4
 
@@ -50,6 +51,9 @@ class TracestoreApp(App[None]):
         # A screen that is pushed during start-up paints a whole frame that Textual then throws away.
         self.call_later(self._open_screens)
 
+    def on_unmount(self) -> None:
+        gc.enable()  # The last key's timer may never fire.
+
     def _open_screens(self) -> None:
         for screen in self._screens():
             self.push_screen(screen)
@@ -58,6 +62,10 @@ class TracestoreApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         TYPING.notice(event)
+        if isinstance(event, events.Key) and gc.isenabled():
+            # A repaint makes enough objects for several collections, which can wait until it is on the screen.
+            gc.disable()
+            asyncio.get_running_loop().call_later(REPAINT_SECONDS, gc.enable)
         await super().on_event(event)
 
     def poll(self) -> None:

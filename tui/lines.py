@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import ClassVar
 
+from rich.segment import Segment
 from rich.style import Style
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
@@ -28,7 +30,7 @@ class LineView(ScrollView, can_focus=True):
         Binding("G,end", "edge(True)", show=False),
     ]
 
-    def line(self, index: int, width: int) -> tuple[Strip, Style] | None:
+    def line(self, index: int, width: int) -> tuple[Iterable[Segment], Style] | None:
         """A line and the style to lay under it, or None past the end."""
         raise NotImplementedError
 
@@ -44,5 +46,6 @@ class LineView(ScrollView, can_focus=True):
         line = self.line(top + y, width)
         if line is None:
             return self._blank
-        style = base + line[1]
-        return line[0].apply_style(style).adjust_cell_length(self._blank.cell_length, style)
+        # On segments, since each of Strip's own methods makes another Strip, which is slow.
+        style, length = base + line[1], self._blank.cell_length
+        return Strip(Segment.adjust_line_length([*Segment.apply_style(line[0], style)], length, style), length)

@@ -48,7 +48,7 @@ class Pager(LineView):
         super().__init__(id=id)
         self.lit: re.Pattern[str] | None = None  # What `show` is to highlight.
         self._document = document
-        self._lines: list[Strip] = []
+        self._lines: list[list[Segment]] = []
         self._blocks: Iterator[Block] | None = None
         self._laid_out_for = Size(0, 0)
         self._timer: Timer | None = None
@@ -89,7 +89,7 @@ class Pager(LineView):
         if self._timer is None:
             self._carry_on_after(0.05)  # After the repaint.
 
-    def line(self, index: int, width: int) -> tuple[Strip, Style] | None:
+    def line(self, index: int, width: int) -> tuple[Iterable[Segment], Style] | None:
         return (self._lines[index], Style.null()) if index < len(self._lines) else None
 
     @property
@@ -110,7 +110,7 @@ class Pager(LineView):
             if block is None:
                 self._blocks = None
             else:
-                self._lines += _strips(console, block, self._width, self.lit)
+                self._lines += _lines_of(console, block, self._width, self.lit)
         # Assigning to `virtual_size` would have the whole screen laid out and painted a second time.
         self.set_reactive(Pager.virtual_size, Size(0, len(self._lines)))
         self.vertical_scrollbar.window_virtual_size = len(self._lines)
@@ -134,7 +134,7 @@ class Pager(LineView):
         self._carry_on_after(0.01)
 
 
-def _strips(console: Console, block: Block, width: int, lit: re.Pattern[str] | None) -> Iterator[Strip]:
+def _lines_of(console: Console, block: Block, width: int, lit: re.Pattern[str] | None) -> Iterator[list[Segment]]:
     if isinstance(block, Text):
         block = Hanging(Text(), block)
     if isinstance(block, Hanging):
@@ -143,12 +143,12 @@ def _strips(console: Console, block: Block, width: int, lit: re.Pattern[str] | N
         indent = block.bullet.cell_len
         for number, line in enumerate(_wrapped(block.text, max(4, width - indent))):
             bullet = block.bullet if number == 0 or block.repeat else " " * indent
-            yield Strip(Text.assemble(bullet, line).render(console))
+            yield [*Text.assemble(bullet, line).render(console)]
         return
     lines = console.render_lines(block, console.options.update_width(width), pad=False)
     for segments in dropwhile(lambda line: not any(segment.text for segment in line), lines):
         # Markdown can spell a control character as an entity.
-        yield Strip(Segment(printable(text), style) for text, style, _ in segments)
+        yield [Segment(printable(text), style) for text, style, _ in segments]
 
 
 def _wrapped(text: Text, width: int) -> Iterator[Text]:

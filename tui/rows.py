@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -16,7 +16,6 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
 from textual.scrollbar import ScrollBarRender
-from textual.strip import Strip
 
 from tracestore.tui.lines import LineView
 from tracestore.tui.look import SEVERITY_GLYPHS, painter
@@ -106,12 +105,12 @@ class RowList(LineView):
     def on_resize(self) -> None:
         self._reveal()
 
-    def line(self, index: int, width: int) -> tuple[Strip, Style] | None:
+    def line(self, index: int, width: int) -> tuple[Iterable[Segment], Style] | None:
         if index >= self.count:
             return None
         row = Text.assemble(("▌" if index == self.cursor else " ", "accent"), self._paint(index, width - 1))
         style = ("cursor" if self.has_focus else "cursor.blurred") if index == self.cursor else "none"
-        return Strip(row.render(self.painter)), self.painter.get_style(style)
+        return row.render(self.painter), self.painter.get_style(style)
 
     def _reveal(self) -> None:
         height, top = self.size.height, self.scroll_offset.y

@@ -24,7 +24,7 @@ from tracestore.tui.look import painter
 
 T = TypeVar("T")
 _WIDE = 130
-_REPAINT_SECONDS = 0.06
+REPAINT_SECONDS = 0.06
 
 
 def key(keys: str, action: str, help: str, hint: str = "", shown_as: str | None = None) -> Binding:
@@ -64,7 +64,7 @@ class Typing:
 
     def notice(self, event: events.Event) -> None:
         if isinstance(event, (events.Key, events.MouseDown, events.MouseScrollUp, events.MouseScrollDown)):
-            self._answered_by = time.monotonic() + _REPAINT_SECONDS
+            self._answered_by = time.monotonic() + REPAINT_SECONDS
 
     def wait(self) -> None:
         if (seconds := self._answered_by - time.monotonic()) > 0:

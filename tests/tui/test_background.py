@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import threading
 
 from harness import store_of
@@ -41,7 +42,7 @@ def test_quitting_ends_the_load_of_a_long_session(monkeypatch):
 def test_background_work_waits_after_a_key_and_not_otherwise(monkeypatch):
     waits = []
     monkeypatch.setattr(screen.time, "sleep", waits.append)
-    monkeypatch.setattr(screen, "_REPAINT_SECONDS", 60)
+    monkeypatch.setattr(screen, "REPAINT_SECONDS", 60)
     typing = screen.Typing()
     typing.notice(events.Idle())
     typing.wait()
@@ -83,3 +84,18 @@ def test_no_frame_is_painted_while_textual_would_throw_it_away(monkeypatch):
     with store_of(log_of(say("prompt", "Hello"))) as store:
         drive(store, script, "run")
     assert set(held_back) == {0}
+
+
+def test_the_collector_pauses_for_a_key_and_always_comes_back(monkeypatch):
+    async def script(terminal):
+        await terminal.press("j")
+        async with asyncio.timeout(10):
+            while not gc.isenabled():
+                await asyncio.sleep(0.01)
+        monkeypatch.setattr("tracestore.tui.app.REPAINT_SECONDS", 60)
+        await terminal.press("k")
+        assert not gc.isenabled()
+
+    with store_of(log_of(say("prompt", "Hello"), say("answer", "Hi"))) as store:
+        drive(store, script, "run")
+    assert gc.isenabled()
