@@ -113,7 +113,8 @@ class Pager(LineView):
                 self._lines += _lines_of(console, block, self._width, self.lit)
         # Assigning to `virtual_size` would have the whole screen laid out and painted a second time.
         self.set_reactive(Pager.virtual_size, Size(0, len(self._lines)))
-        self.vertical_scrollbar.window_virtual_size = len(self._lines)
+        # One size for all that fit, so that an empty scrollbar is not painted again.
+        self.vertical_scrollbar.window_virtual_size = max(len(self._lines), self.size.height)
         self.scroll_y = min(self.scroll_y, self.max_scroll_y)
 
     def _is_behind(self) -> bool:
