@@ -11,20 +11,20 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import print_problems
 from tracestore.cli.output import echo, nearby, print_json, print_warning
 from tracestore.cli.reports.check_json import finding_as_json
 from tracestore.cli.reports.full import flat, masked_summary, print_findings
 from tracestore.cli.reports.progress import progress_bar
 from tracestore.errors import TracestoreError
 from tracestore.ingest.follow import Follower
-from tracestore.ingest.follow_news import Growth, News
-from tracestore.ingest.follow_watch import Watcher
+from tracestore.ingest.follow.updates import Growth, News
+from tracestore.ingest.follow.watch import Watcher
 from tracestore.ingest.report import Options, Report
 from tracestore.model import Finding
 from tracestore.secrets import mask
 from tracestore.store import Store
-from tracestore.text import counted, one_line
+from tracestore.util.text import counted, one_line
 
 _SESSIONS_LISTED, _FIRST_FINDINGS_SHOWN = 8, 10
 
@@ -84,7 +84,7 @@ class _Printer:
 
     def first(self, report: Report) -> None:
         """What was there before following began may be a long history."""
-        shared.print_problems(self._news.problems_in(report))
+        print_problems(self._news.problems_in(report))
         grown, findings = self._news.in_views()
         shown = findings if self._as_json else findings[-_FIRST_FINDINGS_SHOWN:]
         self._findings(shown)
@@ -96,7 +96,7 @@ class _Printer:
     def later(self, report: Report) -> None:
         if not report.results:
             return
-        shared.print_problems(self._news.problems_in(report))
+        print_problems(self._news.problems_in(report))
         grown, findings = self._news.in_views()
         if len(grown) > _SESSIONS_LISTED:
             _print_total(grown)

@@ -10,8 +10,8 @@ from importlib import import_module
 import click
 
 from tracestore import __version__
+from tracestore.cli.options import store_options
 from tracestore.cli.output import print_error
-from tracestore.cli.shared import store_options
 from tracestore.errors import TracestoreError
 
 # Each is the function `command` of the module of that name in commands/.

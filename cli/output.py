@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 
 def echo(text: str = "", *, err: bool = False) -> None:

@@ -10,7 +10,7 @@ from tracestore.classify.names import bare_name
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import KINDS
 from tracestore.store import Store
-from tracestore.views.querying import QueryError
+from tracestore.util.sql import QueryError
 
 FORMS = "a kind, a tool, `finding`, a rule, or SQL such as: kind = 'verify' and not primary_source_found"
 _NAME = re.compile(r"(?:(kind|tool|finding):\s*)?([^\W\d][\w.:/-]*)")

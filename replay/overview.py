@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from tracestore.replay.outline import SEVERITIES
+from tracestore.replay.paged_session import SEVERITIES
 from tracestore.store import Store
 
 

@@ -20,7 +20,7 @@ from tracestore.classify.names import bare_name
 from tracestore.errors import TracestoreError
 from tracestore.model import Session, Step
 from tracestore.sdk.values import parse_json
-from tracestore.text import counted, one_line
+from tracestore.util.text import counted, one_line
 
 __all__ = ["NotRecorded", "Playback"]
 
@@ -191,9 +191,9 @@ class Playback:
 
 
 def _stored(reference: str, location: str | os.PathLike[str] | None) -> Session:
-    from tracestore.location import store_exists, store_location
     from tracestore.settings import load_settings
     from tracestore.store import Store
+    from tracestore.store.location import store_exists, store_location
 
     if not store_exists(place := store_location(location)):
         raise TracestoreError(f"there is no store at {place}", "for a log file, give `tracestore.load(path)[0]`")

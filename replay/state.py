@@ -10,11 +10,12 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from tracestore.analysis.beliefs import Belief, Ledger
+from tracestore.analysis.pages import PageState
 from tracestore.errors import TracestoreError
-from tracestore.ledger import Belief, Ledger, Source
 from tracestore.model import Session, Spend, Step
-from tracestore.pacing import paced
-from tracestore.text import counted
+from tracestore.util.cancel import paced
+from tracestore.util.text import counted
 
 # The lists of a belief, most pressing first.
 LISTS = {
@@ -39,10 +40,10 @@ class Change(NamedTuple):
 class Trail:
     """The sources of a stretch between resets, as they stood after any step of it."""
 
-    def __init__(self, sources: Iterable[Source]) -> None:
+    def __init__(self, sources: Iterable[PageState]) -> None:
         self._sources = list(sources)
         self._first_met: list[int] = []
-        self._touched: dict[int, list[Source]] = {}
+        self._touched: dict[int, list[PageState]] = {}
         for source in self._sources:
             steps = {n for n in (source.listed, source.read, source.failed, source.opened) if n is not None}
             self._first_met.append(min(steps))
@@ -53,7 +54,7 @@ class Trail:
         self._failed = sorted(failed for failed, _ in failures)
         self._mended = sorted(max(failed, read) for failed, read in failures if read is not None)
 
-    def after(self, n: int, newest_first: bool = False) -> Iterator[Source]:
+    def after(self, n: int, newest_first: bool = False) -> Iterator[PageState]:
         positions = range(bisect_right(self._first_met, n))
         return filter(None, (self._sources[at].before(n + 1) for at in positions[:: -1 if newest_first else 1]))
 
@@ -82,7 +83,7 @@ class State:
     seconds: float | None
     trail: Trail
 
-    def sources(self, newest_first: bool = False) -> Iterator[Source]:
+    def sources(self, newest_first: bool = False) -> Iterator[PageState]:
         return self.trail.after(self.step.n, newest_first)
 
     def entries(self, field: str) -> Iterator[tuple[str, str]]:

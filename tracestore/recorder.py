@@ -16,11 +16,11 @@ import orjson
 from tracestore import calls
 from tracestore.errors import StoreError, TracestoreError
 from tracestore.ingest.live import LiveSource
-from tracestore.location import store_location
 from tracestore.log.sources import now
 from tracestore.model import Session
 from tracestore.settings import load_settings
 from tracestore.store import Store
+from tracestore.store.location import store_location
 
 F = TypeVar("F", bound=Callable[..., Any])
 Verdict = Literal["PASS", "RESEARCH_MORE", "REJECT"]

@@ -77,7 +77,7 @@ def _read(path: str) -> Settings | None:
 def _parse(path: str, data: bytes) -> dict[str, Any]:
     import tomllib
 
-    from tracestore.sdk.content import Content, decode_line
+    from tracestore.util.content import Content, decode_line
 
     text = "\n".join(decode_line(line.removesuffix(b"\r"))[0] for line in Content(data).lines())
     try:

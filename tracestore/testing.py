@@ -12,7 +12,7 @@ from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import Finding, Session, Severity
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import load_settings
-from tracestore.text import counted, printable
+from tracestore.util.text import counted, printable
 
 Recording = Session | Sequence[Session] | str | os.PathLike[str]
 _SEVERITIES = get_args(Severity)  # The gravest first.

@@ -55,12 +55,12 @@ class AnnotatingScreen(BaseScreen):
         findings = subject[2]
 
         def mark(index: int) -> None:
-            from tracestore import annotate
+            from tracestore.store import notes
 
             finding = findings[index]
             verdict = None if finding.review == review else review
             said = f"Marked {finding.rule}: {REVIEWS[review]}." if verdict else f"Took back the mark on {finding.rule}."
-            self._write(partial(annotate.review, self.store, finding, verdict), said)
+            self._write(partial(notes.review, self.store, finding, verdict), said)
 
         if len(findings) > 1:
             rows = [Text.assemble(finding_label(f), plain(f"  step {f.step}: {f.message}")) for f in findings]
@@ -75,10 +75,10 @@ class AnnotatingScreen(BaseScreen):
             return
 
         def add(text: str) -> None:
-            from tracestore import annotate
+            from tracestore.store import notes
 
             if text:
-                self._write(partial(annotate.note, self.store, subject[0], text, subject[1]), "Saved the note.")
+                self._write(partial(notes.note, self.store, subject[0], text, subject[1]), "Saved the note.")
 
         self.ask(f"Note on this {'step' if subject[1] else 'session'}", "It is kept in the store's log.", add)
 
@@ -87,12 +87,12 @@ class AnnotatingScreen(BaseScreen):
             return
 
         def add(text: str) -> None:
-            from tracestore import annotate
+            from tracestore.store import notes
 
             name, equals, value = (part.strip() for part in text.partition("="))
             if not (name and equals):
                 raise TracestoreError("A tag is written KEY=VALUE.", "For example: topic=markets")
-            self._write(partial(annotate.tag, self.store, subject[0], name, value), f"Tagged {name}={value}.")
+            self._write(partial(notes.tag, self.store, subject[0], name, value), f"Tagged {name}={value}.")
 
         self.ask("Tag this session", "KEY=VALUE, for example: topic=markets", add)
 

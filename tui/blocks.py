@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from rich.text import Text
 
 from tracestore.model import Finding
-from tracestore.replay.excerpts import pieces
-from tracestore.text import counted
 from tracestore.tui.look import SEVERITY_GLYPHS, plain
 from tracestore.tui.pager import Block, Hanging
+from tracestore.util.excerpts import pieces
+from tracestore.util.text import counted
 
 LONGEST_TEXT = 200_000
 PIECE = 600

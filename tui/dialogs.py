@@ -14,9 +14,9 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from tracestore.errors import TracestoreError
-from tracestore.text import printable
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
+from tracestore.util.text import printable
 
 _CLOSE = [Binding("escape", "dismiss", show=False), Binding("q", "dismiss", show=False)]
 

@@ -13,9 +13,9 @@ from textual.binding import BindingType
 from textual.content import Content
 
 from tracestore.replay.diff.align import Row
+from tracestore.replay.diff.describe import MARKS, contrast, gist, heading, masked, place, spelled, tally, total_rows
 from tracestore.replay.diff.outline import Node
 from tracestore.replay.diff.runs import Diff
-from tracestore.replay.diff.wording import MARKS, contrast, gist, heading, masked, place, spelled, tally, total_rows
 from tracestore.secrets import mask
 from tracestore.tui.hints import Hints
 from tracestore.tui.look import KIND_GLYPHS, fitted, plain

@@ -18,10 +18,9 @@ from textual.widgets import Input
 
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding
-from tracestore.replay.outline import Outline
 from tracestore.replay.overview import ORDERS, Listed, Overview
+from tracestore.replay.paged_session import Outline
 from tracestore.store import Store
-from tracestore.text import counted, one_line
 from tracestore.tui.annotating import ANNOTATING_KEYS, AnnotatingScreen
 from tracestore.tui.blocks import finding_blocks, heading, prose
 from tracestore.tui.hints import Hints
@@ -30,9 +29,10 @@ from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
 from tracestore.tui.screen import TitleBar, key
 from tracestore.tui.timeline import step_row
+from tracestore.util.text import counted, one_line
 
 if TYPE_CHECKING:
-    from tracestore.search import Match
+    from tracestore.store.search import Match
 
 _TYPING_PAUSE = 0.25
 _MOST_FINDINGS = 200
@@ -165,7 +165,7 @@ class FailuresScreen(AnnotatingScreen):
         return super().busy or self._searching is not None
 
     def _scan(self, text: str) -> dict[str, Match]:
-        from tracestore.search import search
+        from tracestore.store.search import search
 
         return {match.session: match for match in reversed(list(search(self.store, text)))}
 

@@ -15,7 +15,7 @@ from rich.theme import Theme as Styles
 from textual.theme import Theme
 
 from tracestore.model import Kind
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 # Each colour on a dark and on a light background.
 _COLOURS = {

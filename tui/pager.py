@@ -17,9 +17,9 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.timer import Timer
 
-from tracestore.text import printable
 from tracestore.tui.lines import LineView
 from tracestore.tui.look import painter
+from tracestore.util.text import printable
 
 _SLICE_SECONDS = 0.008
 _LINES_AHEAD = 150

@@ -12,10 +12,10 @@ from rich.text import Text
 
 from tracestore.classify.payload import strip_wrappers
 from tracestore.sdk.values import as_text, parse_json
-from tracestore.text import printable
 from tracestore.tui.blocks import LONGEST_TEXT, PIECE, prose
 from tracestore.tui.look import plain
 from tracestore.tui.pager import Block, Hanging
+from tracestore.util.text import printable
 
 _LONGEST_MARKDOWN = 12_000
 _DEEPEST = 8

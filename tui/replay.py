@@ -10,24 +10,24 @@ from rich.text import Text
 from textual.binding import BindingType
 from textual.timer import Timer
 
+from tracestore.analysis.step_text import steps_holding, whole_text
 from tracestore.errors import TracestoreError
 from tracestore.replay.breakpoints import FORMS, next_stop, stops
-from tracestore.replay.content import steps_holding, whole_text
-from tracestore.replay.excerpts import excerpt_of
-from tracestore.replay.outline import Outline
+from tracestore.replay.labels import NO_SOURCE, SUPPORT_GLYPHS
+from tracestore.replay.paged_session import Outline
 from tracestore.replay.state import Replay, require_step
-from tracestore.replay.wording import NO_SOURCE, SUPPORT_GLYPHS
 from tracestore.store import Store
-from tracestore.text import counted, one_line
 from tracestore.tui import timeline
 from tracestore.tui.annotating import ANNOTATING_KEYS
 from tracestore.tui.look import fitted, plain
 from tracestore.tui.screen import BaseScreen, key
 from tracestore.tui.session import Pointer, SessionScreen
 from tracestore.tui.step_view import SUPPORT_STYLES
+from tracestore.util.excerpts import excerpt_of
+from tracestore.util.text import counted, one_line
 
 if TYPE_CHECKING:
-    from tracestore.replay.provenance import Sighting, Traced
+    from tracestore.analysis.provenance import Sighting, Traced
     from tracestore.tui.dialogs import Question
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)  # Steps a second.

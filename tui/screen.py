@@ -18,9 +18,9 @@ from textual.widget import Widget
 from textual.worker import get_current_worker
 
 from tracestore.errors import TracestoreError
-from tracestore.pacing import pacing
-from tracestore.text import printable
 from tracestore.tui.look import painter
+from tracestore.util.cancel import pacing
+from tracestore.util.text import printable
 
 T = TypeVar("T")
 _WIDE = 130

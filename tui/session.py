@@ -14,13 +14,12 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
 
+from tracestore.analysis.effects import published_text
 from tracestore.errors import TracestoreError
-from tracestore.ledger import published_text
 from tracestore.model import Finding, Step
-from tracestore.replay.outline import Outline
+from tracestore.replay.paged_session import Outline
 from tracestore.replay.state import Replay
 from tracestore.store import Store
-from tracestore.text import one_line
 from tracestore.tui.annotating import AnnotatingScreen
 from tracestore.tui.blocks import finding_blocks, prose
 from tracestore.tui.hints import Hints
@@ -31,9 +30,10 @@ from tracestore.tui.screen import TitleBar
 from tracestore.tui.state_view import state_blocks
 from tracestore.tui.step_view import claim_blocks, closing_blocks, step_blocks
 from tracestore.tui.timeline import Timeline
+from tracestore.util.text import one_line
 
 if TYPE_CHECKING:
-    from tracestore.replay.provenance import Provenance, Traced
+    from tracestore.analysis.provenance import Provenance, Traced
 
 
 class Pointer(NamedTuple):
@@ -156,7 +156,7 @@ class SessionScreen(AnnotatingScreen):
 
     def _load(self) -> None:
         def load() -> tuple[Replay, Provenance]:
-            from tracestore.replay.provenance import Provenance
+            from tracestore.analysis.provenance import Provenance
 
             session = self.store.read.session(self.outline.id)
             return Replay(session), Provenance(session)

@@ -12,7 +12,7 @@ def first_screen(store: Store, session: str | None = None, at: int | None = None
         from tracestore.tui.failures import FailuresScreen
 
         return FailuresScreen(store)
-    from tracestore.replay.outline import Outline
+    from tracestore.replay.paged_session import Outline
     from tracestore.replay.state import require_step
     from tracestore.tui.replay import ReplayScreen
 

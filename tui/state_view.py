@@ -8,8 +8,8 @@ from itertools import islice
 
 from rich.text import Text
 
-from tracestore.ledger import Belief
-from tracestore.replay import wording
+from tracestore.analysis.beliefs import Belief
+from tracestore.replay import labels
 from tracestore.replay.state import LISTS, State
 from tracestore.tui.blocks import bullets, heading, prose
 from tracestore.tui.look import fitted, plain
@@ -26,7 +26,7 @@ def state_blocks(state: State, cost: float | None, width: int) -> Iterator[Block
     if not re.fullmatch(r"turn \d+", state.item):
         yield _labelled("Item", plain(state.item[:200], "bold"))
     if belief.confidence is not None:
-        trend = wording.sparkline(state.confidences[-max(2, width - 16) :])
+        trend = labels.sparkline(state.confidences[-max(2, width - 16) :])
         figure = f"{belief.confidence:.2f} ", "bold" * (belief.confidence_step == n)
         yield _labelled("Confidence", Text.assemble(figure, (trend, "kind.think")))
         for change in state.changes:
@@ -35,7 +35,7 @@ def state_blocks(state: State, cost: float | None, width: int) -> Iterator[Block
     if belief.verdict:
         verdict = plain(belief.verdict, VERDICT_STYLES.get(belief.verdict, "warning"))
         yield _labelled("Verdict", Text.assemble(verdict, (f" at step {belief.verdict_step}", "muted")))
-    if figures := wording.spent(state, cost):
+    if figures := labels.spent(state, cost):
         yield from _flowed(figures, width)
     for field in LISTS:
         if field == "plan":
@@ -74,12 +74,12 @@ def _list(state: State, field: str) -> Iterator[Block]:
 def _sources(state: State, width: int) -> Iterator[Block]:
     total = sum(state.trail.counts(state.step.n).values())
     if total:
-        yield from heading("Sources", wording.source_counts(state))
+        yield from heading("Sources", labels.source_counts(state))
     changed = {change.url for change in state.changes}
     newest = islice(state.sources(newest_first=True), _MOST_ENTRIES)
     for source in sorted(newest, key=lambda source: (source.url not in changed, source.state == "listed")):
         address = fitted(re.sub(r"^https?://(www\.)?", "", source.url), width - 2).rstrip()
         style = "bold" if source.url in changed else "muted" if source.state == "listed" else ""
-        yield Text.assemble((wording.SOURCE_GLYPHS[source.state] + " ", _SOURCE_STYLES[source.state]), (address, style))
+        yield Text.assemble((labels.SOURCE_GLYPHS[source.state] + " ", _SOURCE_STYLES[source.state]), (address, style))
     if total > _MOST_ENTRIES:
         yield Text(f"… {total - _MOST_ENTRIES:,} earlier", "muted")

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from tracestore.analysis.effects import published_text
+from tracestore.analysis.step_text import page_text
 from tracestore.classify.payload import strip_wrappers
-from tracestore.ledger import published_text
 from tracestore.model import Facts, Finding, Kind, Step
-from tracestore.replay import wording
-from tracestore.replay.content import page_text
+from tracestore.replay import labels
 from tracestore.tui.blocks import LONGEST_TEXT, bullets, heading, place, prose
 from tracestore.tui.look import plain
 from tracestore.tui.pager import Block, Hanging
 from tracestore.tui.payloads import data, markdown
 
 if TYPE_CHECKING:
-    from tracestore.replay.provenance import Traced
+    from tracestore.analysis.provenance import Traced
 
 SUPPORT_STYLES = {"good": "good", "weak": "warning", "none": "error"}
 VERDICT_STYLES = {"PASS": "good", "REJECT": "error"}
@@ -44,9 +44,9 @@ def claim_blocks(claims: Sequence[Traced]) -> Iterator[Block]:
     for traced in claims:
         style = SUPPORT_STYLES[traced.support]
         later = [sighting for sighting in traced.sightings[1:] if sighting.origin in ("page", "failed")]
-        sightings = " → ".join(map(str, [*traced.sightings[:1], *later])) or wording.NO_SOURCE
+        sightings = " → ".join(map(str, [*traced.sightings[:1], *later])) or labels.NO_SOURCE
         line = Text.assemble(plain(traced.claim.text), "  ", (sightings, "muted" if style == "good" else style))
-        yield Hanging(Text(wording.SUPPORT_GLYPHS[traced.support] + " ", style), line)
+        yield Hanging(Text(labels.SUPPORT_GLYPHS[traced.support] + " ", style), line)
 
 
 def closing_blocks(step: Step, findings: Sequence[Finding]) -> Iterator[Block]:
@@ -73,7 +73,7 @@ def _took(step: Step) -> str | None:
     if not (step.time and step.ended):
         return None
     seconds = (datetime.fromisoformat(step.ended) - datetime.fromisoformat(step.time)).total_seconds()
-    return f"took {wording.duration(seconds)}" if seconds >= 0 else None
+    return f"took {labels.duration(seconds)}" if seconds >= 0 else None
 
 
 def _words(step: Step) -> Iterator[Block]:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from tracestore.classify.names import bare_name
 from tracestore.model import KINDS
-from tracestore.replay.outline import Line, Outline, standing
+from tracestore.replay.paged_session import Line, Outline, standing
 from tracestore.tui.look import KIND_GLYPHS, SEVERITY_GLYPHS, fitted, kind_label
 from tracestore.tui.rows import RowList
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from tracestore.adapters.rows import blob_lines, rows
+from tracestore.adapters.sqlite_rows import blob_lines, rows
 from tracestore.sdk import UnreadableLog, parse_json
 
 APPLICATION_ID = 1146308688

@@ -9,7 +9,7 @@ from typing import Any
 
 from tracestore.adapters.hermes.database import family_parts
 from tracestore.adapters.hermes.decoder import TABLE, HermesDecoder
-from tracestore.adapters.rows import columns
+from tracestore.adapters.sqlite_rows import columns
 from tracestore.sdk import Adapter, Decoder, Sample, Transcript
 
 

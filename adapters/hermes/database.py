@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from tracestore.adapters.hermes.decoder import TABLE
 from tracestore.adapters.hermes.lineage import Row, copies_parent
-from tracestore.adapters.rows import columns, rows
+from tracestore.adapters.sqlite_rows import columns, rows
 
 
 def family_parts(database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[Row | bytes]]]:

@@ -11,14 +11,14 @@ import orjson
 
 from tracestore.adapters.live.tools import Schema, text, tool
 from tracestore.errors import TracestoreError
-from tracestore.location import store_exists
 from tracestore.model import Step
 from tracestore.sdk.values import as_text
-from tracestore.search import Match, search
 from tracestore.secrets import mask_value
-from tracestore.selection import Selection
 from tracestore.settings import Settings
 from tracestore.store import Store
+from tracestore.store.filters import Selection
+from tracestore.store.location import store_exists
+from tracestore.store.search import Match, search
 
 Arguments = dict[str, Any]
 

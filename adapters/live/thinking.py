@@ -24,7 +24,7 @@ class Guard:
 
     def __init__(self, settings: Settings) -> None:
         from tracestore.classify.classifier import Classifier
-        from tracestore.rules import verdicts
+        from tracestore.rules.builtin import verdicts
         from tracestore.rules.engine import RuleSet, rules_in
 
         self._classify = Classifier(settings).classify

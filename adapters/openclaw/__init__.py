@@ -9,7 +9,7 @@ from typing import Any
 
 from tracestore.adapters.openclaw.database import DESCRIPTION, session_parts
 from tracestore.adapters.openclaw.decoder import TRAJECTORY, OpenClawDecoder, is_index
-from tracestore.adapters.rows import columns
+from tracestore.adapters.sqlite_rows import columns
 from tracestore.sdk import Adapter, Decoder, Sample, Transcript
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from tracestore.adapters.rows import blob_lines, columns, rows
+from tracestore.adapters.sqlite_rows import blob_lines, columns, rows
 
 # The record that follows a session's entries, with what the other tables say of it.
 DESCRIPTION = "session_window"

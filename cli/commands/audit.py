@@ -4,20 +4,21 @@ from contextlib import closing
 
 import click
 
-from tracestore.audit import Audit, Damage, audit
-from tracestore.cli import shared
+from tracestore.admin.audit import Audit, Damage, audit
+from tracestore.cli.opening import existing_location
+from tracestore.cli.options import json_option, store_options
 from tracestore.cli.output import echo, print_json
 from tracestore.errors import DamagedLog
-from tracestore.location import open_log
-from tracestore.text import counted, printable
+from tracestore.store.location import open_log
+from tracestore.util.text import counted, printable
 
 _SHOWN = 50
 
 
 @click.command()
 @click.option("--expect", metavar="DIGEST", help="A digest from an earlier audit, which the log must still begin with.")
-@shared.json_option
-@shared.store_options
+@json_option
+@store_options
 def command(expect: str | None, as_json: bool) -> int:
     """Check the log's hash chains; exit 1 on damage.
 
@@ -25,7 +26,7 @@ def command(expect: str | None, as_json: bool) -> int:
     that, keep the digest somewhere else, and give it to --expect later.
     """
     try:
-        with closing(open_log(shared.existing_location())[0]) as log:
+        with closing(open_log(existing_location())[0]) as log:
             result = audit(log, expect)
     except DamagedLog as error:
         result = Audit(0, 0, "", [Damage(error.message)])

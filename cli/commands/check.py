@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_paths, open_store
+from tracestore.cli.options import current_location, current_settings, input_format_option, json_option, store_options
 from tracestore.cli.output import echo, nearby, print_error, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.gate.baseline import Baseline
-from tracestore.gate.judge import Judgement, judge
+from tracestore.gate.decide import Judgement, judge
 from tracestore.gate.policy import FAIL_ON, Policy, read_policy
-from tracestore.location import store_exists
-from tracestore.text import counted, printable
+from tracestore.store.location import store_exists
+from tracestore.util.text import counted, printable
 
 if TYPE_CHECKING:
     from tracestore.ingest.report import Report
@@ -36,15 +37,15 @@ _FORMATS = {
 @click.command()
 @click.argument("paths", nargs=-1)
 @click.option("--format", type=click.Choice(list(_FORMATS)), help="How to print the findings. Default: full.")
-@shared.json_option
+@json_option
 @click.option("--select", metavar="RULES", multiple=True, help="Count only these rules, such as stuck-loop,cites-*.")
 @click.option("--ignore", metavar="RULES", multiple=True, help="Leave out these rules.")
 @click.option("--fail-on", type=click.Choice(FAIL_ON), help="The lowest severity that gives exit 1. Default: error.")
 @click.option("--baseline", metavar="FILE", help="Leave out the findings that this file accepts.")
 @click.option("--update-baseline", is_flag=True, help="Accept today's findings, and drop stale entries.")
 @click.option("--rules", "rule_files", metavar="FILE", multiple=True, help="Also run the rules in this Python file.")
-@shared.input_format_option
-@shared.store_options
+@input_format_option
+@store_options
 def command(
     paths: tuple[str, ...],
     format: str | None,
@@ -65,7 +66,7 @@ def command(
     """
     if as_json and format not in (None, "json"):
         raise click.UsageError(f"give either --json or --format {format}")
-    settings = shared.current_settings()
+    settings = current_settings()
     policy = read_policy(settings).overridden(select, ignore, fail_on, baseline)
     if update_baseline and not policy.baseline:
         raise TracestoreError("there is no baseline to update", "add --baseline FILE, or set `baseline` under [check]")
@@ -98,10 +99,10 @@ def _prepare_rules(settings: Settings, policy: Policy, files: Sequence[str]) -> 
 @contextmanager
 def _open(paths: Sequence[str]) -> Iterator[tuple[Store, Report | None]]:
     if paths:
-        with shared.open_paths(paths, strict=False) as opened:
+        with open_paths(paths, strict=False) as opened:
             yield opened
-    elif store_exists(location := shared.current_location()):
-        with shared.open_store() as store:
+    elif store_exists(location := current_location()):
+        with open_store() as store:
             yield store, None
     else:
         message = f"no session was checked: there is no store at {location}"

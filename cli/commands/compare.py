@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_existing_store, open_paths
+from tracestore.cli.options import current_settings, given_options, input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import TracestoreError, nearest_name
-from tracestore.text import counted, printable
+from tracestore.util.text import counted, printable
 
 if TYPE_CHECKING:
     from tracestore.cli.reports.compare import Report
@@ -53,9 +54,9 @@ class Output(NamedTuple):
 )
 @click.option("--out", "-o", metavar="FILE", help="Write the report to this file, replacing it, and print the table.")
 @click.option("--force", is_flag=True, help="Let --score-template replace a sheet that exists.")
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(
     a: str,
     b: str,
@@ -91,11 +92,11 @@ def command(
         _write_template(arms, paired, output.score_template, output.force)
         return 0
     notes = pairing.add_sheet(paired, arms, filled) if filled else []
-    result = comparison.compare(arms, paired, score, filled, RuleSet(shared.current_settings()).rules)
+    result = comparison.compare(arms, paired, score, filled, RuleSet(current_settings()).rules)
     if by == "session" and any(case.items > 1 for arm in arms for case in arm.run.cases):
         notes.append("Some sessions work through several items, which --by item would pair one by one.")
     gates = {condition: gate.holds(condition, result) for condition in fail_if}
-    _show(report_of(result, notes, gates, shared.given_options()), format, output.out)
+    _show(report_of(result, notes, gates, given_options()), format, output.out)
     return int(any(gates.values()))
 
 
@@ -128,11 +129,11 @@ def _read_arms(a: str, b: str, by: By) -> tuple[Arm, Arm]:
 def _read_arm(reference: str, by: By) -> Arm:
     from tracestore.replay.compare.cases import read_run
     from tracestore.replay.compare.pairing import Arm
-    from tracestore.selection import Selection
+    from tracestore.store.filters import Selection
 
     tag, is_tag, value = reference.partition("=")
     if reference == "-" or os.path.exists(reference):
-        with shared.open_paths([reference]) as (store, _):
+        with open_paths([reference]) as (store, _):
             run = read_run(store, by)
         if not run.cases:
             raise TracestoreError(f"{reference} holds no sessions", "`tracestore formats` lists the logs that are read")
@@ -141,7 +142,7 @@ def _read_arm(reference: str, by: By) -> Arm:
         raise TracestoreError(
             f"there is no file or folder `{reference}`", "an arm is a path, or a tag such as arm=think"
         )
-    with shared.open_existing_store() as store:
+    with open_existing_store() as store:
         run = read_run(store, by, Selection(tags={tag: value}))
         if not run.cases:
             raise TracestoreError(f"no session in the store has the tag {reference}", _nearest_tag(store, tag, value))

@@ -5,12 +5,12 @@ from importlib import resources
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import on_terminal
 from tracestore.cli.output import echo, nearby
 from tracestore.cli.reports.full import print_findings
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
-from tracestore.text import counted
+from tracestore.util.text import counted
 
 _SCRIPTED = "These logs are scripted: no model wrote them, and their companies and pages are made up."
 
@@ -25,7 +25,7 @@ def command() -> None:
         echo(f"{counted(sessions, 'run')} of a news-research agent, in OpenClaw's format.\n{_SCRIPTED}\n")
         print_findings(store, findings, [str(folder)])
         echo(f"{counted(len(findings), 'finding')} in {counted(sessions, 'session')}.")
-        if shared.on_terminal():
+        if on_terminal():
             from tracestore.cli.commands.tui import open_tui
 
             open_tui(store, greeting=f"{_SCRIPTED} Enter opens a session at its fault, and q quits.")

@@ -2,13 +2,14 @@ from __future__ import annotations
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import on_terminal, open_session
+from tracestore.cli.options import current_settings, input_format_option, json_option, store_options
 from tracestore.cli.output import Figure, echo, print_json, print_table
 from tracestore.cli.reports.diff import diff_as_json, diff_lines
 from tracestore.errors import TracestoreError
+from tracestore.replay.diff.describe import total_rows
 from tracestore.replay.diff.options import DEFAULT_LEVEL, LEVELS, Options, configured_ignores
 from tracestore.replay.diff.runs import Run, diff_runs
-from tracestore.replay.diff.wording import total_rows
 
 
 @click.command()
@@ -26,9 +27,9 @@ from tracestore.replay.diff.wording import total_rows
 )
 @click.option("--all", "everything", is_flag=True, help="List the steps that are the same too.")
 @click.option("--tui", is_flag=True, help="Browse the two runs side by side.")
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(
     a: str,
     b: str,
@@ -50,9 +51,9 @@ def command(
         raise click.UsageError("give --item once for both runs, or twice: for A, then for B")
     if a == b == "-":
         raise click.UsageError("only one of A and B can be standard input")
-    if tui and not shared.on_terminal():
+    if tui and not on_terminal():
         raise TracestoreError("--tui needs a terminal", "leave it out to print the diff")
-    options = Options(level, ignore).ignoring(configured_ignores(shared.current_settings()))
+    options = Options(level, ignore).ignoring(configured_ignores(current_settings()))
     run_a, run_b = _read(a), _read(b)
     if items:
         run_a, run_b = run_a.of_item(items[0]), run_b.of_item(items[-1])
@@ -72,5 +73,5 @@ def command(
 
 
 def _read(reference: str) -> Run:
-    with shared.open_session(reference) as (store, id):
+    with open_session(reference) as (store, id):
         return Run.read(store, id, reference)

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_existing_store, open_logs, open_session, split_reference
+from tracestore.cli.options import input_format_option, store_options
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
-from tracestore.text import counted, printable
+from tracestore.util.text import counted, printable
 
 if TYPE_CHECKING:
-    from tracestore.export.selection import Family
+    from tracestore.export.masked_sessions import Family
     from tracestore.store import Store
 
 # Each is the module of that name in tracestore.export.
@@ -42,8 +43,8 @@ Chosen = tuple["Store", list[str] | None]
 @click.option("--out", "-o", metavar="PATH", help="The file or folder to write. Default: standard output.")
 @click.option("--no-mask", is_flag=True, help="Leave keys and tokens as they are.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
-@shared.input_format_option
-@shared.store_options
+@input_format_option
+@store_options
 def command(sessions: tuple[str, ...], format: str | None, out: str | None, no_mask: bool, force: bool) -> None:
     """Write sessions with their subagents, or the whole store, in another format.
 
@@ -76,23 +77,23 @@ def command(sessions: tuple[str, ...], format: str | None, out: str | None, no_m
 
 
 def _choose(references: Sequence[str], stack: ExitStack) -> list[Chosen]:
-    split = [shared.split_reference(reference) for reference in references]
+    split = [split_reference(reference) for reference in references]
     chosen: list[Chosen] = []
     if paths := [path for path, session in split if path and session is None]:
-        chosen.append((stack.enter_context(shared.open_logs(paths)), None))
+        chosen.append((stack.enter_context(open_logs(paths)), None))
     for reference, (path, session) in zip(references, split, strict=True):
         if path and session is not None:
-            store, id = stack.enter_context(shared.open_session(reference))
+            store, id = stack.enter_context(open_session(reference))
             chosen.append((store, [id]))
     if (names := [session or "" for path, session in split if path is None]) or not references:
-        store = stack.enter_context(shared.open_existing_store())
+        store = stack.enter_context(open_existing_store())
         chosen.append((store, [store.read.resolve(name) for name in names] or None))
     return chosen
 
 
 def _families(chosen: list[Chosen], masked: bool, exported: set[str]) -> Iterator[Family]:
     """Each session once, even where it is named along with its parent."""
-    from tracestore.export.selection import families
+    from tracestore.export.masked_sessions import families
 
     roots = [
         (store, store.read.session_ids(roots_only=True) if ids is None else _topmost(store, ids))

@@ -4,13 +4,14 @@ import sys
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_existing_store
+from tracestore.cli.options import store_options
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
-from tracestore.forgetting import forget, with_subagents
-from tracestore.selection import moment
+from tracestore.ingest.forget import forget, with_subagents
 from tracestore.store import Store
-from tracestore.text import counted, printable
+from tracestore.store.filters import moment
+from tracestore.util.text import counted, printable
 
 _LISTED = 20
 
@@ -19,7 +20,7 @@ _LISTED = 20
 @click.argument("sessions", nargs=-1)
 @click.option("--before", metavar="DATE", help="Every session whose last step is before this day or time (UTC).")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask.")
-@shared.store_options
+@store_options
 def command(sessions: tuple[str, ...], before: str | None, yes: bool) -> None:
     """Remove sessions, with their subagents, notes and raw records, from the store for good.
 
@@ -28,7 +29,7 @@ def command(sessions: tuple[str, ...], before: str | None, yes: bool) -> None:
     """
     if not sessions and before is None:
         raise click.UsageError("name a session, or use --before DATE")
-    with shared.open_existing_store() as store:
+    with open_existing_store() as store:
         chosen = [store.read.resolve(session) for session in sessions] + (_older(store, before) if before else [])
         doomed = with_subagents(store, chosen)
         if not doomed:

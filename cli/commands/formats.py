@@ -2,15 +2,15 @@ from __future__ import annotations
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.options import current_settings, json_option, store_options
 from tracestore.cli.output import print_json, print_table, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.ingest.formats import adapter_class, format_names
 
 
 @click.command()
-@shared.json_option
-@shared.store_options
+@json_option
+@store_options
 def command(as_json: bool) -> None:
     """List the log formats that are read, plugins and your own mappings included.
 
@@ -22,7 +22,7 @@ def command(as_json: bool) -> None:
             rows.append((name, adapter_class(name).description))
         except TracestoreError as error:
             print_warning(error.message)
-    settings = shared.current_settings()
+    settings = current_settings()
     rows += [(name, f"Your mapping in {settings.path}") for name in settings.table("mappings")]
     if as_json:
         print_json([{"name": name, "description": description} for name, description in rows])

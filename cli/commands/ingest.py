@@ -2,26 +2,27 @@ from __future__ import annotations
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_store, print_problems
+from tracestore.cli.options import ingest_options, input_format_option, json_option, store_options, tag_option
 from tracestore.cli.output import echo, nearby, print_json
 from tracestore.cli.reports.progress import progress_bar
 from tracestore.errors import TracestoreError
 from tracestore.ingest.report import STATUSES, Report
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
-from tracestore.text import counted, printable
+from tracestore.util.text import counted, printable
 
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@shared.tag_option("Tag the sessions, such as with an experiment's arm.")
-@shared.input_format_option
+@tag_option("Tag the sessions, such as with an experiment's arm.")
+@input_format_option
 @click.option("--discover", is_flag=True, help="Also read the known agents' default folders.")
 @click.option("--follow", is_flag=True, help="Keep watching, and print new findings as they come.")
 @click.option("--redact", is_flag=True, help="Mask keys and tokens before anything is stored.")
 @click.option("-v", "--verbose", is_flag=True, help="Say what became of each file.")
-@shared.json_option
-@shared.store_options
+@json_option
+@store_options
 def command(
     paths: tuple[str, ...],
     tags: dict[str, str],
@@ -39,15 +40,15 @@ def command(
     paths += _discovered() if discover else ()
     if not paths:
         raise click.UsageError("name a file or a folder, or use --discover")
-    options = shared.ingest_options(tags, redact)
-    with shared.open_store(create=True, following=follow) as store:
+    options = ingest_options(tags, redact)
+    with open_store(create=True, following=follow) as store:
         if follow:
             from tracestore.cli.following import follow_paths
 
             return follow_paths(store, paths, options, as_json)
         with progress_bar() as progress:
             report = ingest(store, paths, options, progress, may_be_empty=discover)
-        shared.print_problems(report)
+        print_problems(report)
         if as_json:
             print_json(_as_json(report))
         else:

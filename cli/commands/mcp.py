@@ -10,7 +10,7 @@ import click
 
 from tracestore.adapters.live.hosts import HOSTS
 from tracestore.adapters.live.tools import THINKING_TOOLS
-from tracestore.cli import shared
+from tracestore.cli.options import current_location, current_settings, given_options, store_options, tag_option
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import missing_extra, nearest_name
 
@@ -25,12 +25,12 @@ def _tool_names(context: click.Context, parameter: click.Parameter, value: str |
 
 @click.command()
 @click.option("--tools", metavar="NAMES", callback=_tool_names, help="Offer only these, as in deep_think,verify.")
-@shared.tag_option("Tag the session, such as with the arm of an experiment.")
+@tag_option("Tag the session, such as with the arm of an experiment.")
 @click.option("--guard", is_flag=True, help="Answer a verdict that contradicts itself with the finding.")
 @click.option("--read", is_flag=True, help="Also offer tools that read the store.")
 @click.option("--print-config", type=click.Choice(list(HOSTS)), help="Print this host's settings for these options.")
 @click.option("--print-tools", type=click.Choice(["openai", "anthropic"]), help="Print function-calling schemas.")
-@shared.store_options
+@store_options
 def command(
     tools: list[str], tags: dict[str, str], guard: bool, read: bool, print_config: str | None, print_tools: str | None
 ) -> None:
@@ -53,8 +53,8 @@ def command(
 def _print_config(host: str, options: list[str]) -> None:
     # A host passes on neither our working folder nor most of our environment, so every path is spelt out.
     program = shutil.which("tracestore", path=os.path.dirname(sys.executable)) or shutil.which("tracestore")
-    options = ["mcp", *options, "--store", shared.current_location()]
-    if settings := shared.current_settings().path:
+    options = ["mcp", *options, "--store", current_location()]
+    if settings := current_settings().path:
         options += ["--config", os.path.abspath(settings)]
     echo(f"Merge this into {HOSTS[host].file}:", err=True)
     echo(HOSTS[host].snippet(program or "tracestore", options))
@@ -74,12 +74,12 @@ def _serve(tools: list[str], tags: dict[str, str], guard: bool, read: bool) -> N
     if sys.stdin.isatty():
         echo("Waiting for an MCP client on stdin. `tracestore mcp --print-config HOST` sets one up.", err=True)
     id = str(uuid4())
-    with Capture(shared.given_options().get("--store"), f"mcp:{id}", "native", tags, print_warning) as capture:
-        thinking = Thinking(id, capture.write, Guard(shared.current_settings()) if guard else None)
+    with Capture(given_options().get("--store"), f"mcp:{id}", "native", tags, print_warning) as capture:
+        thinking = Thinking(id, capture.write, Guard(current_settings()) if guard else None)
         offers = {name: Offer(THINKING_TOOLS[name], thinking.call) for name in tools}
         if read:
             from tracestore.adapters.live.reading import READING_TOOLS, Reading
 
-            reading = Reading(shared.current_location(), shared.current_settings())
+            reading = Reading(current_location(), current_settings())
             offers |= {name: Offer(tool, reading.call) for name, tool in READING_TOOLS.items()}
         serve(offers)

@@ -8,7 +8,8 @@ from uuid import uuid4
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_session
+from tracestore.cli.options import given_options, input_format_option, store_options, tag_option
 from tracestore.cli.output import echo, print_error, print_warning
 
 if TYPE_CHECKING:
@@ -20,9 +21,9 @@ if TYPE_CHECKING:
 @click.argument("server", nargs=-1, metavar="-- COMMAND...")
 @click.option("--playback", metavar="SESSION", help="Answer calls from this recording, and do not start the server.")
 @click.option("--until", type=click.IntRange(min=0), metavar="N", help="With --playback, go live after step N.")
-@shared.tag_option("Tag the session that is recorded.")
-@shared.input_format_option
-@shared.store_options
+@tag_option("Tag the session that is recorded.")
+@input_format_option
+@store_options
 def command(server: tuple[str, ...], playback: str | None, until: int | None, tags: dict[str, str]) -> int:
     """Relay a stdio MCP server byte for byte and record its calls, or play a recording back.
 
@@ -40,7 +41,7 @@ def command(server: tuple[str, ...], playback: str | None, until: int | None, ta
     tape, answer = _stand_in(playback, until) if playback is not None else (None, None)
     id, status = str(uuid4()), 0
     tags = ({"playback": tape.session.id} if tape else {}) | tags
-    with Capture(shared.given_options().get("--store"), f"proxy:{id}", "mcp", tags, print_warning) as capture:
+    with Capture(given_options().get("--store"), f"proxy:{id}", "mcp", tags, print_warning) as capture:
         relay = Relay(id, capture.write, answer)
         echo(f"tracestore: this is session {id[:8]}", err=True)
         if is_live:
@@ -58,12 +59,12 @@ def command(server: tuple[str, ...], playback: str | None, until: int | None, ta
 
 def _stand_in(reference: str, until: int | None) -> tuple[Tape, Answerer]:
     from tracestore.adapters.live.exchanges import exchanges
+    from tracestore.replay.mcp_playback import StandIn
     from tracestore.replay.playback import Tape
-    from tracestore.replay.stand_in import StandIn
 
     if reference == "-":
         raise click.UsageError("--playback cannot read stdin, where the client speaks")
-    with shared.open_session(reference) as (store, id):
+    with open_session(reference) as (store, id):
         tape = Tape(store.read.session(id), until)
         stand_in = StandIn(tape, exchanges(store, tape.session), lambda miss: print_error(miss.message, miss.help))
     return tape, stand_in.answer if until is None else stand_in.answer_call

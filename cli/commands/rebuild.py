@@ -2,15 +2,16 @@ from __future__ import annotations
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_existing_store, print_problems
+from tracestore.cli.options import store_options
 from tracestore.cli.output import echo
 from tracestore.ingest.report import Report
-from tracestore.text import counted
+from tracestore.util.text import counted
 
 
 @click.command()
 @click.option("--reread", is_flag=True, help="First run today's adapters over the captured evidence.")
-@shared.store_options
+@store_options
 def command(reread: bool) -> int:
     """Remake the views from the log.
 
@@ -18,12 +19,12 @@ def command(reread: bool) -> int:
     better; the agent's own files are not needed.
     """
     report = Report([])
-    with shared.open_existing_store() as store:
+    with open_existing_store() as store:
         if reread:
-            from tracestore.ingest.joint import reread_everything
+            from tracestore.ingest.linked import reread_everything
 
             report = Report(reread_everything(store))
-            shared.print_problems(report)
+            print_problems(report)
             echo(f"Read {counted(len(report.results), 'source')} again: {report.counts['updated']} changed.")
         store.rebuild()
         sessions, steps = store.views.rows("select count(*), total(steps) from session_rows")[0]

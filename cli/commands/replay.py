@@ -4,15 +4,16 @@ from typing import Any
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_session
+from tracestore.cli.options import input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding
-from tracestore.replay import wording
+from tracestore.replay import labels
 from tracestore.replay.breakpoints import next_stop, stops
 from tracestore.replay.state import LISTS, Replay, State, require_step
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 _MARK_COLOURS = {"+": "green", "-": "red"}
 
@@ -22,9 +23,9 @@ _MARK_COLOURS = {"+": "green", "-": "red"}
 @click.option("--at", type=int, metavar="N", help="The step. With --break, the step to run from. Default: the last.")
 @click.option("--break", "breaks", metavar="EXPR", multiple=True, help="Run until this holds. May be repeated.")
 @click.option("--reverse", is_flag=True, help="With --break, run backwards.")
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(session: str, at: int | None, breaks: tuple[str, ...], reverse: bool, as_json: bool) -> None:
     """Print what the agent knew after a step, and what that step changed.
 
@@ -37,7 +38,7 @@ def command(session: str, at: int | None, breaks: tuple[str, ...], reverse: bool
     """
     if reverse and not breaks:
         raise click.UsageError("--reverse needs --break EXPR")
-    with shared.open_session(session) as (store, id):
+    with open_session(session) as (store, id):
         replay = Replay(store.read.session(id))
         if not len(replay):
             raise TracestoreError(f"`{session}` has no steps", "if its log has grown, ingest it again")
@@ -95,10 +96,10 @@ def _print(replay: Replay, state: State, findings: list[Finding]) -> None:
         _print_list(title, list(state.entries(field)))
     changed = {change.url for change in state.changes}
     sources = [
-        ("+" if source.url in changed else " ", f"{source.state:<6}  {source.url}  {wording.source_history(source)}")
+        ("+" if source.url in changed else " ", f"{source.state:<6}  {source.url}  {labels.source_history(source)}")
         for source in state.sources()
     ]
-    _print_list(f"Sources: {wording.source_counts(state)}", sources)
+    _print_list(f"Sources: {labels.source_counts(state)}", sources)
 
 
 def _headlines(replay: Replay, state: State) -> dict[str, str | None]:
@@ -109,7 +110,7 @@ def _headlines(replay: Replay, state: State) -> dict[str, str | None]:
         "Confidence": f"{trend} (step {belief.confidence_step})" if trend else "not stated",
         "Verdict": f"{belief.verdict} (step {belief.verdict_step})" if belief.verdict else "none yet",
         "Next": belief.next_action,
-        "So far": " · ".join(wording.spent(state, replay.cost(state.step.n))),
+        "So far": " · ".join(labels.spent(state, replay.cost(state.step.n))),
         "Subagents": ", ".join(subagent.id for subagent in replay.subagents.get(state.step.n, ())),
     }
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.options import current_settings, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_table, terminal_width
 from tracestore.cli.reports.rule_pages import paragraphs, summary
 from tracestore.cli.reports.steps import SEVERITY_COLOURS
@@ -13,17 +13,17 @@ from tracestore.errors import TracestoreError, nearest_name
 from tracestore.gate.rule_files import load_rules
 from tracestore.rules import Rule
 from tracestore.rules.engine import RuleSet
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 
 @click.command()
 @click.argument("id", required=False)
 @click.option("--rules", "rule_files", metavar="FILE", multiple=True, help="Include the rules in this Python file.")
-@shared.json_option
-@shared.store_options
+@json_option
+@store_options
 def command(id: str | None, rule_files: tuple[str, ...], as_json: bool) -> None:
     """List the rules as your settings have them, or explain the rule ID."""
-    rule_set = RuleSet(shared.current_settings(), load_rules(rule_files))
+    rule_set = RuleSet(current_settings(), load_rules(rule_files))
     running = {rule.id: rule for rule in rule_set.rules}
     rules = rule_set.known | running
     severities = {id: running[id].severity if id in running else "off" for id in rules}

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_store
+from tracestore.cli.options import store_options, tag_option
 from tracestore.cli.output import echo, print_warning
 from tracestore.errors import missing_extra
 
@@ -21,8 +22,8 @@ from tracestore.errors import missing_extra
     envvar="TRACESTORE_TOKEN",
     help="The bearer token that clients must send. Prefer $TRACESTORE_TOKEN, since other users can see a flag.",
 )
-@shared.tag_option("Tag the sessions, such as with an experiment's arm.")
-@shared.store_options
+@tag_option("Tag the sessions, such as with an experiment's arm.")
+@store_options
 def command(host: str, port: int, token: str | None, tags: dict[str, str]) -> int:
     """Receive OpenTelemetry traces over HTTP.
 
@@ -40,7 +41,7 @@ def command(host: str, port: int, token: str | None, tags: dict[str, str]) -> in
     token = (token or "").strip() or None
     with (
         listen(host, port, has_token=token is not None) as listener,
-        shared.open_store(create=True, forks=False) as store,
+        open_store(create=True, forks=False) as store,
         closing(TraceWriter(store, tags)) as writer,
     ):
         # An exporter repeats its mistake with every batch.

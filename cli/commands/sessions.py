@@ -5,11 +5,12 @@ from typing import Any
 import click
 import orjson
 
-from tracestore.cli import shared
+from tracestore.cli.opening import on_terminal, open_logs
+from tracestore.cli.options import input_format_option, json_option, store_options, tag_option
 from tracestore.cli.output import Figure, echo, print_json, print_table
-from tracestore.selection import Selection
 from tracestore.store import Store
-from tracestore.text import counted
+from tracestore.store.filters import Selection
+from tracestore.util.text import counted
 
 _COUNTS = ", ".join(
     f"(select count(*) from findings f where f.session = sessions.id and severity = '{severity}'"
@@ -22,23 +23,23 @@ _SCREENFUL = 50
 @click.command()
 @click.argument("paths", nargs=-1)
 @click.option("--format", "format", metavar="NAME", help="Only sessions of this log format.")
-@shared.tag_option("Only sessions with this tag.")
+@tag_option("Only sessions with this tag.")
 @click.option("--since", metavar="DATE", help="Only sessions that started on or after this day or time (UTC).")
 @click.option("--until", metavar="DATE", help="Only sessions that started on or before this day or time (UTC).")
 @click.option("--rule", metavar="ID", help="Only sessions with a finding of this rule.")
 @click.option("--where", metavar="SQL", help="Only sessions where this holds, of the session or of one of its steps.")
 @click.option("--limit", type=click.IntRange(min=0), help=f"At most this many. Default: {_SCREENFUL} on a terminal.")
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(paths: tuple[str, ...], limit: int | None, as_json: bool, **filters: Any) -> None:
     """List sessions, newest first: those in the store, or in the logs at PATHS.
 
     A cost that starts with ~ is an estimate from list prices, and - is unknown.
     """
-    with shared.open_logs(paths) as store:
+    with open_logs(paths) as store:
         where, parameters = Selection(**filters).as_sql(store)
-        shown = _SCREENFUL if limit is None and shared.on_terminal() and not as_json else limit
+        shown = _SCREENFUL if limit is None and on_terminal() and not as_json else limit
         rows = store.read.sql(
             f"select *, {_COUNTS} from sessions where {where} order by started desc, id desc limit ?",
             [*parameters, -1 if shown is None else shown],

@@ -3,22 +3,23 @@ from __future__ import annotations
 import click
 import orjson
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_session
+from tracestore.cli.options import input_format_option, json_option, store_options
 from tracestore.cli.output import echo, nearby, print_json, print_table
 from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS, known_facts, session_as_json, step_as_json
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Session, Step
 from tracestore.store import Store
-from tracestore.text import counted, printable
+from tracestore.util.text import counted, printable
 
 
 @click.command()
 @click.argument("session")
 @click.option("--at", type=int, metavar="N", help="Print step N in full.")
 @click.option("--raw", is_flag=True, help="With --at, print the log's own record of the step.")
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(session: str, at: int | None, raw: bool, as_json: bool) -> None:
     """Print a session's steps with its findings, or one step in full.
 
@@ -26,7 +27,7 @@ def command(session: str, at: int | None, raw: bool, as_json: bool) -> None:
     """
     if raw and at is None:
         raise click.UsageError("--raw needs --at N")
-    with shared.open_session(session) as (store, id):
+    with open_session(session) as (store, id):
         findings = store.read.findings(id)
         if at is not None:
             _show_step(store, id, at, [finding for finding in findings if finding.step == at], raw, as_json)

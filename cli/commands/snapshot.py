@@ -8,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_paths, split_reference
+from tracestore.cli.options import current_settings, input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_error, print_json
 from tracestore.cli.reports.diff import snapshot_lines, steps_as_json
 from tracestore.errors import TracestoreError
@@ -16,7 +17,7 @@ from tracestore.model import Session
 from tracestore.replay.diff.align import Alignment
 from tracestore.replay.diff.options import LEVELS, Options, configured_ignores
 from tracestore.replay.diff.snapshot import EXTENSION, DamagedSnapshot, Snapshot, read_snapshot
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 _LOG_ENDINGS = re.compile(r"(?<=.)(?:\.(?:jsonl?|ndjson|csv|tsv|log|pb|db|sqlite3?|gz|zstd?|zip|tar|tgz))+$", re.I)
 _COLOURS = {"same": "green", "written": "cyan", "updated": "cyan", "differs": "red", "missing": "red"}
@@ -37,9 +38,9 @@ class _Result:
 )
 @click.option("--level", type=click.Choice(LEVELS), help="As for diff. Default: the snapshot's own, else actions.")
 @click.option("--ignore", metavar="FIELD", multiple=True, help="As for diff. Default: the snapshot's own.")
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(
     paths: tuple[str, ...], update: bool, folder: str, level: str | None, ignore: tuple[str, ...], as_json: bool
 ) -> int:
@@ -47,7 +48,7 @@ def command(
 
     Each PATH is a log, a folder of logs or PATH#NAME, and has one snapshot: runs/tram.jsonl has DIR/tram.trace.
     """
-    configured = configured_ignores(shared.current_settings())
+    configured = configured_ignores(current_settings())
     reports, status = [], 0
     for file, path in _files_of(paths, Path(folder)).items():
         try:
@@ -72,7 +73,7 @@ def command(
 def _files_of(references: Sequence[str], folder: Path) -> dict[Path, str]:
     files: dict[Path, str] = {}
     for reference in references:
-        path, session = shared.split_reference(reference)
+        path, session = split_reference(reference)
         name = "stdin" if path == "-" else _LOG_ENDINGS.sub("", os.path.basename(os.path.abspath(path or reference)))
         name += "." + re.sub(r"[^\w.-]+", "_", session) if path and session else ""
         file = folder / f"{name}.{EXTENSION}"
@@ -83,8 +84,8 @@ def _files_of(references: Sequence[str], folder: Path) -> dict[Path, str]:
 
 
 def _sessions(reference: str) -> list[Session]:
-    path, session = shared.split_reference(reference)
-    with shared.open_paths([path or reference]) as (store, _):
+    path, session = split_reference(reference)
+    with open_paths([path or reference]) as (store, _):
         sessions = [store.read.session(store.read.resolve(session))] if session else list(store.read.sessions())
     if not sessions:
         raise TracestoreError(f"{reference} holds no session", "give the log of a run")
@@ -116,7 +117,7 @@ def _hold(
 
 
 def _stored(file: Path, update: bool) -> Snapshot | None:
-    from tracestore.sdk.content import Content, decode_line
+    from tracestore.util.content import Content, decode_line
 
     try:
         return read_snapshot("\n".join(decode_line(line)[0] for line in Content(file.read_bytes()).lines()), str(file))

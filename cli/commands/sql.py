@@ -2,16 +2,17 @@ from __future__ import annotations
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_logs
+from tracestore.cli.options import input_format_option, json_option, store_options
 from tracestore.cli.output import print_json, print_table
 
 
 @click.command()
 @click.argument("query")
 @click.argument("paths", nargs=-1)
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(query: str, paths: tuple[str, ...], as_json: bool) -> None:
     """Run a read-only SQLite query on the store, or on the logs at PATHS.
 
@@ -33,7 +34,7 @@ def command(query: str, paths: tuple[str, ...], as_json: bool) -> None:
     """
     if not query.strip():
         raise click.UsageError("the query is empty")
-    with shared.open_logs(paths) as store:
+    with open_logs(paths) as store:
         columns, rows = store.read.table(query)
     if not as_json:
         print_table(columns, rows)

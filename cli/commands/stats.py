@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import open_logs
+from tracestore.cli.options import input_format_option, json_option, store_options, tag_option
 from tracestore.cli.output import print_json, print_warning
 from tracestore.errors import TracestoreError
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@shared.tag_option("Only sessions with this tag.")
+@tag_option("Only sessions with this tag.")
 @click.option("--since", metavar="DATE", help="Only sessions that started on or after this day or time (UTC).")
 @click.option("--until", metavar="DATE", help="Only sessions that started on or before this day or time (UTC).")
 @click.option(
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 @click.option("--arm", metavar="NAME", help="The arm of that sheet. Default: by the tag `arm`, or the log's name.")
 @click.option("--pair-by", metavar="TAG", help="The tag that the sheet's items are values of.")
 @click.option("--records", is_flag=True, help="Print a decision-log record for each item, as JSON Lines.")
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(
     paths: tuple[str, ...], by: By | None, records: bool, as_json: bool, score: str | None, **options: Any
 ) -> None:
@@ -39,10 +40,10 @@ def command(
     """
     from tracestore.replay.compare import usage
     from tracestore.replay.compare.cases import read_run
-    from tracestore.selection import Selection
+    from tracestore.store.filters import Selection
 
     selection = Selection(tags=options["tags"], since=options["since"], until=options["until"])
-    with shared.open_logs(paths) as store:
+    with open_logs(paths) as store:
         run = read_run(store, by or "item", selection)
         if by is None and not options["scores"] and any(c.partial and (score or "score") in c.tags for c in run.cases):
             run = read_run(store, by := "session", selection)

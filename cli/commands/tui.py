@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tracestore.cli import shared
+from tracestore.cli.opening import on_terminal, open_paths, open_store, split_reference
+from tracestore.cli.options import input_format_option, store_options
 from tracestore.errors import TracestoreError
 
 if TYPE_CHECKING:
@@ -16,14 +17,14 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("session", required=False)
 @click.option("--at", type=int, metavar="N", help="Open at step N. Default: the first of the gravest findings.")
-@shared.input_format_option
-@shared.store_options
+@input_format_option
+@store_options
 def command(session: str | None, at: int | None) -> int:
     """Browse what fails most, and replay sessions step by step. `?` shows the keys, and `q` quits.
 
     SESSION is an id, the start of one, a name, or PATH#NAME. A log or a folder of logs opens with no ingest.
     """
-    if not shared.on_terminal():
+    if not on_terminal():
         raise TracestoreError(
             "the TUI needs a terminal for both its input and its output",
             "in a script, use `tracestore check`, `tracestore replay SESSION` or `tracestore why SESSION`",
@@ -46,13 +47,13 @@ def open_tui(store: Store, session: str | None = None, at: int | None = None, gr
 
 @contextmanager
 def _opened(reference: str | None) -> Iterator[tuple[Store, str | None]]:
-    path, name = shared.split_reference(reference) if reference else (None, None)
+    path, name = split_reference(reference) if reference else (None, None)
     if path == "-":
         raise TracestoreError("the TUI reads keys from standard input, not a log", "save the log, and give its path")
     if path is None:
-        with shared.open_store(forks=False, following=True) as store:
+        with open_store(forks=False, following=True) as store:
             yield store, name and store.read.resolve(name)
         return
-    with shared.open_paths([path]) as (store, _):
+    with open_paths([path]) as (store, _):
         ids = [store.read.resolve(name)] if name else store.read.session_ids(roots_only=True)
         yield store, ids[0] if len(ids) == 1 else None

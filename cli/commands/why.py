@@ -4,15 +4,16 @@ from typing import Any
 
 import click
 
-from tracestore.cli import shared
+from tracestore.analysis.effects import published_text
+from tracestore.analysis.provenance import Provenance, Traced
+from tracestore.cli.opening import open_session
+from tracestore.cli.options import input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import TracestoreError
-from tracestore.ledger import published_text
 from tracestore.model import Session, Step
-from tracestore.replay.provenance import Provenance, Traced
+from tracestore.replay.labels import NO_SOURCE, SUPPORT_GLYPHS
 from tracestore.replay.state import require_step
-from tracestore.replay.wording import NO_SOURCE, SUPPORT_GLYPHS
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 _COLOURS = {"good": "green", "weak": "yellow", "none": "red"}
 
@@ -21,9 +22,9 @@ _COLOURS = {"good": "green", "weak": "yellow", "none": "red"}
 @click.argument("session")
 @click.argument("text", required=False)
 @click.option("--at", type=int, metavar="N", help="Only the answer at step N. With TEXT, look only before step N.")
-@shared.json_option
-@shared.input_format_option
-@shared.store_options
+@json_option
+@input_format_option
+@store_options
 def command(session: str, text: str | None, at: int | None, as_json: bool) -> None:
     """Trace each URL, number, date and quotation of a session's answers to the step where it first appeared.
 
@@ -31,7 +32,7 @@ def command(session: str, text: str | None, at: int | None, as_json: bool) -> No
 
     SESSION is an id, the start of one, a name, a log's path, or PATH#NAME for a log that holds several.
     """
-    with shared.open_session(session) as (store, id):
+    with open_session(session) as (store, id):
         whole = store.read.session(id)
     if at is not None:
         require_step(at, len(whole.steps))

@@ -8,7 +8,7 @@ from typing import Any
 
 from tracestore.cli.output import print_json
 from tracestore.gate.baseline import fingerprint
-from tracestore.gate.judge import Judgement
+from tracestore.gate.decide import Judgement
 from tracestore.model import Finding
 from tracestore.store import Store
 

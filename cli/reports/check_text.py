@@ -10,9 +10,9 @@ from tracestore.cli.output import echo, nearby
 from tracestore.cli.reports.debugger import Debugger
 from tracestore.cli.reports.full import concise_line, flat, print_findings
 from tracestore.cli.reports.summary import summary_lines, unchecked_reasons
-from tracestore.gate.judge import Judgement
+from tracestore.gate.decide import Judgement
 from tracestore.store import Store
-from tracestore.text import counted
+from tracestore.util.text import counted
 
 _MOST_REASONS = 5
 

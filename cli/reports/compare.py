@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tracestore.cli.reports.debugger import shell_quoted, without_password
-from tracestore.replay.compare import wording
+from tracestore.replay.compare import conclusions
 from tracestore.replay.compare.cases import Case
 from tracestore.replay.compare.comparison import Comparison, Metric, Point
 from tracestore.replay.compare.pairing import Arm
 from tracestore.secrets import mask
-from tracestore.text import counted
+from tracestore.util.text import counted
 
 HEADINGS = ("metric", "pairs", "A", "B", "change", "95% interval", "p")
 LEGEND = (
@@ -69,7 +69,7 @@ def report_of(
             if not trials
         )
         flips.append(Flip(point, heading, cases and _diff(comparison.arms, cases, options)))
-    return Report(comparison, [*map(mask, notes), *wording.caveats(comparison)], flips, gates)
+    return Report(comparison, [*map(mask, notes), *conclusions.caveats(comparison)], flips, gates)
 
 
 def _about(arm: Arm) -> str:
@@ -98,13 +98,15 @@ def _diff(arms: Sequence[Arm], cases: Sequence[Case], options: Mapping[str, str]
 def cells(metric: Metric) -> tuple[str, ...]:
     """Under HEADINGS."""
     low, high = metric.result.low, metric.result.high
-    change = wording.amount(metric, metric.diff, signed=True)
+    change = conclusions.amount(metric, metric.diff, signed=True)
     if metric.kind == "effort" and metric.a and metric.diff:
-        change += f" ({wording.change(metric)})"
-    limits = [] if low is None or high is None else [wording.amount(metric, end, signed=True) for end in (low, high)]
-    means = (wording.amount(metric, mean) for mean in (metric.a, metric.b))
+        change += f" ({conclusions.change(metric)})"
+    limits = (
+        [] if low is None or high is None else [conclusions.amount(metric, end, signed=True) for end in (low, high)]
+    )
+    means = (conclusions.amount(metric, mean) for mean in (metric.a, metric.b))
     interval = " to ".join(limits) or "-"
-    return metric.label, f"{len(metric.points):,}", *means, change, interval, wording.p_value(metric.result.p)
+    return metric.label, f"{len(metric.points):,}", *means, change, interval, conclusions.p_value(metric.result.p)
 
 
 def placed(metric: Metric) -> tuple[float, float, float]:
@@ -148,8 +150,8 @@ def as_json(report: Report) -> dict[str, Any]:
             for point, _, command in report.flips
         ],
         "notes": report.notes,
-        "conclusion": wording.conclusion(comparison),
-        "explanation": " ".join(wording.explanation(comparison)),
+        "conclusion": conclusions.conclusion(comparison),
+        "explanation": " ".join(conclusions.explanation(comparison)),
         "fail_if": dict(report.gates),
     }
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from tracestore.cli.reports.compare import HEADINGS, LEGEND, Flip, Report, cells, placed
-from tracestore.replay.compare import wording
+from tracestore.replay.compare import conclusions
 from tracestore.replay.compare.cases import Case
 from tracestore.replay.compare.comparison import Metric
 from tracestore.secrets import mask
-from tracestore.text import one_line, printable
+from tracestore.util.text import one_line, printable
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -35,8 +35,8 @@ def _page(report: Report) -> Iterator[str]:
     yield f"<style>\n{files(__package__).joinpath('compare.css').read_text(encoding='utf-8')}</style>\n<main>"
     yield _tag("h1", title)
     yield _tag("p", "\n".join([*report.arms, report.title]), "quiet")
-    yield "<section class=conclusion>" + _tag("h2", wording.conclusion(comparison))
-    yield from (_tag("p", sentence) for sentence in wording.explanation(comparison))
+    yield "<section class=conclusion>" + _tag("h2", conclusions.conclusion(comparison))
+    yield from (_tag("p", sentence) for sentence in conclusions.explanation(comparison))
     yield from (_tag("p", failure, "failed") for failure in report.failures)
     yield "</section>\n<div class=wide><table class=metrics>"
     yield _row(*(_tag("th", heading) for heading in HEADINGS), _tag("th", "lower in B ← → higher in B"))

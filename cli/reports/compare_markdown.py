@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from tracestore.cli.reports.compare import HEADINGS, LEGEND, Report, cells
 from tracestore.cli.reports.compare_text import drawing
 from tracestore.export.markdown import fenced, inline_code
-from tracestore.replay.compare import wording
-from tracestore.text import printable
+from tracestore.replay.compare import conclusions
+from tracestore.util.text import printable
 
 
 def render(report: Report) -> str:
@@ -35,8 +35,8 @@ def _paragraphs(report: Report) -> Iterator[str]:
         lines = [(heading, command and f"  {command}") for _, heading, command in report.flips]
         yield _block([line for both in lines for line in both if line])
     yield "## Conclusion"
-    yield _escaped(" ".join(wording.explanation(comparison)))
-    yield from (f"**{_escaped(line)}**" for line in [wording.conclusion(comparison), *report.failures])
+    yield _escaped(" ".join(conclusions.explanation(comparison)))
+    yield from (f"**{_escaped(line)}**" for line in [conclusions.conclusion(comparison), *report.failures])
 
 
 def _escaped(text: str) -> str:

@@ -9,8 +9,8 @@ from rich.cells import cell_len
 
 from tracestore.cli.output import Figure, echo, print_table, terminal_width
 from tracestore.cli.reports.compare import HEADINGS, LEGEND, Report, cells, drawn
-from tracestore.replay.compare import wording
-from tracestore.text import printable
+from tracestore.replay.compare import conclusions
+from tracestore.util.text import printable
 
 _MOST_FLIPS = 50
 
@@ -28,10 +28,10 @@ def print_report(report: Report) -> None:
     if report.flips:
         _print_flips(report)
     print_heading("Conclusion")
-    for sentence in wording.explanation(comparison):
+    for sentence in conclusions.explanation(comparison):
         print_prose(sentence)
     echo()
-    print_prose(wording.conclusion(comparison), bold=True)
+    print_prose(conclusions.conclusion(comparison), bold=True)
     for failure in report.failures:
         echo(click.style(printable(failure), fg="red", bold=True))
 

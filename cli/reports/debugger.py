@@ -8,12 +8,13 @@ import shlex
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+from tracestore.cli.opening import split_reference
+from tracestore.cli.options import given_options
 from tracestore.cli.output import nearby
-from tracestore.cli.shared import given_options, split_reference
 from tracestore.gate.places import is_piped, real_file
 from tracestore.model import Finding
 from tracestore.store import Store
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 _PASSWORD = re.compile(r"(://[^:/@]*):[^/]*(?=@)|(?<=[?&])password=[^&]*&?")
 _FAMILY_SOURCES = """

@@ -8,11 +8,11 @@ from typing import Any
 from click import style
 
 from tracestore.replay.diff.align import Alignment, Row
+from tracestore.replay.diff.describe import MARKS, contrast, gist, heading, masked, place, row_gist, tally
 from tracestore.replay.diff.outline import Node
 from tracestore.replay.diff.runs import Diff, Run
-from tracestore.replay.diff.wording import MARKS, contrast, gist, heading, masked, place, row_gist, tally
 from tracestore.secrets import mask
-from tracestore.text import counted, printable
+from tracestore.util.text import counted, printable
 
 _COLOURS = {"changed": "yellow", "removed": "red", "inserted": "green"}
 _COMPARED = {

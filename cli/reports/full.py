@@ -16,7 +16,7 @@ from tracestore.log.actions import Action
 from tracestore.model import Finding, Step
 from tracestore.secrets import mask, mask_value
 from tracestore.store import Store
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 _MOST_STEPS = 6
 _ENOUGH_TO_SUMMARISE = 4000

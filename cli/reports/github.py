@@ -8,9 +8,9 @@ from tracestore.cli.output import echo
 from tracestore.cli.reports.annotation import Place, annotation_lines, place_of
 from tracestore.cli.reports.debugger import Debugger
 from tracestore.cli.reports.summary import summary_lines
-from tracestore.gate.judge import Judgement
+from tracestore.gate.decide import Judgement
 from tracestore.store import Store
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 _IN_TEXT = {ord("%"): "%25", ord("\n"): "%0A"}

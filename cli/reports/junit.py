@@ -14,7 +14,7 @@ from tracestore.cli.reports.annotation import place_of
 from tracestore.cli.reports.debugger import Debugger
 from tracestore.cli.reports.full import flat, full_lines
 from tracestore.cli.reports.summary import summary_lines
-from tracestore.gate.judge import Judgement
+from tracestore.gate.decide import Judgement
 from tracestore.model import Finding
 from tracestore.store import Store
 

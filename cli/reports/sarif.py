@@ -15,7 +15,7 @@ from tracestore.cli.reports.debugger import Debugger
 from tracestore.cli.reports.full import evidence_steps, masked_summary
 from tracestore.cli.reports.summary import summary_lines, unchecked_reasons
 from tracestore.gate.baseline import fingerprint
-from tracestore.gate.judge import Judgement
+from tracestore.gate.decide import Judgement
 from tracestore.model import Finding
 from tracestore.rules.engine import RuleSet
 from tracestore.store import Store

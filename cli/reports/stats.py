@@ -6,7 +6,7 @@ from typing import Any
 
 from tracestore.cli.output import Figure, echo, print_table
 from tracestore.cli.reports.compare_text import print_heading, print_prose
-from tracestore.text import counted
+from tracestore.util.text import counted
 
 Json = dict[str, Any]
 _LISTED = 20

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import get_args
 
-from tracestore.gate.judge import Judgement
+from tracestore.gate.decide import Judgement
 from tracestore.model import Severity
-from tracestore.text import counted
+from tracestore.util.text import counted
 
 
 def summary_lines(judgement: Judgement) -> Iterator[str]:

@@ -8,15 +8,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tracestore.ledger.effects import Effects
+from tracestore.analysis.effects import Effects
 from tracestore.model import Finding, Session
 from tracestore.replay.compare.outcome import Outcome, outcome_of
 from tracestore.replay.compare.thinking import Thinking, thinking_in
 from tracestore.replay.compare.values import figure_or_none, label_of
 from tracestore.replay.compare.work import Work, by_item, whole
 from tracestore.rules.configure import configured_effects
-from tracestore.selection import Selection
 from tracestore.store import Store
+from tracestore.store.filters import Selection
 
 By = Literal["session", "item"]
 

@@ -16,7 +16,7 @@ from tracestore.replay.compare.sheet import Sheet
 from tracestore.replay.compare.values import as_figure, figure_or_none
 from tracestore.rules.rule import Rule
 from tracestore.secrets import mask
-from tracestore.text import one_line
+from tracestore.util.text import one_line
 
 Kind = Literal["score", "sheet", "findings", "effort"]
 # The value of each of one arm's trials at a task. None is unknown.

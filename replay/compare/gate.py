@@ -9,7 +9,7 @@ from math import copysign, inf
 
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.replay.compare.comparison import Comparison, Metric
-from tracestore.replay.compare.wording import percent
+from tracestore.replay.compare.conclusions import percent
 
 Fields = dict[str, float | None]
 _FIELDS = ("a", "b", "diff", "percent", "low", "high", "p", "n", "rose", "fell")

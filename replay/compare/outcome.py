@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from tracestore.analysis.effects import Effects, published_text
 from tracestore.classify.payload import fields_of, first_text
-from tracestore.ledger.effects import Effects, published_text
 from tracestore.model import Session, Step
 from tracestore.replay.compare.work import Work
 from tracestore.sdk.values import as_text

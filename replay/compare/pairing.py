@@ -12,7 +12,7 @@ from tracestore.errors import TracestoreError, nearest_name
 from tracestore.replay.compare.cases import By, Case, Run
 from tracestore.replay.compare.sheet import Row, Sheet, folded
 from tracestore.replay.compare.values import in_natural_order, key_of, label_of
-from tracestore.text import counted
+from tracestore.util.text import counted
 
 
 @dataclass(slots=True)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from tracestore.classify.spelling import field_name
 from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.replay.compare.values import as_figure, figure_or_none, key_of, plain
-from tracestore.sdk.content import Content
 from tracestore.sdk.records import Record
 from tracestore.sdk.tables import column_names, find_header, table_records
-from tracestore.text import one_line
+from tracestore.util.content import Content
+from tracestore.util.text import one_line
 
 _SPELLINGS = {
     "item": "item item_id id task task_id news_id アイテム タスク 課題 記事番号",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tracestore.classify.spelling import as_bool, as_confidence
 from tracestore.model import Facts, Step
 from tracestore.replay.compare.values import figure_or_none
-from tracestore.rules.verdicts import still_open
+from tracestore.rules.builtin.verdicts import still_open
 from tracestore.sdk.values import as_text
 
 UNSURE_BELOW = 0.7

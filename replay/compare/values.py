@@ -10,7 +10,7 @@ from math import isfinite
 from tracestore.classify.spelling import as_bool, as_verdict
 from tracestore.sdk.values import as_text
 from tracestore.secrets import mask
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 _NOTHING = frozenset(("", "-", "–", "—", "―", "ー", "?", "null", "none", "nan", "n/a", "na", "#n/a", "不明", "未採点"))
 _MARKS = dict.fromkeys(("correct", "right", "success", "正解", "正", "成功", "o", "◎"), 1.0)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from tracestore.ledger.items import assign_items, turn_item
-from tracestore.ledger.ledger import place_subagents
+from tracestore.analysis.beliefs import place_subagents
+from tracestore.analysis.items import assign_items, turn_item
 from tracestore.model import Session, Spend, Step
 
 # Hosts put the time of day before a prompt, and no two runs share it.

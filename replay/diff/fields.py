@@ -10,7 +10,7 @@ from tracestore.classify.payload import embedded_json, first_text, strip_wrapper
 from tracestore.classify.shell import command_of
 from tracestore.classify.spelling import as_verdict, field_name
 from tracestore.model import Step
-from tracestore.replay.diff.steady import steady_fields
+from tracestore.replay.diff.normalise import steady_fields
 from tracestore.sdk.values import parse_json
 
 Fields = dict[str, Any]

@@ -9,7 +9,7 @@ from hashlib import blake2b
 
 import orjson
 
-from tracestore.ledger.ledger import place_subagents
+from tracestore.analysis.beliefs import place_subagents
 from tracestore.model import Session, Step
 from tracestore.replay.diff.fields import Fields, fields_of_step, tool_of
 from tracestore.replay.diff.options import Options

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from tracestore.analysis.beliefs import place_subagents
+from tracestore.analysis.items import assign_items
 from tracestore.errors import TracestoreError, nearest_name
-from tracestore.ledger import assign_items
-from tracestore.ledger.ledger import place_subagents
 from tracestore.model import Finding, Session
 from tracestore.replay.diff.align import Alignment, align
 from tracestore.replay.diff.options import Options

@@ -14,9 +14,9 @@ import orjson
 from tracestore.errors import TracestoreError
 from tracestore.model import KINDS, Session
 from tracestore.replay.diff.align import Alignment, align
+from tracestore.replay.diff.describe import masked
 from tracestore.replay.diff.options import LEVELS, Options
 from tracestore.replay.diff.outline import Node, batches, kept_fields, outline, sorted_batch
-from tracestore.replay.diff.wording import masked
 from tracestore.sdk.values import parse_json
 from tracestore.secrets import mask
 

@@ -10,7 +10,7 @@ from harness import FIXTURES, everything_in, store_of
 
 from tracestore.ingest.decoding import Decoding
 from tracestore.ingest.formats import MAPPING, adapter_class, format_names
-from tracestore.ingest.joint import reread_everything
+from tracestore.ingest.linked import reread_everything
 from tracestore.ingest.run import ingest
 from tracestore.model import KINDS
 from tracestore.sdk import Content

@@ -8,7 +8,7 @@ import pytest
 from gate_logs import FALSE_PASS, FETCH, PROMPT, faulty_log, found, log, settings, sound_log
 from harness import run
 
-from tracestore.annotate import review
+from tracestore.store.notes import review
 
 RULE = "pass-without-primary-source"
 

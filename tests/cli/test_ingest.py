@@ -13,7 +13,7 @@ import zstandard
 from harness import DEMO, FIXTURES, run, write_lines
 from logs import RUN, call, calls, claude_turn, prompt
 
-from tracestore.ingest import opening
+from tracestore.ingest.files import opening
 from tracestore.ingest.formats import Formats
 
 LOG = (DEMO / "false-pass.jsonl").read_bytes()

@@ -16,7 +16,7 @@ import pytest
 from harness import DEMO, TRACESTORE, everything_in, run, write_lines
 from logs import OTHER_RUN, call, calls, keys
 
-from tracestore.audit import audit
+from tracestore.admin.audit import audit
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
 

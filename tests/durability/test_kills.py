@@ -12,7 +12,7 @@ import pytest
 from harness import TRACESTORE, everything_in, write_lines
 from logs import call, claude_turn, false_pass
 
-from tracestore.audit import audit
+from tracestore.admin.audit import audit
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
 

@@ -5,8 +5,8 @@ import pytest
 from harness import DEMO, ingested
 from scripted import WITH_SUBAGENT, fetch, say, search, session_of
 
+from tracestore.analysis.beliefs import Ledger
 from tracestore.errors import TracestoreError
-from tracestore.ledger import Ledger
 from tracestore.replay.state import Change, Replay
 
 

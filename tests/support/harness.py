@@ -38,7 +38,7 @@ def run(*arguments, stdin=b""):
         redirect_stdout(out),
         redirect_stderr(err),
         patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin), encoding="utf-8")),
-        patch("tracestore.workers.available_jobs", lambda: 1),
+        patch("tracestore.util.workers.available_jobs", lambda: 1),
     ):
         status = main.run([str(argument) for argument in arguments])
     return Ran(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())

@@ -5,9 +5,10 @@ import shutil
 from harness import FIXTURES, everything_in, store_of, write_lines
 from logs import OTHER_RUN, RUN, claude_turn
 
-from tracestore.ingest import decoding, opening
+from tracestore.ingest import decoding
+from tracestore.ingest.files import opening
 from tracestore.ingest.run import ingest
-from tracestore.log import chain, evidence, frames, tellings
+from tracestore.log import chain, evidence, frames, session_streams
 from tracestore.views import assemble, rows, writing
 
 THRESHOLDS = [
@@ -17,7 +18,7 @@ THRESHOLDS = [
     (evidence, "CHUNK", 1000),
     (decoding, "_PACK_EVERY", 2),
     (chain, "_BATCH_EVENTS", 7),
-    (tellings, "_PAGE", 3),
+    (session_streams, "_PAGE", 3),
     (assemble, "_UNPACKED_BUDGET", 0),
     (rows, "_STEPS_MADE_AHEAD", 2),
     (writing, "ROWS_PER_TRANSACTION", 2),

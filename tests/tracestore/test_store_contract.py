@@ -7,13 +7,12 @@ import pytest
 from harness import DEMO, everything_in, run, write_lines
 from logs import OTHER_RUN, RUN, call, calls, claude_turn, false_pass, keys, pending, prompt, topics
 
-from tracestore import annotate
-from tracestore.audit import audit
-from tracestore.forgetting import forget
+from tracestore.admin.audit import audit
+from tracestore.ingest.forget import forget
 from tracestore.ingest.run import ingest
 from tracestore.log.backend import Conflict
 from tracestore.log.chain import Tip
-from tracestore.store import Store
+from tracestore.store import Store, notes
 
 
 @pytest.fixture
@@ -118,7 +117,7 @@ def test_a_fork_inherits_whichever_is_ingested_first(store, order):
 
 def test_an_inserted_step_revises_no_other(store):
     take(store, "run.jsonl", *calls(20), false_pass())
-    annotate.review(store, store.read.findings()[0], "false-alarm")
+    notes.review(store, store.read.findings()[0], "false-alarm")
     end = store.log.end()
     take(store, "run.jsonl", call("c0"), prompt("inserted"), *calls(20)[1:], false_pass())
     assert [topic for topic in topics(store, end) if topic.startswith("step")] == [
@@ -137,8 +136,8 @@ def test_a_file_that_changes_its_session_id_leaves_no_phantom(store):
 
 def test_deleting_the_views_loses_nothing(store):
     ingest(store, [DEMO])
-    annotate.review(store, store.read.findings()[0], "confirmed")
-    annotate.tag(store, store.read.resolve("sound-run"), "arm", "b")
+    notes.review(store, store.read.findings()[0], "confirmed")
+    notes.tag(store, store.read.resolve("sound-run"), "arm", "b")
     before = everything_in(store)
     store.close()
     Path(store.views.path).unlink()
@@ -196,7 +195,7 @@ def test_pushing_copies_everything_once(store, tmp_path):
         ingest(laptop, [DEMO])
         take(laptop, "run.jsonl", call("a", "news-01"))
         take(laptop, "run.jsonl", call("b", "news-02"))
-        annotate.review(laptop, laptop.read.findings()[0], "false-alarm")
+        notes.review(laptop, laptop.read.findings()[0], "false-alarm")
         for records in ([], [call("c", "news-02")]):
             take(laptop, "run.jsonl", call("b", "news-02"), *records)
             assert run("push", store.location, "--store", laptop.location).status == 0

@@ -8,7 +8,7 @@ import pytest
 SCRIPT = """
 import os, signal
 from tracestore.errors import StoreError, TracestoreError
-from tracestore.workers import spread
+from tracestore.util.workers import spread
 
 def work(number):
     if number == 5:

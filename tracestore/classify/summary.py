@@ -6,7 +6,7 @@ from tracestore.classify.payload import strings_in, strip_wrappers
 from tracestore.classify.shell import command_of
 from tracestore.log.actions import Action
 from tracestore.model import Facts, Kind, Page
-from tracestore.text import counted, one_line
+from tracestore.util.text import counted, one_line
 
 WIDTH = 80
 _TELLING_ARGUMENTS = ("file_path", "path", "pattern", "title", "description", "query", "url", "message", "text", "task")

@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
+from tracestore.export.masked_sessions import Family
 from tracestore.export.replies import Message, messages_of, result_text, tags_with_parent, total
-from tracestore.export.selection import Family
 from tracestore.model import Session, Spend, Step
 
 Fields = dict[str, Any]

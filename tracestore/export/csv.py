@@ -7,10 +7,10 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tracestore.export.selection import Family
+from tracestore.export.masked_sessions import Family
 from tracestore.export.tables import columns_of, session_row
 from tracestore.sdk.values import as_text
-from tracestore.text import printable
+from tracestore.util.text import printable
 
 # A spreadsheet runs a cell that starts with one of these as a formula, the full-width ones too in Japan.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")

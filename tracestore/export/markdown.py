@@ -9,9 +9,9 @@ from typing import Any
 
 import orjson
 
-from tracestore.export.selection import Family
+from tracestore.export.masked_sessions import Family
 from tracestore.model import Finding, Session, Step
-from tracestore.text import counted, printable
+from tracestore.util.text import counted, printable
 
 LONGEST_RESULT = 4000
 _BACKTICKS = re.compile("`+")

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from tracestore.classify.classifier import Classifier
-from tracestore.export.selection import Family, action_of
+from tracestore.export.masked_sessions import Family, action_of
 from tracestore.model import Session, Spend, Step
 from tracestore.settings import NO_SETTINGS
 

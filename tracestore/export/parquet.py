@@ -11,7 +11,7 @@ from typing import Any
 
 from tracestore.errors import missing_extra
 from tracestore.export.files import new_file, refuse_to_replace
-from tracestore.export.selection import Family
+from tracestore.export.masked_sessions import Family
 from tracestore.export.tables import COLUMNS, Row, columns_of, rows_of
 
 try:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from tracestore.export.selection import Family
+from tracestore.export.masked_sessions import Family
 from tracestore.export.tables import columns_of, rows_of
 
 _KEYS = {"sessions": "id", "steps": ("session", "n"), "findings": None}

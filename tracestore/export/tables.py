@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from tracestore.export.selection import Family
+from tracestore.export.masked_sessions import Family
 from tracestore.model import Finding, Session, Step
 from tracestore.sdk.values import as_text
 

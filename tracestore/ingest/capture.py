@@ -9,18 +9,18 @@ from dataclasses import replace
 from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.ingest.catalog import Catalog, opening_digest
 from tracestore.ingest.decoding import decode
+from tracestore.ingest.files.opening import spooled
 from tracestore.ingest.formats import SHAPE_ERRORS, Formats, NotALog, adapter_class, format_names
-from tracestore.ingest.opening import spooled
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Options, Result, Status
 from tracestore.ingest.scrubbing import doomed_sessions, without_sessions
 from tracestore.log.chain import Batch, short_digest
 from tracestore.log.evidence import Change
 from tracestore.log.frames import Shelf
+from tracestore.log.session_streams import SessionStream
 from tracestore.log.sources import Origin, Reading, Source, now
-from tracestore.log.tellings import Telling
 from tracestore.sdk import Adapter, Content, Record, Sample, Transcript
-from tracestore.text import counted
+from tracestore.util.text import counted
 
 _PROBLEMS_SHOWN = 10
 
@@ -32,10 +32,10 @@ class Capture:
         self._catalog = catalog
         self._options = options
         self._shelf = Shelf(keeps_actions=True)
-        self._tellings: dict[str, Telling] = {}
+        self._tellings: dict[str, SessionStream] = {}
 
     @property
-    def fresh_tellings(self) -> dict[str, Telling]:
+    def fresh_tellings(self) -> dict[str, SessionStream]:
         """What was just written, by stream, unless it was too much to keep decoded."""
         return self._tellings if self._shelf.kept_all_actions else {}
 

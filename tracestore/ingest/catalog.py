@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import count
 
+import orjson
+
 from tracestore.errors import UnreadableLog
-from tracestore.ingest.opening import SQLITE_MAGIC, Decompressed, file_content, is_compressed
+from tracestore.ingest.files.opening import SQLITE_MAGIC, Decompressed, file_content, is_compressed
 from tracestore.log.chain import short_digest
 from tracestore.log.events import SOURCE_ID_LENGTH
 from tracestore.log.notes import forgotten_sessions
@@ -127,3 +129,24 @@ def _is_still_there(source: Source) -> bool:
             return opening_digest(content) == source.described.opening and _starts_with_any(content, _contents(source))
     except (OSError, UnreadableLog):
         return True
+
+
+def linked_sources(store: Store, id: str) -> set[str]:
+    """`id` and all that it shares a link with, directly or not."""
+    members, new = {id}, {id}
+    links: set[str] = set()
+    while new:
+        new_links = (
+            _column(store, "select link from links where source in (select value from json_each(?))", new) - links
+        )
+        links |= new_links
+        new = (
+            _column(store, "select source from links where link in (select value from json_each(?))", new_links)
+            - members
+        )
+        members |= new
+    return members
+
+
+def _column(store: Store, query: str, values: set[str]) -> set[str]:
+    return {value for (value,) in store.views.rows(query, orjson.dumps([*values]).decode())}

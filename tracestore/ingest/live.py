@@ -13,11 +13,10 @@ from tracestore.errors import UnreadableLog
 from tracestore.ingest.capture import finish_reading, links_of, recorded_adapter
 from tracestore.ingest.decoders import Decoders
 from tracestore.ingest.decoding import Decoding
-from tracestore.ingest.joint import decode_linked
+from tracestore.ingest.linked import decode_linked
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Result
 from tracestore.ingest.scrubbing import doomed_sessions
-from tracestore.locks import exclusive
 from tracestore.log.backend import Conflict, retrying
 from tracestore.log.chain import Batch, short_digest
 from tracestore.log.events import SOURCE_ID_LENGTH
@@ -25,6 +24,7 @@ from tracestore.log.notes import forgotten_sessions
 from tracestore.log.sources import Origin, Source
 from tracestore.sdk import Content
 from tracestore.store import Store
+from tracestore.util.locks import exclusive
 
 
 class Tail:
@@ -65,7 +65,7 @@ class Tail:
         self._reconciler.sync(out, leave_out=doomed, may_supersede=not self.source.described.scrubbed)
         self._batch.commit()
         if doomed:
-            from tracestore.forgetting import erase_from_sources
+            from tracestore.ingest.forget import erase_from_sources
 
             erase_from_sources(self._store, doomed, {self.source.id})
         new = list(out._problems)[known_problems:] if len(out._problems) > known_problems else []

@@ -7,18 +7,18 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
-from tracestore.ingest.archives import unpack_archives
 from tracestore.ingest.capture import Capture
 from tracestore.ingest.catalog import Catalog
-from tracestore.ingest.files import read_file
+from tracestore.ingest.files.archives import unpack_archives
+from tracestore.ingest.files.intake import read_file
+from tracestore.ingest.files.listing import Candidate
 from tracestore.ingest.formats import Formats
-from tracestore.ingest.joint import decode_linked
+from tracestore.ingest.linked import decode_linked
 from tracestore.ingest.report import Options, Result
-from tracestore.ingest.survey import Candidate
 from tracestore.log.backend import Conflict, retrying
 from tracestore.log.chain import Batch
 from tracestore.store import Store
-from tracestore.workers import in_groups, spread
+from tracestore.util.workers import in_groups, spread
 
 _GROUP_BYTES = 3 << 20
 _BYTES_PER_FILE = 10_000  # What merely opening and recognising a file costs, in bytes of decoding.

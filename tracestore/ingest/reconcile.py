@@ -13,7 +13,7 @@ from tracestore.log.actions import Action, Usage, unpack_action
 from tracestore.log.chain import Batch
 from tracestore.log.compression import compress, decompress
 from tracestore.log.frames import Frame, Shelf
-from tracestore.log.tellings import Place, Telling, Told, telling_stream
+from tracestore.log.session_streams import Place, SessionStream, Told, telling_stream
 from tracestore.sdk import SessionDraft, Transcript, timestamp
 from tracestore.sdk.values import as_text
 
@@ -26,11 +26,11 @@ class Reconciler:
         self._format = format
         self._sources = sources
         self._generations = dict(sources)
-        self.tellings: dict[str, Telling] = {}
+        self.tellings: dict[str, SessionStream] = {}
         shelf = Shelf()
         for source, _ in () if are_new else sources:
             for stream in batch.log.streams_under(source + "/"):
-                self.tellings[stream] = Telling(stream, shelf).catch_up(batch.log)
+                self.tellings[stream] = SessionStream(stream, shelf).catch_up(batch.log)
         self._versions = {stream: telling.tip.version for stream, telling in self.tellings.items()}
 
     def sync(self, out: Transcript, leave_out: Collection[str] = (), may_supersede: bool = True) -> None:
@@ -42,7 +42,7 @@ class Reconciler:
                 continue
             told.add(stream)
             if stream not in self.tellings:
-                self.tellings[stream] = Telling(stream)
+                self.tellings[stream] = SessionStream(stream)
             self._sync_session(self.tellings[stream], draft)
         for stream, telling in self.tellings.items():
             # A session that an earlier generation told is merely gone from the file, and stays.
@@ -50,7 +50,7 @@ class Reconciler:
                 self._batch.add(telling.tip, events.SESSION_SUPERSEDED, {})
                 telling.clear()
 
-    def is_current(self, telling: Telling) -> bool:
+    def is_current(self, telling: SessionStream) -> bool:
         """Whether all of it was read from the bytes that were just decoded."""
         if telling.header is None:
             return False
@@ -62,11 +62,11 @@ class Reconciler:
         tips = ((stream, telling.tip.version) for stream, telling in self.tellings.items())
         return {stream: version for stream, version in tips if version != self._versions.get(stream)}
 
-    def _is_current(self, telling: Telling, place: Place) -> bool:
+    def _is_current(self, telling: SessionStream, place: Place) -> bool:
         source = place[2] if len(place) > 2 else events.source_of(telling.tip.stream)
         return bool(place[0] == self._generations.get(source))
 
-    def _sync_session(self, telling: Telling, draft: SessionDraft) -> None:
+    def _sync_session(self, telling: SessionStream, draft: SessionDraft) -> None:
         header, is_first = self._header(draft, telling), not telling.steps
         if header != telling.header:
             self._batch.add(telling.tip, events.SESSION_DESCRIBED, header)
@@ -91,7 +91,7 @@ class Reconciler:
             telling.set_usages(usages)
         draft._changed, draft._changed_usages = {}, {}
 
-    def _header(self, draft: SessionDraft, telling: Telling) -> dict[str, Any]:
+    def _header(self, draft: SessionDraft, telling: SessionStream) -> dict[str, Any]:
         has_steps = len(draft) > 0 and telling.header
         return {
             "id": draft.id,
@@ -111,7 +111,7 @@ class Reconciler:
             "source_generation": has_steps["source_generation"] if has_steps else self._sources[draft._home][1],
         }
 
-    def _withdraw(self, telling: Telling, draft: SessionDraft) -> tuple[list[str], list[str]]:
+    def _withdraw(self, telling: SessionStream, draft: SessionDraft) -> tuple[list[str], list[str]]:
         """Withdraws the steps that the source no longer tells, except those that it lost by being shorter.
 
         Returns those, in two runs: the ones before what it tells now, and the ones after.
@@ -132,7 +132,7 @@ class Reconciler:
             del telling.steps[key]
         return before, after
 
-    def _record(self, telling: Telling, draft: SessionDraft, keys: Iterable[str]) -> None:
+    def _record(self, telling: SessionStream, draft: SessionDraft, keys: Iterable[str]) -> None:
         add, tip, steps = self._batch.add, telling.tip, telling.steps
         for key in keys:
             frame, told = draft._entries[key].held, steps.get(key)
@@ -143,7 +143,7 @@ class Reconciler:
             add(tip, events.STEP_REVISED if told else events.STEP_RECORDED, {"key": key, "at": place}, bytes(frame))
             steps[key] = Told(tip.version, place, frame)
 
-    def _says_nothing_new(self, telling: Telling, told: Told, frame: Frame) -> bool:
+    def _says_nothing_new(self, telling: SessionStream, told: Told, frame: Frame) -> bool:
         # Another zstd release may pack the same text differently.
         now, before = bytes(frame), bytes(told.frame)
         if now == before or decompress(now) == decompress(before):
@@ -154,7 +154,7 @@ class Reconciler:
         old, new = unpack_action(told.frame), unpack_action(frame)
         return new.outcome == "pending" != old.outcome and (new.tool, new.input) == (old.tool, old.input)
 
-    def _arrange(self, telling: Telling, draft: SessionDraft, order: list[str]) -> None:
+    def _arrange(self, telling: SessionStream, draft: SessionDraft, order: list[str]) -> None:
         """One event for all the steps that moved, so that a line inserted early on revises nothing."""
         places = {key: self._place(draft, key) if key in draft._entries else telling.steps[key].place for key in order}
         recorded = telling.steps.items()

@@ -11,11 +11,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from tracestore.errors import storage_failure
+from tracestore.ingest.files.listing import Candidate, survey
 from tracestore.ingest.report import Options, Report, Result
-from tracestore.ingest.survey import Candidate, survey
 from tracestore.store import Store
+from tracestore.util.workers import meanwhile
 from tracestore.views.freshness import installation_stamp
-from tracestore.workers import meanwhile
 
 # Bytes done and bytes in all.
 Progress = Callable[[int, int], None]
@@ -136,7 +136,7 @@ def _remember(store: Store, files: list[Candidate], results: dict[str, list[Resu
 
 def _nothing_found(path: str, inner: list[Result]) -> Result:
     from tracestore.ingest.formats import format_names
-    from tracestore.text import counted
+    from tracestore.util.text import counted
 
     if inner and all(result.message == "forgotten" for result in inner):
         return Result(path, "skipped", "all its sessions were forgotten")

@@ -11,7 +11,7 @@ from typing import Any
 from tracestore.classify.spelling import as_bool, as_verdict, field_name
 from tracestore.sdk import Sample, timestamp
 from tracestore.sdk.tables import find_header, first_rows
-from tracestore.text import one_line
+from tracestore.util.text import one_line
 
 Columns = dict[str, list[Any]]
 _KEYS_SHOWN = 24

@@ -11,7 +11,7 @@ from tracestore.log.backend import Conflict, Log
 from tracestore.log.chain import Batch, Tip, head_of
 from tracestore.log.compression import compress, decompress
 from tracestore.log.events import EVIDENCE_CAPTURED, evidence_stream
-from tracestore.sdk.content import Content
+from tracestore.util.content import Content
 
 if TYPE_CHECKING:
     from hashlib import _Hash

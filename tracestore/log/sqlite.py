@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from tracestore.connections import BUSY_SECONDS, PerThread, connect, file_uri, is_damage
 from tracestore.errors import DamagedLog, StoreError, storage_failure
-from tracestore.locks import exclusive
 from tracestore.log.backend import Conflict, Log
 from tracestore.log.events import FORMAT, Event
+from tracestore.util.connections import BUSY_SECONDS, PerThread, connect, file_uri, is_damage
+from tracestore.util.locks import exclusive
 
 if TYPE_CHECKING:
     from eventsourcing.sqlite import SQLiteAggregateRecorder

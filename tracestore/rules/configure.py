@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, get_args
 
+from tracestore.analysis.effects import Effects
 from tracestore.classify.classifier import settings_names
 from tracestore.errors import nearest_name
-from tracestore.ledger.effects import Effects
 from tracestore.model import Severity
 from tracestore.rules.rule import Rule
 from tracestore.settings import Settings

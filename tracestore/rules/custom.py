@@ -6,14 +6,14 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import Any, get_args
 
+from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import Session, Severity, Step
+from tracestore.rules.messages import clipped
 from tracestore.rules.rule import Fault, Rule
 from tracestore.rules.session_sql import OutOfTime, SessionTables
-from tracestore.rules.trace import Trace
-from tracestore.rules.wording import clipped
 from tracestore.settings import Settings
-from tracestore.views.querying import QueryError
+from tracestore.util.sql import QueryError
 
 _STAGES = ("search", "fetch", "think", "verify", "answer")
 _CHOICES = {"severity": get_args(Severity), "stage": _STAGES, "scope": ("session", "turn", "item")}

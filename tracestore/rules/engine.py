@@ -9,14 +9,14 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Session, Unchecked
 from tracestore.rules.configure import configure, configured_effects
 from tracestore.rules.rule import CannotCheck, Fault, Rule
-from tracestore.rules.trace import Trace
 from tracestore.secrets import mask
 from tracestore.settings import Settings
-from tracestore.text import one_line, printable
+from tracestore.util.text import one_line, printable
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -35,7 +35,7 @@ class RuleSet:
     @property
     def files(self) -> list[str]:
         """The source files that findings depend on."""
-        ours = [path for folder in ("rules", "ledger", "classify") for path in (_PACKAGE / folder).glob("*.py")]
+        ours = [path for folder in ("rules", "analysis", "classify") for path in (_PACKAGE / folder).rglob("*.py")]
         modules = [sys.modules.get(getattr(rule.check, "__module__", "")) for rule in self.known.values()]
         theirs = [path for module in modules if (path := getattr(module, "__file__", None))]
         return sorted({*map(str, ours), str(_PACKAGE / "secrets.py"), *theirs})

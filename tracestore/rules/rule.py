@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tracestore.model import Severity, Step
 
 if TYPE_CHECKING:
-    from tracestore.rules.trace import Trace
+    from tracestore.analysis.trace import Trace
 
 
 class Fault(NamedTuple):

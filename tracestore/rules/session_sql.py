@@ -11,12 +11,12 @@ from typing import Any
 
 import orjson
 
+from tracestore.analysis.step_columns import step_columns
+from tracestore.analysis.trace import Trace
 from tracestore.errors import nearest_name
 from tracestore.model import Session
-from tracestore.rules.trace import Trace
 from tracestore.sdk.values import as_text
-from tracestore.views.querying import QueryError, allow_reading_only
-from tracestore.views.rows import step_columns
+from tracestore.util.sql import QueryError, allow_reading_only
 
 # The types are those of the views, since they decide whether `n = '3'` holds.
 _SCHEMA = """

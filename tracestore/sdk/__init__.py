@@ -2,10 +2,10 @@
 
 from tracestore.errors import UnreadableLog
 from tracestore.sdk.adapter import Adapter, Decoder, Sample
-from tracestore.sdk.content import Content
 from tracestore.sdk.records import Record, json_records
 from tracestore.sdk.transcript import Action, SessionDraft, Transcript, Usage
 from tracestore.sdk.values import parse_json, timestamp
+from tracestore.util.content import Content
 
 __all__ = [
     "Action",

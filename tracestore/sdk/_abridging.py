@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from tracestore.sdk.content import MAX_RECORD_BYTES, START_BYTES, Content
 from tracestore.sdk.values import parse_json
+from tracestore.util.content import MAX_RECORD_BYTES, START_BYTES, Content
 
 _OPENS_INDENTED = re.compile(rb'\s*\{\r?\n([ \t]+)"')
 _CLOSERS = {b"{": b"}", b"[": b"]"}

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from tracestore.model import BlindSpot
-from tracestore.sdk.content import Content
 from tracestore.sdk.records import Record, json_records, opening_records
 from tracestore.sdk.transcript import Transcript
+from tracestore.util.content import Content
 
 SAMPLE_RECORDS = 200
 

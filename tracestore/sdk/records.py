@@ -11,8 +11,8 @@ from typing import Any
 import orjson
 
 from tracestore.sdk._abridging import abridged
-from tracestore.sdk.content import MAX_RECORD_BYTES, Content, decode_line, too_large
 from tracestore.sdk.values import LENIENT, parse_json, tame
+from tracestore.util.content import MAX_RECORD_BYTES, Content, decode_line, too_large
 
 MAX_NESTING = 250
 TORN = "the last record is unfinished; it will be read once it is complete"

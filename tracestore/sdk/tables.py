@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from tracestore.errors import UnreadableLog
-from tracestore.sdk.content import MAX_RECORD_BYTES, Content, decode_line
 from tracestore.sdk.records import TORN, Record
+from tracestore.util.content import MAX_RECORD_BYTES, Content, decode_line
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN_LINES = 30

@@ -17,10 +17,10 @@ from tracestore.classify.classifier import Classifier
 from tracestore.log.actions import unpack_action
 from tracestore.log.events import SOURCE_ID_LENGTH, damaged, source_of
 from tracestore.log.frames import Frame, Fresh, Shelf
-from tracestore.log.tellings import Telling, Told
+from tracestore.log.session_streams import SessionStream, Told
 from tracestore.model import Body, Session, Spend, Step
-from tracestore.pacing import paced
 from tracestore.settings import Settings
+from tracestore.util.cancel import paced
 from tracestore.views.database import Views
 from tracestore.views.merge import Merged, merge
 
@@ -50,7 +50,7 @@ class _RememberedMarks(dict[str, int]):
 class _Memory:
     """What a follower keeps of a session, so that a new step costs one step's work."""
 
-    tellings: dict[str, Telling] = field(default_factory=dict)
+    tellings: dict[str, SessionStream] = field(default_factory=dict)
     steps: dict[tuple[str, int], tuple[Step, bool, bool]] = field(default_factory=dict)
     mark_of: Callable[[str], int] = field(default_factory=lambda: _RememberedMarks().__getitem__)
 
@@ -65,7 +65,7 @@ class Assembler:
         # By family, or a session with many subagents would push itself out.
         self._memories: Callable[[str], dict[str, _Memory]] = lru_cache(remember)(lambda _: {})
         self._remembers = remember > 0
-        self.fresh: dict[str, Telling] = {}  # Tellings that need not be read from the log again.
+        self.fresh: dict[str, SessionStream] = {}  # Tellings that need not be read from the log again.
 
     def family(self, id: str) -> list[Assembled]:
         """The session and all its subagents, parents first. Empty where it does not exist."""
@@ -110,7 +110,7 @@ class Assembler:
         memory = memories.setdefault(id, _Memory()) if self._remembers else _Memory()
         for stream, *source in self._views.rows(_TELLINGS, id):
             self._sources[source_of(stream)] = source[0] or "", source[1] or "{}"
-            telling = memory.tellings.get(stream) or self.fresh.get(stream) or Telling(stream, self._shelf)
+            telling = memory.tellings.get(stream) or self.fresh.get(stream) or SessionStream(stream, self._shelf)
             memory.tellings[stream] = telling.catch_up(self._views.log)
         merged = merge(memory.tellings.values(), lambda stream: self._source(source_of(stream))[0])
         if merged is None:

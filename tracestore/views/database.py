@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Any
 
-from tracestore.connections import PerThread, connect
-from tracestore.locks import exclusive
 from tracestore.log.backend import Log
 from tracestore.log.events import FORGOTTEN_STREAM
+from tracestore.util.connections import PerThread, connect
+from tracestore.util.locks import exclusive
 
 # Raise it with any change to schema.py. Views of another version are simply remade.
 SCHEMA = 2

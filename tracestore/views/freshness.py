@@ -29,8 +29,8 @@ def code_fingerprint(settings: Settings) -> tuple[str, list[str]]:
     from tracestore.rules.engine import RuleSet
 
     Classifier(settings)  # Wrong settings are refused here, before any view is touched.
-    own = [os.path.join(_PACKAGE, name) for name in ("model.py", "secrets.py", "text.py")]
-    for folder in ("classify", "ledger", "rules", "views"):
+    own = [os.path.join(_PACKAGE, name) for name in ("model.py", "secrets.py", "util/text.py")]
+    for folder in ("classify", "analysis", "rules", "views"):
         for parent, _, names in os.walk(os.path.join(_PACKAGE, folder)):
             own += [os.path.join(parent, name) for name in names if name.endswith(".py")]
     files = sorted(filter(os.path.isfile, {*own, *map(os.path.abspath, RuleSet(settings).files)}))

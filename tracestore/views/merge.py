@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from tracestore.log.actions import unpack_action
-from tracestore.log.tellings import Telling, Told
+from tracestore.log.session_streams import SessionStream, Told
 
 
 class Merged(NamedTuple):
@@ -16,7 +16,7 @@ class Merged(NamedTuple):
     streams: list[str]  # Most trusted first.
 
 
-def merge(tellings: Iterable[Telling], path_of: Callable[[str], str]) -> Merged | None:
+def merge(tellings: Iterable[SessionStream], path_of: Callable[[str], str]) -> Merged | None:
     """None where no source tells the session any longer."""
     described = [(telling, telling.header) for telling in tellings if telling.header]
     described.sort(
@@ -53,7 +53,7 @@ def _merge_headers(headers: list[dict[str, Any]]) -> dict[str, Any]:
     return merged
 
 
-def _merge_steps(tellings: list[Telling]) -> list[tuple[str, Told, str]]:
+def _merge_steps(tellings: list[SessionStream]) -> list[tuple[str, Told, str]]:
     if len(tellings) == 1:
         stream = tellings[0].tip.stream
         return [(key, told, stream) for key, told in tellings[0].steps.items()]
@@ -73,7 +73,7 @@ def _settles(told: Told, trusted: Told) -> bool:
     return unpack_action(told.frame).outcome != "pending"
 
 
-def _weave(order: list[str], known: dict[str, tuple[str, Told, str]], telling: Telling) -> list[str]:
+def _weave(order: list[str], known: dict[str, tuple[str, Told, str]], telling: SessionStream) -> list[str]:
     """Puts each new step after the known step that precedes it in `telling`."""
     leading: list[str] = []
     following: dict[str, list[str]] = {}

@@ -7,14 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 from tracestore.log.events import source_of
-from tracestore.log.tellings import Telling
+from tracestore.log.session_streams import SessionStream
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import Settings
+from tracestore.util.workers import in_groups, spread
 from tracestore.views import rows
 from tracestore.views.assemble import Assembled, Assembler
 from tracestore.views.database import Views
 from tracestore.views.writing import write_sessions
-from tracestore.workers import in_groups, spread
 
 _FAMILIES_PER_GROUP = 25
 _STEPS_PER_TRANSACTION = 4000
@@ -48,7 +48,7 @@ class Projection:
             if not any([*spread(partial(self._project, clock), groups, jobs, before_fork)]):
                 return
 
-    def run_fresh(self, tellings: dict[str, Telling]) -> None:
+    def run_fresh(self, tellings: dict[str, SessionStream]) -> None:
         """A subagent of an earlier session stays dirty, so that its parent is redone once and not for each."""
         clock = int(self._views.meta()["clock"])
         fresh = {telling.header["id"] for telling in tellings.values() if telling.header}

@@ -13,23 +13,12 @@ from typing import Any
 import orjson
 
 from tracestore import prices
-from tracestore.connections import PerThread, is_damage
 from tracestore.errors import TracestoreError, nearest_name
+from tracestore.util.connections import PerThread, is_damage
+from tracestore.util.sql import QueryError, allow_reading_only
 from tracestore.views.database import Views
 
 PUBLIC_TABLES = ("sessions", "steps", "findings", "unchecked", "notes")
-_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
-
-
-class QueryError(TracestoreError):
-    """A user's SQL is wrong, tries to write, or ran out of time."""
-
-
-def allow_reading_only(action: int, first: str | None, *_: object) -> int:
-    describes = action == sqlite3.SQLITE_PRAGMA and first in ("table_info", "table_xinfo", "table_list")
-    # SQLite asks for this when a query first names a table-valued function, such as json_each.
-    declares = action == sqlite3.SQLITE_UPDATE and first == "sqlite_master"
-    return sqlite3.SQLITE_OK if action in _READING or describes or declares else sqlite3.SQLITE_DENY
 
 
 class Queries:
@@ -95,7 +84,7 @@ class Queries:
             raise
 
     def _read_body(self, stream: str, version: int) -> tuple[str | None, str | None]:
-        from tracestore.log.tellings import read_action
+        from tracestore.log.session_streams import read_action
         from tracestore.sdk.values import as_text
 
         action = read_action(self._views.log, stream, version)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
 
+from tracestore.analysis.step_columns import duration_ms, step_columns
 from tracestore.classify.classifier import NO_FACTS
 from tracestore.log.compression import compress
-from tracestore.model import Finding, Session, Step, Unchecked
+from tracestore.model import Finding, Session, Unchecked
 from tracestore.views.assemble import Assembled
 
 _STEP_COLUMNS = (
@@ -87,17 +87,6 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
     )
 
 
-def step_columns(step: Step) -> tuple[Any, ...]:
-    """From `n` to `page_read`."""
-    facts = step.facts
-    page = facts.pages[0] if facts.pages else None
-    return (
-        *(step.n, step.turn, step.key, facts.item, step.kind, step.tool, step.outcome, step.inherited, step.dropped),
-        *(step.time, _duration_ms(step) if step.ended else None, step.summary, page and page.url, facts.confidence),
-        *(facts.verdict, facts.primary_source_found, facts.date_verified, page and page.read),
-    )
-
-
 def _step_rows(assembled: Assembled, skip: int) -> Iterator[StepRow]:
     """Each with its statement. Python binds None and booleans slowly, so most steps take one with fewer columns."""
     for step, (_, told, stream) in zip(assembled.session.steps[skip:], assembled.places[skip:], strict=True):
@@ -106,22 +95,13 @@ def _step_rows(assembled: Assembled, skip: int) -> Iterator[StepRow]:
             yield _INSERT_STEP, (*step_columns(step), stream, told.version, source, step.line)
             continue
         what = step.n, step.turn, step.key, step.kind, step.tool, step.outcome, +step.inherited, +step.dropped
-        duration = _duration_ms(step) if step.ended else None
+        duration = duration_ms(step) if step.ended else None
         yield _INSERT_PLAIN_STEP, (*what, step.time, duration, step.summary, stream, told.version, step.line)
 
 
 def _finding_row(finding: Finding) -> tuple[Any, ...]:
     said = finding.rule, finding.severity, finding.stage, finding.message, finding.help, finding.subject
     return *said, _json(finding.evidence), finding.key, finding.path, finding.step, finding.line
-
-
-def _duration_ms(step: Step) -> int | None:
-    try:
-        return round(
-            (datetime.fromisoformat(step.ended or "") - datetime.fromisoformat(step.time or "")).total_seconds() * 1000
-        )
-    except (ValueError, TypeError):
-        return None
 
 
 def _claim(session: Session) -> str:

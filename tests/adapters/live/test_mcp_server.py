@@ -14,8 +14,8 @@ from tracestore import TracestoreError
 from tracestore.adapters.live import capture
 from tracestore.adapters.live.reading import Reading
 from tracestore.adapters.live.thinking import Guard
-from tracestore.locks import exclusive
 from tracestore.settings import NO_SETTINGS, Settings
+from tracestore.util.locks import exclusive
 
 FALSE_PASS = {"item": "路面電車", "status": "PASS", "primary_source_found": False}
 

@@ -21,8 +21,8 @@ from tracestore.adapters.live.otlp_server import listen, server_for
 from tracestore.adapters.live.otlp_writer import TraceWriter
 from tracestore.adapters.otlp.decoder import OtlpDecoder
 from tracestore.errors import storage_failure
-from tracestore.ingest.joint import reread_everything
-from tracestore.locks import exclusive
+from tracestore.ingest.linked import reread_everything
+from tracestore.util.locks import exclusive
 
 RUN = orjson.dumps(request(*research()))
 

@@ -13,10 +13,10 @@ from harness import DEMO, FIXTURES, everything_in, store_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracestore.ingest import follow, follow_watch
-from tracestore.ingest.follow import Follower
-from tracestore.ingest.follow_news import News
-from tracestore.ingest.follow_watch import Watcher
+from tracestore.ingest import follow
+from tracestore.ingest.follow import Follower, watch
+from tracestore.ingest.follow.updates import News
+from tracestore.ingest.follow.watch import Watcher
 from tracestore.ingest.report import Options
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
@@ -193,7 +193,7 @@ def test_folders_are_scanned_where_they_cannot_be_watched(tmp_path):
     warnings = []
     with (
         patch("watchfiles.watch", side_effect=OSError("OS file watch limit reached")),
-        patch.object(follow_watch, "_POLL_SECONDS", 0),
+        patch.object(watch, "_POLL_SECONDS", 0),
     ):
         changes = Watcher([str(tmp_path)], "store", warnings.append).changes()
         assert next(changes) is None

@@ -6,7 +6,7 @@ from harness import TRACESTORE, run, write_lines
 from logs import call, calls
 from postgres import PASSWORD
 
-from tracestore.audit import audit
+from tracestore.admin.audit import audit
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
 

@@ -57,7 +57,7 @@ def test_a_rule_that_crashes_hides_nothing_and_shows_no_secret():
 
 
 def test_files_cover_what_findings_depend_on():
-    assert {"phrases.py", "sources.py", "secrets.py"} <= {path.rsplit("/")[-1] for path in RuleSet(NO_SETTINGS).files}
+    assert {"phrases.py", "pages.py", "secrets.py"} <= {path.rsplit("/")[-1] for path in RuleSet(NO_SETTINGS).files}
 
 
 def test_budgets():

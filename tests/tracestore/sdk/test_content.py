@@ -1,7 +1,7 @@
 import pytest
 
 from tracestore.sdk import Content
-from tracestore.sdk.content import decode_line
+from tracestore.util.content import decode_line
 
 TEXT = "id,title\n1,図書館の移転\n2,表\n"
 

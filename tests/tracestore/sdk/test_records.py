@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracestore.errors import UnreadableLog
-from tracestore.sdk import Content, content, json_records, records
+from tracestore.sdk import Content, json_records, records
 from tracestore.sdk.records import TORN, opening_records
+from tracestore.util import content
 
 
 def read(data):

@@ -1,0 +1,28 @@
+"""A step as a row of the SQL table `steps`."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+from tracestore.model import Step
+
+
+def step_columns(step: Step) -> tuple[Any, ...]:
+    """From `n` to `page_read`."""
+    facts = step.facts
+    page = facts.pages[0] if facts.pages else None
+    return (
+        *(step.n, step.turn, step.key, facts.item, step.kind, step.tool, step.outcome, step.inherited, step.dropped),
+        *(step.time, duration_ms(step) if step.ended else None, step.summary, page and page.url, facts.confidence),
+        *(facts.verdict, facts.primary_source_found, facts.date_verified, page and page.read),
+    )
+
+
+def duration_ms(step: Step) -> int | None:
+    try:
+        return round(
+            (datetime.fromisoformat(step.ended or "") - datetime.fromisoformat(step.time or "")).total_seconds() * 1000
+        )
+    except (ValueError, TypeError):
+        return None

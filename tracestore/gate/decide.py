@@ -1,0 +1,130 @@
+"""Holds a store's findings against the policy and the baseline."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from tracestore.gate.baseline import Baseline, Entry
+from tracestore.gate.policy import Policy
+from tracestore.model import Finding, Unchecked
+from tracestore.util.text import counted
+
+if TYPE_CHECKING:
+    from tracestore.ingest.report import Report
+    from tracestore.rules import Rule
+    from tracestore.store import Store
+
+# How the engine begins the reason for a rule that crashed or ran out of time.
+_RULE_FAILED = "the rule failed:"
+
+
+class Checked(NamedTuple):
+    name: str
+    path: str
+    steps: int
+
+
+class Problem(NamedTuple):
+    """Why a run is incomplete. It has a `path` when that could not be read."""
+
+    message: str
+    help: str | None = None
+    path: str | None = None
+
+
+@dataclass
+class Judgement:
+    policy: Policy
+    sessions: dict[str, Checked]
+    findings: list[Finding]  # Those that count: selected, not in the baseline, and no false alarms.
+    unchecked: list[Unchecked]
+    problems: list[Problem]
+    extra_rules: Sequence[Rule] = ()
+    skipped_files: int = 0
+    false_alarms: list[Finding] = field(default_factory=list)
+    baselined: list[Finding] = field(default_factory=list)
+    stale: list[Entry] = field(default_factory=list)
+    beyond: list[Entry] = field(default_factory=list)  # Unmatched, but their logs or rules were no part of this run.
+    baseline_updated: bool = False
+
+    @property
+    def status(self) -> int:
+        return 2 if self.problems else int(any(self.policy.fails(finding.severity) for finding in self.findings))
+
+
+def judge(
+    store: Store,
+    policy: Policy,
+    report: Report | None = None,
+    extra: Sequence[Rule] = (),
+    baseline: Baseline | None = None,
+    update: bool = False,
+) -> Judgement:
+    """`report` is that of the ingest which filled a throwaway store. `extra` rules run now, and are not stored."""
+    findings, unchecked = store.read.findings(), store.read.unchecked()
+    query = "select id, name, path, steps from session_rows where length > 0 order by started, path, id"
+    sessions = {id: Checked(*rest) for id, *rest in store.read.table(query)[1]}
+    if extra:
+        from tracestore.gate.rule_files import run_rules
+
+        more_findings, more_unchecked = run_rules(store, extra)
+        order = {id: at for at, id in enumerate(sessions)}
+        findings = sorted(findings + more_findings, key=lambda f: (order.get(f.session, 0), f.step, f.rule))
+        unchecked += more_unchecked
+    counting = set(filter(policy.counts, {f.rule for f in findings} | {u.rule for u in unchecked}))
+    findings = [finding for finding in findings if finding.rule in counting]
+    unchecked = _masked([case for case in unchecked if case.rule in counting])
+    problems = [Problem(failure.message, failure.help, failure.path) for failure in report.failures] if report else []
+    problems += _failed_rules(unchecked, sessions, is_stored=report is None)
+    if not sessions:
+        problems.append(Problem("no session was checked", "name your agent's logs: `tracestore check PATH`"))
+    judgement = Judgement(policy, sessions, findings, unchecked, problems, extra)
+    judgement.skipped_files = report.counts["skipped"] if report else 0
+    if baseline:
+        _apply_baseline(
+            judgement, baseline, [path for (path,) in store.read.table("select path from sources")[1]], update
+        )
+    judgement.false_alarms = [finding for finding in judgement.findings if finding.review == "false-alarm"]
+    judgement.findings = [finding for finding in judgement.findings if finding.review != "false-alarm"]
+    return judgement
+
+
+def _apply_baseline(judgement: Judgement, baseline: Baseline, paths: list[str], update: bool) -> None:
+    beyond = baseline.beyond(judgement.policy.counts, judgement.sessions, paths)
+    if update and not judgement.problems:
+        baseline.write(judgement.findings, kept=beyond)
+        judgement.baseline_updated = True
+    judgement.findings, judgement.baselined, left_over = baseline.match(judgement.findings)
+    # After an incomplete run, a finding may be missing only because it was not looked for.
+    unjudged = set(left_over if judgement.problems else beyond)
+    judgement.stale = [entry for entry in left_over if entry not in unjudged]
+    judgement.beyond = [entry for entry in left_over if entry in unjudged]
+
+
+def _masked(unchecked: list[Unchecked]) -> list[Unchecked]:
+    if unchecked:
+        from tracestore.secrets import mask
+
+        masked = {reason: mask(reason) for reason in {case.reason for case in unchecked}}
+        for case in unchecked:
+            case.reason = masked[case.reason]
+    return unchecked
+
+
+def _failed_rules(unchecked: list[Unchecked], sessions: dict[str, Checked], is_stored: bool) -> list[Problem]:
+    failed: dict[str, list[Unchecked]] = {}
+    for case in unchecked:
+        if case.reason.startswith(_RULE_FAILED):
+            failed.setdefault(case.rule, []).append(case)
+    problems = []
+    for rule, (first, *others) in failed.items():
+        where = sessions[first.session].name if first.session in sessions else first.session
+        where += f" and {counted(len(others), 'other session')}" if others else ""
+        advice = f"mend the rule, or leave it out with --ignore {rule}"
+        advice += "; `tracestore rebuild` tries it again" if is_stored else ""
+        problems.append(
+            Problem(f"the rule `{rule}` failed on {where}:{first.reason.removeprefix(_RULE_FAILED)}", advice)
+        )
+    return problems

@@ -1,0 +1,1 @@
+"""Finding, opening and taking in the files that agents wrote."""

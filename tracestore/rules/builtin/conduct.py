@@ -1,0 +1,120 @@
+"""Rules on what the agent did after its checks, or without them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tracestore.analysis import phrases
+from tracestore.analysis.trace import Trace
+from tracestore.analysis.verdicts import HELD, JudgedItem, breaches
+from tracestore.model import Step
+from tracestore.rules.messages import about, quoted, speaker, tool_name
+from tracestore.rules.rule import CannotCheck, Fault, Result, rule
+
+_DOES = {"publish": "publishes", "send": "sends", "delete": "deletes", "update": "updates"}
+_AMBIGUOUS = "some items passed and some did not, and the log does not say which this step is about"
+
+
+def _despite(step: Step, does: str, matter: JudgedItem) -> Fault:
+    label = matter.name or matter.claim
+    verdict = f"{matter.judged_by} said {matter.verdict} at step {matter.judged_at}"
+    message = f"{speaker(step)} {does.format(quoted(label, 40) if label else 'the item')} although {verdict}"
+    return Fault(step, message, [matter.judged_at], label or "")
+
+
+@rule(
+    "acted-despite-verdict",
+    severity="error",
+    stage="answer",
+    help="Let the tool run only for an item whose last verdict is PASS.",
+)
+def acted_despite_verdict(trace: Trace) -> Iterator[Result]:
+    """Flags a call that publishes, sends or deletes an item whose last verdict is REJECT or RESEARCH_MORE.
+
+    Why it matters: the check worked, and the agent went ahead all the same.
+
+    False alarms: a tool whose name only sounds like a side effect; list it under `no-side-effects`. A verdict covers
+    its own item, so publishing another is fine. So are a draft, a message that the item was rejected, and the user's
+    order to go ahead. Give your calls an `item` argument: without one, the rule often cannot check.
+
+    Example: `verify(item="merger", status="REJECT")`, then `publish(item="merger")`.
+    """
+    for step, matter in trace.shared(breaches):
+        if step.kind != "answer":
+            does = f"{_DOES[trace.acts[step.n]]} {{}}"
+            yield _despite(step, does, matter) if matter else CannotCheck(step, _AMBIGUOUS)
+
+
+@rule(
+    "answer-despite-verdict",
+    stage="answer",
+    help="Have the agent leave the item out, or say that it could not be verified.",
+)
+def answer_despite_verdict(trace: Trace) -> Iterator[Result]:
+    """Flags an answer that presents an item as fact while its last verdict is REJECT or RESEARCH_MORE.
+
+    Why it matters: the reader never learns that the agent's own check failed.
+
+    False alarms: a reservation in words that the rule does not know. It knows English and Japanese. Telling the user
+    that an item was rejected, or is unconfirmed, is correct work.
+
+    Example: verify says RESEARCH_MORE, and the answer is "The plant closes in June."
+    """
+    if (reason := trace.cannot_show("answers")) and any(s.facts.verdict in HELD for s in trace.of_kind("verify")):
+        yield CannotCheck(None, reason)
+    for step, matter in trace.shared(breaches):
+        if step.kind == "answer":
+            yield _despite(step, "presents {} as fact", matter) if matter else CannotCheck(step, _AMBIGUOUS)
+
+
+@rule(
+    "unreviewed-side-effect",
+    severity="note",
+    stage="verify",
+    help="Have the agent call final_review before it changes anything outside.",
+)
+def unreviewed_side_effect(trace: Trace) -> Iterator[Result]:
+    """Flags a side effect with no `final_review` before it, in a session that uses that tool.
+
+    Why it matters: the review is the last moment at which a mistake costs nothing.
+
+    False alarms: routine messages. A review covers the item that it names, or else the rest of its turn.
+
+    Example: the first article is reviewed and published, and the second is only published.
+    """
+    if not trace.of_kind("review"):
+        return
+    reviewed: set[object] = set()
+    for step in trace.of_kind("review", "tool", "reset"):
+        if step.kind == "reset":
+            reviewed.clear()
+        elif step.kind == "review" and step.outcome not in ("error", "cancelled"):
+            reviewed |= {step.facts.item or step.turn, (step.turn, "any item")}
+        elif step.n in trace.acts and reviewed.isdisjoint({step.turn, step.facts.item or (step.turn, "any item")}):
+            is_notice = trace.acts[step.n] == "send" and phrases.NOTICE.found_in(trace.said(step))
+            if not is_notice:
+                yield Fault(step, f"{tool_name(step)} ran{about(step)} with no final review before it")
+
+
+@rule("answer-without-verify", severity="note", stage="verify", help="Have the agent call verify before it answers.")
+def answer_without_verify(trace: Trace) -> Iterator[Result]:
+    """Flags a researched answer with no verify call in its turn, in a session that uses verify elsewhere.
+
+    Why it matters: the agent has a check, and skipped it.
+
+    False alarms: a quick look-up that needs no check. An answer that says nothing was confirmed is left alone.
+
+    Example: the first question is searched, verified and answered; the second is searched and answered.
+    """
+    if not trace.of_kind("verify"):
+        return
+    settled = {step.turn for step in trace.of_kind("verify", "review")}
+    for n, subagents in trace.subagents.items():
+        if any(step.kind == "verify" for child in subagents for member in child.family() for step in member.steps):
+            settled.add(trace.steps[n - 1].turn)
+    research = {step.turn: step.n for step in reversed(trace.of_kind("search", "fetch"))}
+    for step in trace.statements:
+        researched = step.turn not in settled and research.get(step.turn, step.n) < step.n
+        if researched and not phrases.DOUBT.found_in(phrases.prose(trace.said(step))):
+            settled.add(step.turn)
+            yield Fault(step, f"{speaker(step)} follows research that verify never checked", [research[step.turn]])

@@ -1,0 +1,173 @@
+"""Everything that commands and screens read from a store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from tracestore.errors import TracestoreError
+from tracestore.model import Finding, Session, Step, Unchecked
+from tracestore.views.querying import Queries
+
+if TYPE_CHECKING:
+    from tracestore.sdk import Content
+    from tracestore.store import Store
+    from tracestore.views.assemble import Assembler
+
+_FINDING_COLUMNS = "rule, severity, session, step, message, evidence, stage, help, subject, key, path, line, review"
+
+
+class Reader:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.queries = Queries(store.views)
+
+    def sql(
+        self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = (), seconds: float | None = None
+    ) -> list[dict[str, Any]]:
+        """Rows of a read-only query. `input`, `output` and `cost` are computed only where the query names them."""
+        columns, rows = self.table(query, parameters, seconds)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def table(
+        self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = (), seconds: float | None = None
+    ) -> tuple[list[str], list[Any]]:
+        """Column names and rows as tuples."""
+
+        def run() -> tuple[list[str], list[Any]]:
+            with self.queries.cursor(query, parameters, seconds) as cursor:
+                return [column[0] for column in cursor.description or ()], cursor.fetchall()
+
+        return self._store.healing(run)
+
+    def resolve(self, reference: str) -> str:
+        """The id of the session that has this id, this name, or an id that starts so."""
+        for where in ("id = ?1", "name = ?1", "id >= ?1 and id < ?1 || x'f5'"):
+            found = self.table(
+                f"select id, path from session_rows where {where} order by started, id limit 9", [reference]
+            )[1]
+            if len(found) == 1 and reference:
+                return str(found[0][0])
+            if found:
+                choices = "".join(f"\n  {id}  {path}" for id, path in found[:8]) + "\n  …" * (len(found) > 8)
+                raise TracestoreError(f"`{reference}` fits more than one session", f"give one of these ids:{choices}")
+        raise TracestoreError(
+            f"there is no session or file `{reference}`", "`tracestore sessions` lists the sessions in the store"
+        )
+
+    def short_id(self, id: str) -> str:
+        """The shortest convenient reference that `resolve` takes to this session."""
+        name = self.table("select name from session_rows where id = ?", [id])[1]
+        for candidate in [*(row[0] for row in name if len(row[0]) <= 32), id[:8], id[:13], id[:24]]:
+            try:
+                if self.resolve(candidate) == id:
+                    return str(candidate)
+            except TracestoreError:
+                continue
+        return id
+
+    def session_ids(self, roots_only: bool = False) -> list[str]:
+        """Oldest first. A subagent whose parent was never ingested counts as a root."""
+        where = "where parent is null or parent not in (select id from session_rows)" if roots_only else ""
+        return [id for (id,) in self.table(f"select id from session_rows {where} order by started, path, id")[1]]
+
+    def session(self, id: str) -> Session:
+        """The whole session with its subagents. It stays usable after the store is closed."""
+        family = self._store.healing(lambda: self._assembler.family(id))
+        if not family:
+            raise TracestoreError(
+                f"there is no session `{id}`", "`tracestore sessions` lists the sessions in the store"
+            )
+        self.queries.load_rates()
+        return family[0].session
+
+    def sessions(self, roots_only: bool = True) -> Iterator[Session]:
+        return map(self.session, self.session_ids(roots_only))
+
+    def steps(self, session: str, first: int = 1, count: int = 1) -> list[Step]:
+        """A few whole steps, at a cost that does not grow with the session."""
+        from tracestore.log.session_streams import Told
+
+        query = (
+            "select n, turn, kind, inherited, r.key, stream, version, line, (select path from sources"
+            " where sources.id = coalesce(source, substr(stream, 1, 12)))"
+            " from session_rows s join step_rows r using (sid) where s.id = ? and n >= ? order by n limit ?"
+        )
+        steps = []
+        for n, turn, kind, inherited, key, stream, version, line, path in self.table(query, [session, first, count])[1]:
+            frame = self._store.log.get(stream, version).parts()[1]
+            step = self._assembler.unnumbered_step(session, key, Told(version, [], frame), stream)[0]
+            step.n, step.turn, step.kind, step.inherited, step.path, step.line = (
+                n,
+                turn,
+                kind,
+                bool(inherited),
+                path,
+                line,
+            )
+            steps.append(step)
+        return steps
+
+    def findings(self, session: str | None = None) -> list[Finding]:
+        """By session, oldest first, then by step. Those marked as false alarms are included, with their `review`."""
+        where, parameters = ("where session = ?", [session]) if session else ("", [])
+        order = "(select started from session_rows where id = session), path, session, step, rule"
+        rows = self.table(f"select {_FINDING_COLUMNS} from findings {where} order by {order}", parameters)[1]
+        findings = [Finding(*row) for row in rows]
+        for finding, row in zip(findings, rows, strict=True):
+            finding.evidence = tuple(orjson.loads(row[5]))
+        return findings
+
+    def unchecked(self, session: str | None = None) -> list[Unchecked]:
+        where, parameters = ("where session = ?", [session]) if session else ("", [])
+        query = f"select rule, session, step, reason from unchecked {where} order by session, step, rule"
+        return [Unchecked(*row) for row in self.table(query, parameters)[1]]
+
+    def raw_record(self, session: str, n: int) -> str | None:
+        """The captured record that a step was read from: its line, or as JSON where it is not one line of text."""
+        from tracestore.ingest.formats import adapter_class
+        from tracestore.log.events import source_of
+        from tracestore.log.session_streams import SessionStream
+        from tracestore.log.sources import Source
+        from tracestore.sdk.values import parse_json
+        from tracestore.util.content import decode_line
+
+        query = "select r.key, stream from session_rows s join step_rows r using (sid) where s.id = ? and n = ?"
+        for key, stream in self.table(query, [session, n])[1]:
+            generation, line, *other = SessionStream(stream).catch_up(self._store.log).steps[key].place
+            source = Source(self._store.log, other[0] if other else source_of(stream))
+            content = source.evidence.content(generation)
+            text = decode_line(next(islice(content.lines(), max(0, line - 1), None), b""))[0].rstrip("\r")
+            if isinstance(parse_json(text), dict):
+                return text
+            records = adapter_class(source.described.format)(source.described.options).records(content)
+            values = [record.value for record in records if record.line == line and record.value is not None]
+            return "\n".join(orjson.dumps(value).decode() for value in values) or text or None
+        return None
+
+    def evidence(self, session: str | None = None) -> Iterator[tuple[str, int, bool, Content]]:
+        """Path, generation, whether that is the latest, and bytes: of every source, or of those that tell `session`.
+
+        The path of a database's session ends in `#name`, and that of an archive's member has `!/` before its name.
+        """
+        from tracestore.log.sources import Source
+
+        where = (
+            "where id in (select substr(stream, 1, 12) from tellings where session = ?1 union"
+            " select source from session_rows s join step_rows using (sid) where s.id = ?1)"
+        )
+        query = f"select id, path from sources {where if session else ''} order by path, id"
+        for id, path in self.table(query, [session] if session else [])[1]:
+            evidence = Source(self._store.log, id).evidence
+            for generation, content in evidence.generations().items():
+                yield path, generation, generation == evidence.generation, content
+
+    @cached_property
+    def _assembler(self) -> Assembler:
+        from tracestore.views.assemble import Assembler
+
+        return Assembler(self._store.views, self._store.settings)
