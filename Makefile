@@ -12,7 +12,8 @@ test: .venv/.dev
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	.ci/types
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 rules-doc: .venv/.core
 	$(BIN)/python docs/make_rules.py

@@ -1,21 +1,22 @@
 import subprocess
 import sys
-import tomllib
 
 import pytest
 from harness import DEMO, ROOT
 
-SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
 HEAVY = {"eventsourcing", "genai_prices", "mcp", "orjson", "pydantic", "rich", "sqlite_utils", "textual", "zstandard"}
 
 
-def test_every_package_goes_into_the_wheel():
-    found = {
-        ".".join([package, *init.parent.relative_to(ROOT / folder).parts])
-        for package, folder in SETUP["package-dir"].items()
-        for init in (ROOT / folder).rglob("__init__.py")
+@pytest.mark.parametrize("folder", ["adapters", "cli", "fixtures", "replay", "tui"])
+def test_each_top_level_folder_is_linked_into_the_package(folder):
+    assert (ROOT / "tracestore" / folder).resolve() == ROOT / folder
+
+
+def test_every_folder_of_code_is_a_package_and_so_goes_into_the_wheel():
+    folders = {
+        path.parent for top in ("tracestore", "adapters", "cli", "replay", "tui") for path in (ROOT / top).rglob("*.py")
     }
-    assert found == set(SETUP["packages"])
+    assert [folder for folder in folders if not (folder / "__init__.py").exists()] == []
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["ingest", str(DEMO)]], ids=["help", "unchanged ingest"])
