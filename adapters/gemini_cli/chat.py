@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from tracestore.adapters.dialects.content import text_of
-from tracestore.adapters.gemini_cli.parts import parts_of, response_to, words_of
+from tracestore.adapters.dialects.gemini import parts_of, response_to, words_of
 from tracestore.log.actions import ActionKind
 from tracestore.model import Outcome
 from tracestore.sdk import Action, Transcript, Usage, timestamp
