@@ -27,6 +27,8 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 # Names a subagent's parent in exports that have no field for it.
 PARENT_TAG = "tracestore.parent"
+# Stands in for the rule of an `Unchecked` that concerns every rule: the session is only partly read.
+PARTLY_READ = "partly-read"
 Outcome = Literal["ok", "error", "pending", "cancelled"]
 Severity = Literal["error", "warning", "note"]
 
@@ -213,6 +215,7 @@ class Session:
     steps: list[Step] = field(default_factory=list, repr=False)
     spends: list[Spend] = field(default_factory=list, repr=False)
     subagents: list[Session] = field(default_factory=list, repr=False)
+    unread: tuple[str, ...] = ()  # What its turns hold that the reader did not understand.
 
     @property
     def input_tokens(self) -> int | None:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from tracestore.api import load
 from tracestore.errors import TracestoreError, nearest_name
-from tracestore.model import Finding, Session, Severity
+from tracestore.model import PARTLY_READ, Finding, Session, Severity
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import load_settings
 from tracestore.util.text import counted, printable
@@ -21,22 +21,28 @@ _SEVERITIES = get_args(Severity)  # The gravest first.
 def assert_no_findings(run: Recording, *, severity: Severity = "note", ignore: Iterable[str] = ()) -> None:
     """Fails if a rule finds anything of `severity` or graver in a session, a list of them or a log, subagents included.
 
-    `ignore` lists rule ids. A rule that cannot be applied to this log is reported through `warnings`.
+    `ignore` lists rule ids. A rule that cannot be applied to this log is reported through `warnings`. A log that
+    is only partly read fails, unless "partly-read" is ignored.
     """
     __tracebackhide__ = True
     rules = RuleSet(load_settings())
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-    for rule in ignored - rules.known.keys():
+    for rule in ignored - {*rules.known, PARTLY_READ}:
         raise TracestoreError(f"there is no rule `{rule}`", nearest_name(rule, rules.known))
     if severity not in _SEVERITIES:
         raise TracestoreError(f"there is no severity `{severity}`", nearest_name(severity, _SEVERITIES))
     failing = _SEVERITIES[: _SEVERITIES.index(severity) + 1]
     rules.rules = [rule for rule in rules.rules if rule.id not in ignored and rule.severity in failing]
-    results = [rules.run(member) for session in sessions_of(run) for member in session.family()]
-    if gaps := sorted({f"{gap.rule} ({gap.reason})" for _, unchecked in results for gap in unchecked}):
-        warnings.warn(f"cannot check {'; '.join(gaps)}", stacklevel=2)
-    if findings := [finding for found, _ in results for finding in found]:
-        raise AssertionError("\n".join([counted(len(findings), "finding"), *map(_described, findings)]))
+    results = {member: rules.run(member) for session in sessions_of(run) for member in session.family()}
+    gaps = [(member, gap) for member, (_, unchecked) in results.items() for gap in unchecked]
+    if reasons := sorted({f"{gap.rule} ({gap.reason})" for _, gap in gaps if gap.rule != PARTLY_READ}):
+        warnings.warn(f"cannot check {'; '.join(reasons)}", stacklevel=2)
+    findings = [finding for found, _ in results.values() for finding in found]
+    lines = [counted(len(findings), "finding"), *map(_described, findings)] if findings else []
+    if PARTLY_READ not in ignored:
+        lines += [printable(f"{member.path}: {gap.reason}") for member, gap in gaps if gap.rule == PARTLY_READ]
+    if lines:
+        raise AssertionError("\n".join(lines))
 
 
 def sessions_of(run: object) -> list[Session]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from tracestore.gate.decide import Judgement
-from tracestore.model import Severity
+from tracestore.model import PARTLY_READ, Severity
 from tracestore.util.text import counted
 
 
@@ -17,6 +17,7 @@ def summary_lines(judgement: Judgement) -> Iterator[str]:
     if sessions:
         found = ", ".join(counted(severities[name], name) for name in get_args(Severity) if severities[name])
         nothing = "no new findings" if judgement.baselined else "no findings"
+        nothing += " in what could be read" if judgement.partly_read else ""
         steps = counted(sum(session.steps for session in sessions.values()), "step")
         yield f"Checked {counted(len(sessions), 'session')} ({steps}): {found or nothing}."
     apart = {
@@ -33,7 +34,9 @@ def summary_lines(judgement: Judgement) -> Iterator[str]:
         yield f"Skipped {counted(judgement.skipped_files, 'file')} with no agent log."
     if unread := sum(problem.path is not None for problem in judgement.problems):
         yield f"Could not read {counted(unread, 'path')}."
-    if unchecked := judgement.unchecked:
+    if judgement.partly_read:
+        yield f"Only partly read, so not known to be clean: {counted(judgement.partly_read, 'session')}."
+    if unchecked := [case for case in judgement.unchecked if case.rule != PARTLY_READ]:
         rules, where = {case.rule for case in unchecked}, {case.session for case in unchecked}
         cases = counted(len(unchecked), "case")
         yield f"Could not check {cases} of {counted(len(rules), 'rule')} in {counted(len(where), 'session')}."

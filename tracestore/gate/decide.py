@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tracestore.gate.baseline import Baseline, Entry
 from tracestore.gate.policy import Policy
-from tracestore.model import Finding, Unchecked
+from tracestore.model import PARTLY_READ, Finding, Unchecked
 from tracestore.util.text import counted
 
 if TYPE_CHECKING:
@@ -50,6 +50,11 @@ class Judgement:
     baseline_updated: bool = False
 
     @property
+    def partly_read(self) -> int:
+        """How many sessions hold content that their reader did not understand."""
+        return sum(case.rule == PARTLY_READ for case in self.unchecked)
+
+    @property
     def status(self) -> int:
         return 2 if self.problems else int(any(self.policy.fails(finding.severity) for finding in self.findings))
 
@@ -75,7 +80,7 @@ def judge(
         unchecked += more_unchecked
     counting = set(filter(policy.counts, {f.rule for f in findings} | {u.rule for u in unchecked}))
     findings = [finding for finding in findings if finding.rule in counting]
-    unchecked = _masked([case for case in unchecked if case.rule in counting])
+    unchecked = _masked([case for case in unchecked if case.rule in counting or case.rule == PARTLY_READ])
     problems = [Problem(failure.message, failure.help, failure.path) for failure in report.failures] if report else []
     problems += _failed_rules(unchecked, sessions, is_stored=report is None)
     if not sessions:

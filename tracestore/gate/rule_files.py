@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 from types import ModuleType
 
 from tracestore.errors import TracestoreError
-from tracestore.model import Finding, Unchecked
+from tracestore.model import PARTLY_READ, Finding, Unchecked
 from tracestore.rules import Rule
 from tracestore.rules.engine import RuleSet, installed_rules, rules_in
 from tracestore.store import Store
@@ -39,7 +39,7 @@ def run_rules(store: Store, extra: Sequence[Rule]) -> tuple[list[Finding], list[
             for session in (member for root in store.read.sessions() for member in root.family()):
                 found, not_checked = rules.run(session)
                 findings += found
-                unchecked += not_checked
+                unchecked += [case for case in not_checked if case.rule != PARTLY_READ]  # The store has those.
     except SystemExit:
         raise TracestoreError("a rule called sys.exit(), so the check is incomplete", "have it `return`") from None
     return findings, unchecked

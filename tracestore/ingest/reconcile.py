@@ -103,6 +103,7 @@ class Reconciler:
             "status": as_text(draft.status),
             "tags": orjson.loads(orjson.dumps(draft.tags, option=orjson.OPT_NON_STR_KEYS)) if draft.tags else {},
             "blind": sorted(draft.blind),
+            **({"unread": list(draft._unread)} if draft._unread else {}),
             "generation": int(draft.generation),
             "rank": int(draft.rank),
             "sharing": draft.sharing,

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
-from tracestore.model import Finding, Session, Unchecked
+from tracestore.model import PARTLY_READ, Finding, Session, Unchecked
 from tracestore.rules.configure import configure, configured_effects
 from tracestore.rules.rule import CannotCheck, Fault, Rule
 from tracestore.secrets import mask
@@ -45,6 +45,9 @@ class RuleSet:
         trace = Trace(session, self._effects)
         findings: list[Finding] = []
         unchecked: list[Unchecked] = []
+        if session.unread:
+            reason = f"the log is only partly read; not understood: {', '.join(session.unread)}"
+            unchecked.append(Unchecked(PARTLY_READ, session.id, None, printable(mask(reason))))
         for rule in self.rules:
             try:
                 for result in rule(trace):

@@ -22,6 +22,7 @@ __all__ = ["Action", "SessionDraft", "Transcript", "Usage"]
 
 _GLOBALLY_UNIQUE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}", re.IGNORECASE)
 _MAX_PROBLEMS = 1000
+_MAX_UNREAD = 8
 
 
 @lru_cache(maxsize=256)
@@ -74,6 +75,7 @@ class SessionDraft:
         self._home = out.at.source
         self._entries: dict[str, Entry] = {}
         self._usages: dict[str, Usage] = {}
+        self._unread: list[str] = []
         self._repeats: Counter[str] = Counter()
         self._unpacked: list[str] = []
         self._changed: dict[str, None] = {}
@@ -166,6 +168,16 @@ class SessionDraft:
     def usage(self, key: str) -> Usage | None:
         return self._usages.get(key)
 
+    def leave_unread(self, what: str) -> None:
+        """Says that part of the agent's turns was not understood, such as "a `tool_run` block".
+
+        The session is then partly read: `check` says so, and `assert_no_findings` fails.
+        """
+        what = " ".join(what.split())[:120]
+        if what not in self._unread and len(self._unread) < _MAX_UNREAD:
+            self._unread.append(what)
+            self._out.warn(f"the session is only partly read: {what} was not understood")
+
     def _pack(self) -> None:
         for key in self._unpacked:
             entry = self._entries.get(key)
@@ -250,7 +262,10 @@ class Transcript:
         self._report(Problem(self.at.source, self.at.line, message))
 
     def unknown(self, record_type: object) -> None:
-        """Counts a record of a type that this adapter has never heard of. It stays in the evidence."""
+        """Counts a record of a type that this adapter has never heard of. It stays in the evidence.
+
+        For what belongs to the agent's turns, use `SessionDraft.leave_unread`.
+        """
         self._unknown[str(record_type)[:80]] += 1
 
     def _report(self, problem: Problem) -> None:

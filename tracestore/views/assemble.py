@@ -121,6 +121,7 @@ class Assembler:
             status=header["status"],
             tags=self._tags(merged, memory.tellings),
             blind=frozenset(header["blind"]),
+            unread=tuple(header["unread"]),
             path=self._source(source_of(merged.streams[0]))[0],
         )
         query = "select mark from marks join session_rows using (sid) where id = ? and borrowed"

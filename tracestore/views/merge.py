@@ -37,6 +37,7 @@ def merge(tellings: Iterable[SessionStream], path_of: Callable[[str], str]) -> M
     for telling in counted[-2::-1]:
         usages = usages | telling.usages
     header = _merge_headers([header for _, header in described])
+    header["unread"] = sorted({what for t, told in described if t in counted for what in told.get("unread", ())})
     return Merged(header, _merge_steps(counted), usages, [telling.tip.stream for telling in counted])
 
 
