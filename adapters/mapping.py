@@ -11,15 +11,9 @@ from tracestore.adapters.decision_log.items import ItemWriter, is_an_item
 from tracestore.adapters.decision_log.reading import first_records, loose_records
 from tracestore.adapters.native_lines import USAGE_KEYS, LineWriter, as_id
 from tracestore.classify.spelling import field_name
-from tracestore.errors import TracestoreError, nearest_name
-from tracestore.model import KINDS
+from tracestore.errors import TracestoreError
 from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript
 from tracestore.sdk.values import as_text
-
-_ROLES = ("session", "kind", "tool", "input", "output", "text", "time", "ended", "outcome", "error", "item")
-_PATH_KEYS = (*_ROLES, "id", "call", "parent", "title", *USAGE_KEYS, "records")
-_TABLE_KEYS = ("fields", "tags", "kinds", "match")
-_KINDS = (*KINDS, "result", "skip")
 
 
 def value_at(value: Any, path: str) -> Any:
@@ -43,18 +37,13 @@ def value_at(value: Any, path: str) -> Any:
 class FieldMap:
     """A checked [mappings.NAME] table."""
 
-    def __init__(self, table: Mapping[str, Any]) -> None:
-        for key, value in table.items():
-            if key not in (*_PATH_KEYS, *_TABLE_KEYS):
-                raise TracestoreError(f"there is no key `{key}`", nearest_name(key, (*_PATH_KEYS, *_TABLE_KEYS)))
-            if key in _PATH_KEYS and not (isinstance(value, str) and value):
-                raise TracestoreError(f"`{key}` must be the path of a field", f'write it as {key} = "outer.inner"')
-        self.paths = {key: table[key] for key in _PATH_KEYS if key in table}
+    def __init__(self, table: dict[str, Any]) -> None:
+        from tracestore.settings.schema import FieldMapping
+
+        self.paths = FieldMapping.checked(table)
         self.records = self.paths.pop("records", None)
-        self.fields, self.tags, self.kinds, self.match = (_table(table, key) for key in _TABLE_KEYS)
-        for word, kind in self.kinds.items():
-            if kind not in _KINDS:
-                raise TracestoreError(f"`kinds.{word}`: there is no kind `{kind}`", nearest_name(kind, _KINDS))
+        self.fields, self.tags, self.kinds = (self.paths.pop(key, {}) for key in ("fields", "tags", "kinds"))
+        self.match = {path: as_text(wanted) for path, wanted in self.paths.pop("match", {}).items()}
         self.of_actions = "kind" in table or "tool" in table
         if not self.of_actions and "verify" not in self.fields and "deep_think_used" not in self.fields:
             raise TracestoreError(
@@ -91,24 +80,6 @@ class FieldMap:
         acts = (self.paths.get("kind"), self.paths.get("tool")) if self.of_actions else self.fields.values()
         named = "session" not in self.paths or has(self.paths["session"])
         return named and any(map(has, acts)) and self.matches(entry, record)
-
-
-def _table(table: Mapping[str, Any], key: str) -> dict[str, str]:
-    given = table.get(key, {})
-    if isinstance(given, list) and key in ("tags", "fields") and all(isinstance(path, str) for path in given):
-        return {path.rpartition(".")[2]: path for path in given}
-    if not isinstance(given, dict):
-        raise TracestoreError(f"`{key}` must be a table", f'write it as {key} = {{ name = "value" }}')
-    flat: dict[str, str] = {}
-    for name, value in given.items():
-        if isinstance(value, dict):
-            # TOML reads a dotted key as tables within tables.
-            flat |= {f"{name}.{inner}": text for inner, text in _table({key: value}, key).items()}
-        elif isinstance(value, str) or (key == "match" and isinstance(value, (int, float))):
-            flat[name] = as_text(value) or ""
-        else:
-            raise TracestoreError(f"`{key}.{name}` must be text", "put it in quotes")
-    return flat
 
 
 class Mapped(Adapter):

@@ -35,14 +35,7 @@ class Options:
 
 def configured_ignores(settings: Settings) -> tuple[str, ...]:
     """The fields that `[diff]` lists."""
-    table = settings.table("diff")
-    for key in table.keys() - {"ignore"}:
-        raise settings.error(f"[diff] has no setting `{key}`", nearest_name(key, ["ignore"]))
-    names = table.get("ignore", [])
-    names = [names] if isinstance(names, str) else names
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-        raise settings.error("[diff] ignore must be a list of fields", 'write it as ["count", "publish.body"]')
-    return tuple(names)
+    return tuple(settings.table("diff").get("ignore", ()))
 
 
 @lru_cache(maxsize=4096)

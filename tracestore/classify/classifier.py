@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, get_args
+from typing import cast
 
 from tracestore.classify import shell, thinking, web
 from tracestore.classify.names import Role, bare_name, is_named, may_open_pages, only_reads, role_by_name
 from tracestore.classify.payload import Fields, fields_of, strip_wrappers
 from tracestore.classify.summary import summarise
-from tracestore.errors import nearest_name
 from tracestore.log.actions import Action
 from tracestore.model import Facts, Kind
 from tracestore.settings import Settings
@@ -33,7 +32,7 @@ class Classifier:
     """One classifier for all formats. `[tools]` adds the user's own names, such as `think = ["ponder"]`."""
 
     def __init__(self, settings: Settings) -> None:
-        self._own_names = _own_names(settings)
+        self._own_names = cast("dict[Role, tuple[str, ...]]", settings.table("tools"))
         self._roles: dict[str, Role] = {}
 
     def classify(self, action: Action) -> tuple[Kind, Facts, str]:
@@ -115,20 +114,3 @@ def _item(action: Action, fields: Fields, names: tuple[str, ...]) -> str | None:
         if type(value) in (str, int) and (item := str(value).strip()):
             return item
     return None
-
-
-def _own_names(settings: Settings) -> dict[Role, tuple[str, ...]]:
-    own: dict[Any, tuple[str, ...]] = {}
-    for role, names in settings.table("tools").items():
-        if role not in get_args(Role):
-            raise settings.error(f"[tools] has no kind `{role}`", nearest_name(role, get_args(Role)))
-        own[role] = settings_names(settings, f"[tools] {role}", names)
-    return own
-
-
-def settings_names(settings: Settings, where: str, names: object) -> tuple[str, ...]:
-    """A setting that lists tools."""
-    names = [names] if isinstance(names, str) else names
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-        raise settings.error(f"{where} must be a list of tool names", 'write it as ["one_tool", "others_*"]')
-    return tuple(names)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.settings import Settings
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from tracestore.rules.engine import RuleSet
 
 FAIL_ON = ("error", "warning", "note", "never")
-_KEYS = ("select", "ignore", "fail-on", "baseline")
 
 
 class Policy(NamedTuple):
@@ -52,25 +51,10 @@ class Policy(NamedTuple):
 
 def read_policy(settings: Settings) -> Policy:
     table = settings.table("check")
-    for key in table:
-        if key not in _KEYS:
-            raise settings.error(f"[check] has no setting `{key}`", nearest_name(key, _KEYS))
-    fail_on, baseline = table.get("fail-on", "error"), table.get("baseline")
-    if fail_on not in FAIL_ON:
-        raise settings.error(f"[check] fail-on cannot be `{fail_on}`", nearest_name(str(fail_on), FAIL_ON))
-    if baseline is not None:
-        if not baseline or not isinstance(baseline, str):
-            raise settings.error("[check] baseline must be a path", 'write it as baseline = "baseline.json"')
+    if baseline := table.get("baseline"):
         baseline = os.path.join(os.path.dirname(settings.path or ""), os.path.expanduser(baseline))
-    return Policy(_rule_list(settings, table, "select"), _rule_list(settings, table, "ignore"), fail_on, baseline)
-
-
-def _rule_list(settings: Settings, table: dict[str, Any], key: str) -> tuple[str, ...]:
-    names = table.get(key, [])
-    names = [names] if isinstance(names, str) else names
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-        raise settings.error(f"[check] {key} must be a list of rules", f'write it as {key} = ["stuck-loop", "cites-*"]')
-    return _split(names)
+    select, ignore = _split(table.get("select", ())), _split(table.get("ignore", ()))
+    return Policy(select, ignore, table.get("fail-on", "error"), baseline)
 
 
 def _split(lists: Sequence[str]) -> tuple[str, ...]:

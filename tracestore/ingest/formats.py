@@ -111,7 +111,5 @@ class Formats:
 def _mapped(kind: type[Adapter], label: str, table: Any, settings: Settings) -> Adapter:
     if not isinstance(table, dict):
         raise settings.error(f"`mappings.{label}` must be a table", f"write it as [mappings.{label}]")
-    try:
+    with settings.within(f"[mappings.{label}]"):
         return kind({"name": label, "mapping": table})
-    except TracestoreError as error:
-        raise settings.error(f"[mappings.{label}]: {error.message}", error.help) from None

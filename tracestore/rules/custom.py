@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator
-from typing import Any, get_args
+from typing import Any
 
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError, nearest_name
-from tracestore.model import Session, Severity, Step
+from tracestore.model import Session, Step
 from tracestore.rules.messages import clipped
 from tracestore.rules.rule import Fault, Rule
 from tracestore.rules.session_sql import OutOfTime, SessionTables
 from tracestore.settings import Settings
+from tracestore.settings.schema import CustomRule
 from tracestore.util.sql import QueryError
 
 _STAGES = ("search", "fetch", "think", "verify", "answer")
-_CHOICES = {"severity": get_args(Severity), "stage": _STAGES, "scope": ("session", "turn", "item")}
 _EXCUSES = ("unless_preceded_by", "unless_followed_by")
 _SQL = ("when", *_EXCUSES, "query")
-_KEYS = ("id", "message", "help", "description", "timeout", *_SQL, *_CHOICES)
 _PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*)\}")
 _SECONDS = 5
 _MOST_TIMEOUTS_IN_A_ROW = 2
@@ -33,12 +32,11 @@ def custom_rules(settings: Settings) -> list[Rule]:
     empty = SessionTables(Trace(Session("", "", "")))
     rules = []
     for number, table in enumerate(tables, start=1):
-        try:
-            fields = _checked_fields(table)
+        with settings.within(f"custom rule `{table['id']}`" if "id" in table else f"custom rule {number}"):
+            fields = CustomRule.checked({key.replace("-", "_"): value for key, value in table.items()})
+            if ("when" in fields) == ("query" in fields):
+                raise TracestoreError("it needs either `when` or `query`", "write it as when = \"tool = 'publish'\"")
             check = _SqlCheck(fields, empty)
-        except TracestoreError as error:
-            name = f"`{table['id']}`" if "id" in table else number
-            raise settings.error(f"custom rule {name}: {error.message}", error.help) from None
         severity = fields.get("severity", "warning")
         rules.append(Rule(fields["id"], check, severity, fields.get("stage"), fields.get("help"), _page(fields)))
     return rules
@@ -119,25 +117,6 @@ class _SqlCheck:
         if "message" in self._fields:
             return _PLACEHOLDER.sub(lambda found: shown(found[1]), self._fields["message"])
         return shown("message", 300) if row.get("message") else _in_words(self._fields)
-
-
-def _checked_fields(table: dict[str, Any]) -> dict[str, Any]:
-    fields = {key.replace("-", "_"): value for key, value in table.items()}
-    for key, value in fields.items():
-        if key not in _KEYS:
-            raise TracestoreError(f"there is no setting `{key}`", nearest_name(key, _KEYS))
-        if key == "timeout":
-            if type(value) not in (int, float) or not 0 < value <= 3600:
-                raise TracestoreError("`timeout` must be seconds, up to 3600", f"write it as timeout = {_SECONDS}")
-        elif not isinstance(value, str) or not value.strip():
-            raise TracestoreError(f"`{key}` must be text", f'write it as {key} = "..."')
-        elif key in _CHOICES and value not in _CHOICES[key]:
-            raise TracestoreError(f"`{key}` cannot be `{value}`", nearest_name(value, _CHOICES[key]))
-    if not re.fullmatch(r"\w[\w./-]*", fields.get("id", "")):
-        raise TracestoreError("it needs an `id` of letters, digits and hyphens", 'write it as id = "no-force-push"')
-    if ("when" in fields) == ("query" in fields):
-        raise TracestoreError("it needs either `when` or `query`", "write it as when = \"tool = 'publish'\"")
-    return fields
 
 
 def _in_words(fields: dict[str, Any]) -> str:

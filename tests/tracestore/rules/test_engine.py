@@ -34,7 +34,7 @@ def test_severities():
         ({"rules": {"stuck-loop": "warn"}}, "`warning`"),
         ({"rules": {"stuck-loop": {"repeat": 4}}}, "`repeats`"),
         ({"rules": {"stuck-loop": {"repeats": "4"}}}, "repeats = 3"),
-        ({"rules": {"side-effects": 3}}, "one_tool"),
+        ({"rules": {"side-effects": 3}}, "side-effects = ["),
         ({"budgets": {"token": 4}}, "`tokens`"),
     ],
 )

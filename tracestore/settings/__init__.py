@@ -1,9 +1,11 @@
-"""Finds and reads tracestore.toml. Each section is checked by the module that uses it."""
+"""Finds and reads tracestore.toml. A section is checked when it is asked for, since pydantic is slow to import."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
@@ -22,10 +24,24 @@ class Settings(NamedTuple):
     path: str | None = None
 
     def table(self, section: str) -> dict[str, Any]:
+        """The keys that the user wrote in a section, checked by its model in `schema`."""
         table = self.values.get(section, {})
         if not isinstance(table, dict):
             raise self.error(f"`{section}` must be a table", f"write it as [{section}]")
-        return table
+        if not table:
+            return {}
+        from tracestore.settings.schema import MODELS
+
+        with self.within(f"[{section}]"):
+            return MODELS[section].checked(table) if section in MODELS else table
+
+    @contextmanager
+    def within(self, where: str) -> Iterator[None]:
+        """Adds the file and `where` to an error."""
+        try:
+            yield
+        except TracestoreError as error:
+            raise self.error(f"{where}: {error.message}", error.help) from None
 
     def error(self, message: str, help: str | None = None) -> TracestoreError:
         return TracestoreError(f"{self.path or 'settings'}: {message}", help)
