@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from tracestore.adapters.dialects.content import citations_in, parse_arguments, text_of
+from tracestore.adapters.dialects.content import citations_in, parse_arguments, text_of, unknown_parts
 from tracestore.adapters.dialects.conversation import Conversation
 from tracestore.log.actions import ActionKind
 from tracestore.model import Outcome
@@ -49,6 +49,8 @@ def add_blocks(conversation: Conversation, content: Any, text_kind: ActionKind) 
             for block in blocks:
                 _add_step(conversation, block)
         else:
+            for name in unknown_parts(blocks):
+                conversation.session.leave_unread(name)
             citations = citations_in(blocks)
             # Citations cut a reply into blocks in the middle of its sentences.
             text = "".join(map(text_of, blocks)) if citations else text_of(blocks)

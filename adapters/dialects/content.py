@@ -11,7 +11,8 @@ from tracestore.sdk.values import as_text
 _MEDIA = {
     **dict.fromkeys(("image", "image_url", "input_image", "computer_screenshot"), "[image]"),
     **dict.fromkeys(("audio", "input_audio", "output_audio"), "[audio]"),
-    **dict.fromkeys(("file", "input_file", "document"), "[file]"),
+    **dict.fromkeys(("file", "input_file", "document", "text-plain", "text/plain", "container_upload"), "[file]"),
+    **dict.fromkeys(("video", "video_url"), "[video]"),
 }
 
 
@@ -42,6 +43,22 @@ def _part_text(part: Any) -> str:
     if kind == "document" and type(source) is dict and source.get("type") == "text":
         return text_of(source.get("data"))
     return _MEDIA.get(kind) or as_text(part) or ""
+
+
+def unknown_parts(parts: list[Any]) -> list[str]:
+    """Names the parts that are neither text nor media, of which `text_of` can only give the JSON."""
+    return [_part_name(part) for part in parts if part and not _is_plain(part)]
+
+
+def _is_plain(part: Any) -> bool:
+    if type(part) is not dict:
+        return type(part) is not list
+    kind = str(part.get("type", "text"))
+    return kind in _MEDIA or kind == "refusal" or (kind.endswith("text") and type(part.get("text")) is str)
+
+
+def _part_name(part: Any) -> str:
+    return f"a `{part.get('type') or next(iter(part))!s:.40}` block" if type(part) is dict else "a list of blocks"
 
 
 def parse_arguments(arguments: Any) -> Any:
