@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
@@ -93,7 +92,7 @@ def rule_table(options: Mapping[str, Any]) -> type[Table]:
     fields: dict[str, Any] = {
         f"option_{n}": (
             kinds.get(type(default), Any),
-            Field(None, alias=name, examples=[json.dumps(default, default=str)]),
+            Field(None, alias=name, examples=[str(default)]),
         )
         for n, (name, default) in enumerate(options.items())
     }
@@ -138,7 +137,7 @@ def _dotted(given: Any) -> Any:
     """TOML reads a dotted key as tables within tables."""
     if not isinstance(given, dict):
         return given
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in given.items():
         flat |= {f"{key}.{k}": v for k, v in _dotted(value).items()} if isinstance(value, dict) else {key: value}
     return flat
