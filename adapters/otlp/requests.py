@@ -39,7 +39,7 @@ def split_request(request: Json | bytes) -> Iterator[Json]:
     """
     try:
         for item in protobuf_items(request) if isinstance(request, bytes) else _json_items(request):
-            group = {"scope": item.scope, _ITEMS[item.signal]: [item.value]}
+            group = {"scope": item.scope, _ITEMS[item.signal]: [_to_spec(item.value)]}
             yield {f"resource{item.signal}": [{"resource": item.resource, f"scope{item.signal}": [group]}]}
     except (TypeError, AttributeError, KeyError, RecursionError) as error:
         raise ValueError(f"it is not shaped like an OTLP request ({error})") from None
@@ -86,7 +86,7 @@ def _json_items(request: Json) -> Iterator[Item]:
             for scoped in group.get(f"scope{signal}") or group.get(f"instrumentationLibrary{signal}") or ():
                 scope = scoped.get("scope") or scoped.get("instrumentationLibrary") or {}
                 for item in scoped.get(_ITEMS[signal]) or ():
-                    yield Item(signal, group.get("resource") or {}, scope, _to_spec(item) if type(item) is dict else {})
+                    yield Item(signal, group.get("resource") or {}, scope, item if type(item) is dict else {})
 
 
 def _camel_case(value: Any) -> Any:
@@ -158,7 +158,7 @@ def _console_item(signal: str, printed: Json) -> Item:
         }
     resource = printed.get("resource")
     attributes = resource.get("attributes", resource) if type(resource) is dict else {}
-    return Item(signal, {"attributes": _pairs(attributes)}, {}, _to_spec(item))
+    return Item(signal, {"attributes": _pairs(attributes)}, {}, item)
 
 
 def _console_common(printed: Json) -> Json:

@@ -34,7 +34,7 @@ def command(host: str, port: int, token: str | None, tags: dict[str, str]) -> in
         from tracestore.adapters.live.otlp_server import address_of, listen, server_for
         from tracestore.adapters.live.otlp_writer import TraceWriter
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in ("starlette", "uvicorn", "opentelemetry", "google"):
+        if (error.name or "").partition(".")[0] not in ("starlette", "uvicorn"):
             raise
         raise missing_extra("`tracestore serve`", "otlp") from None
 
