@@ -10,11 +10,11 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from tracestore.analysis.beliefs import Belief, Ledger
+from tracestore.analysis.beliefs import Belief
 from tracestore.analysis.pages import PageState
+from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
-from tracestore.model import Session, Spend, Step
-from tracestore.util.cancel import paced
+from tracestore.model import Spend, Step
 from tracestore.util.text import counted
 
 # The lists of a belief, most pressing first.
@@ -94,48 +94,14 @@ class State:
         yield from (("-", str(change.before)) for change in changes if change.after is None)
 
 
-class _Thread:
-    """The history of one item's belief. Facts only add up, so each moment keeps a count and not a copy."""
-
-    def __init__(self) -> None:
-        self.steps = [0]
-        self._moments = [(Belief(), 0, 0)]
-        self._latest = Belief()
-        self._confidences: list[float] = []
-
-    def record(self, n: int, belief: Belief) -> None:
-        if belief.confidence_step == n and belief.confidence is not None:
-            self._confidences.append(belief.confidence)
-        self.steps.append(n)
-        self._moments.append((belief._replace(facts=()), len(belief.facts), len(self._confidences)))
-        self._latest = belief
-
-    def after(self, n: int) -> tuple[Belief, tuple[float, ...]]:
-        belief, facts, confidences = self._moments[bisect_right(self.steps, n) - 1]
-        return belief._replace(facts=self._latest.facts[:facts]), tuple(self._confidences[:confidences])
-
-
 class Replay:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        ledger = Ledger(session)
-        self.subagents = ledger.subagents  # By the step that started them.
-        self._stretch_starts, stretches = [0], [ledger.sources]
-        self._at: list[tuple[str, _Thread, tuple[str, ...]]] = []
-        threads: dict[str, _Thread] = {}
-        for step in paced(session.steps):
-            before = ledger.beliefs.get(ledger.items[step.n - 1])
-            ledger.apply(step)
-            if ledger.sources is not stretches[-1]:
-                self._stretch_starts.append(step.n)
-                stretches.append(ledger.sources)
-                threads = {}
-            item = ledger.item or ""
-            thread = threads.get(item) or threads.setdefault(item, _Thread())
-            if item in ledger.beliefs and ledger.belief is not before:
-                thread.record(step.n, ledger.belief)
-            self._at.append((item, thread, ledger.last_plan.facts.plan if ledger.last_plan else ()))
-        self._trails = [Trail(sources) for sources in stretches]
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.session = session = trace.session
+        self.subagents = trace.subagents  # By the step that started them.
+        self._beliefs = trace.beliefs
+        firsts = [*session.steps[:1], *trace.of_kind("reset")]
+        self._trails = {trace.last_reset(step): Trail(trace.pages(step)) for step in firsts}
         self._spends = sorted((spend for spend in session.spends if not spend.inherited), key=self._step_of)
         self._spent_at = [*map(self._step_of, self._spends)]
         self._tokens_in = _running(spend.input_tokens for spend in self._spends)
@@ -147,13 +113,13 @@ class Replay:
 
     def at(self, n: int) -> State:
         require_step(n, len(self))
-        item, thread, last_plan = self._at[n - 1]
-        belief, confidences = thread.after(n)
-        trail = self._trails[bisect_right(self._stretch_starts, n) - 1]
-        changes = (*_changes(thread.after(n - 1)[0], belief), *trail.changes(n))
+        step = self.session.steps[n - 1]
+        item, before, belief, confidences, last_plan = self._beliefs.at(n)
+        trail = self._trails[self.trace.last_reset(step)]
+        changes = (*_changes(before, belief), *trail.changes(n))
         spent = bisect_right(self._spent_at, n)
         return State(
-            *(self.session.steps[n - 1], item, belief._replace(plan=belief.plan or last_plan), changes, confidences),
+            *(step, item, belief._replace(plan=belief.plan or last_plan), changes, confidences),
             *(self._tokens_in[spent], self._tokens_out[spent], self._seconds(n), trail),
         )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 Kind = Literal[
     "prompt",
@@ -88,9 +88,6 @@ class Facts:
     decision: str | None = None
 
 
-_T = TypeVar("_T")
-
-
 class Body(NamedTuple):
     """The heavy part of a step."""
 
@@ -124,15 +121,6 @@ class Step:
     _body: Body | Callable[[], Body] = field(repr=False)
     parallel: bool = False  # It was called while the call before it still awaited its result.
     _derived: dict[object, Any] | None = field(default=None, repr=False)  # Only where a follower reuses the step.
-
-    def _once(self, derive: Callable[..., _T], *fixed: Any) -> _T:
-        """`derive(self, *fixed)`, kept while a log is followed. It must not depend on other steps."""
-        if self._derived is None:
-            return derive(self, *fixed)
-        if derive not in self._derived:
-            self._derived[derive] = derive(self, *fixed)
-        result: _T = self._derived[derive]
-        return result
 
     @property
     def body(self) -> Body:

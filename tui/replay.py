@@ -23,11 +23,13 @@ from tracestore.tui.look import fitted, plain
 from tracestore.tui.screen import BaseScreen, key
 from tracestore.tui.session import Pointer, SessionScreen
 from tracestore.tui.step_view import SUPPORT_STYLES
+from tracestore.util.cancel import paced_by
 from tracestore.util.excerpts import excerpt_of
 from tracestore.util.text import counted, one_line
 
 if TYPE_CHECKING:
-    from tracestore.analysis.provenance import Sighting, Traced
+    from tracestore.analysis.provenance import Traced
+    from tracestore.analysis.sightings import Sighting
     from tracestore.tui.dialogs import Question
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)  # Steps a second.
@@ -205,7 +207,7 @@ class ReplayScreen(SessionScreen):
                     self._show_match(next_stop(steps, self.n - 1) or steps[0])
 
         if self.replay:
-            work = partial(steps_holding, self.replay.session, self.sought, self.give_way)
+            work = paced_by(self.give_way, partial(steps_holding, self.replay.session, self.sought))
             self.in_background("search", work, partial(found, self.sought))
 
     def action_match(self, backwards: bool) -> None:
@@ -291,7 +293,7 @@ class ReplayScreen(SessionScreen):
             self.in_background("open", partial(self._place_in, parent), self._switch_to)
 
     def _place_in(self, parent: str) -> tuple[Outline, int]:
-        return Outline(self.store, parent), Replay(self.store.read.session(parent)).started_at(self.outline.id) or 1
+        return Outline(self.store, parent), Replay(self.store.read.trace(parent)).started_at(self.outline.id) or 1
 
     def _switch_to(self, place: tuple[Outline, int]) -> None:
         if self.is_active:

@@ -14,7 +14,6 @@ from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
 
-from tracestore.analysis.effects import published_text
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Step
 from tracestore.replay.paged_session import Outline
@@ -30,10 +29,11 @@ from tracestore.tui.screen import TitleBar
 from tracestore.tui.state_view import state_blocks
 from tracestore.tui.step_view import claim_blocks, closing_blocks, step_blocks
 from tracestore.tui.timeline import Timeline
+from tracestore.util.cancel import paced_by
 from tracestore.util.text import one_line
 
 if TYPE_CHECKING:
-    from tracestore.analysis.provenance import Provenance, Traced
+    from tracestore.analysis.provenance import Traced
 
 
 class Pointer(NamedTuple):
@@ -59,7 +59,6 @@ class SessionScreen(AnnotatingScreen):
         self.timeline = Timeline(outline, n, self.show_step)
         self.detail, self.state = Pager(id="detail"), Pager(id="state")
         self._title = TitleBar()
-        self._provenance: Provenance | None = None
         self._step: Step | None = None
         self._claims: tuple[Step, list[Traced]] | None = None
         self._priced: Replay | None = None
@@ -88,7 +87,7 @@ class SessionScreen(AnnotatingScreen):
 
     def on_unmount(self) -> None:
         # A closed screen waits for the garbage collector, and a long session should not wait with it.
-        self.replay = self._priced = self._provenance = None
+        self.replay = self._priced = None
 
     def subject(self) -> tuple[str, str | None, Sequence[Finding]]:
         line = self.outline.line(self.n)
@@ -131,7 +130,7 @@ class SessionScreen(AnnotatingScreen):
 
     def with_claims(self, then: Callable[[list[Traced]], object]) -> None:
         """Traces the claims of the step under the cursor, unless the cursor moves on first."""
-        step, provenance = self._step, self._provenance
+        step, replay = self._step, self.replay
 
         def traced(claims: list[Traced]) -> None:
             if step is not None and step is self._step:
@@ -143,8 +142,10 @@ class SessionScreen(AnnotatingScreen):
 
         if self._claims and self._claims[0] is step:
             then(self._claims[1])
-        elif step is not None and provenance is not None:
-            self.in_background("claims", partial(provenance.of_step, step, pause), traced)
+        elif step is not None and replay is not None and replay.trace.is_statement(step):
+            self.in_background("claims", paced_by(pause, lambda: replay.trace.provenance.of_step(step)), traced)
+        elif step is not None and replay is not None:
+            then([])
 
     def _read_step(self, keep_place: bool) -> None:
         """Not in the background: one step is quicker to read than the second repaint would be."""
@@ -155,16 +156,15 @@ class SessionScreen(AnnotatingScreen):
             self.complain(error)
 
     def _load(self) -> None:
-        def load() -> tuple[Replay, Provenance]:
-            from tracestore.analysis.provenance import Provenance
-
-            session = self.store.read.session(self.outline.id)
-            return Replay(session), Provenance(session)
+        def load() -> Replay:
+            trace = self.store.read.trace(self.outline.id)
+            _ = trace.acts  # Else the first key would wait for it.
+            return Replay(trace)
 
         self.in_background("load", load, self._loaded)
 
-    def _loaded(self, loaded: tuple[Replay, Provenance]) -> None:
-        self.replay, self._provenance = replay, _ = loaded
+    def _loaded(self, replay: Replay) -> None:
+        self.replay = replay
         self.show_step(keep_place=True)
         self.session_changed()
         self.in_background("price", partial(replay.cost, 0), partial(self._show_cost, replay))
@@ -208,7 +208,7 @@ class SessionScreen(AnnotatingScreen):
         document = partial(self._document, step, pointer)
         self.detail.show(document, keep_place)
         is_traced = self._claims and self._claims[0] is step
-        if not is_traced and step.kind in ("answer", "tool") and published_text(step):
+        if not is_traced and self.replay and self.replay.trace.is_statement(step):
             self.call_after_refresh(self.with_claims, partial(self._add_claims, step, document))
 
     def _add_claims(self, step: Step, document: Document, claims: list[Traced]) -> None:

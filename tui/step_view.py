@@ -78,7 +78,7 @@ def _took(step: Step) -> str | None:
 
 def _words(step: Step) -> Iterator[Block]:
     yield Text()
-    text = published_text(step) or step.text
+    text = (step.kind == "answer" and published_text(step)) or step.text
     if not text:
         yield from data(step.input) if step.input else [Text("The log holds no text for this step.", "muted")]
     elif step.kind in ("answer", "message", "compaction"):

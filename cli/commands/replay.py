@@ -39,7 +39,7 @@ def command(session: str, at: int | None, breaks: tuple[str, ...], reverse: bool
     if reverse and not breaks:
         raise click.UsageError("--reverse needs --break EXPR")
     with open_session(session) as (store, id):
-        replay = Replay(store.read.session(id))
+        replay = Replay(store.read.trace(id))
         if not len(replay):
             raise TracestoreError(f"`{session}` has no steps", "if its log has grown, ingest it again")
         n = len(replay) if at is None else at

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from tracestore.analysis.effects import published_text
-from tracestore.analysis.provenance import Provenance, Traced
+from tracestore.analysis.provenance import Traced
+from tracestore.analysis.trace import Trace
 from tracestore.cli.opening import open_session
 from tracestore.cli.options import input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import TracestoreError
-from tracestore.model import Session, Step
+from tracestore.model import Step
 from tracestore.replay.labels import NO_SOURCE, SUPPORT_GLYPHS
 from tracestore.replay.state import require_step
 from tracestore.util.text import printable
@@ -33,18 +33,18 @@ def command(session: str, text: str | None, at: int | None, as_json: bool) -> No
     SESSION is an id, the start of one, a name, a log's path, or PATH#NAME for a log that holds several.
     """
     with open_session(session) as (store, id):
-        whole = store.read.session(id)
+        trace = store.read.trace(id)
     if at is not None:
-        require_step(at, len(whole.steps))
-    provenance = Provenance(whole)
+        require_step(at, len(trace.steps))
+    provenance = trace.provenance
     groups: list[tuple[Step | None, list[Traced]]]
     if text is None:
-        groups = [(step, provenance.of_step(step)) for step in _answers(whole, at)]
+        groups = [(step, provenance.of_step(step)) for step in _answers(trace, at)]
     elif traced := provenance.of_text(text, at):
         groups = [(None, traced)]
     else:
         raise click.UsageError("TEXT has no words to look for")
-    if unseen := sorted(whole.blind & {"prompts", "searches", "search_results", "fetches", "results"}):
+    if unseen := sorted(trace.session.blind & {"prompts", "searches", "search_results", "fetches", "results"}):
         print_warning(f"this log leaves out {', '.join(unseen).replace('_', ' ')}, so a source may be hidden there")
     if as_json:
         print_json([_as_json(step, claim) for step, claims in groups for claim in claims])
@@ -59,8 +59,8 @@ def command(session: str, text: str | None, at: int | None, as_json: bool) -> No
             echo("  It holds no URL, number, date or quotation.")
 
 
-def _answers(session: Session, at: int | None) -> list[Step]:
-    answers = [step for step in session.steps if published_text(step) is not None]
+def _answers(trace: Trace, at: int | None) -> list[Step]:
+    answers = trace.statements
     if not answers:
         print_warning("this session has no answer; give TEXT to trace any words")
     elif at is not None and all(step.n != at for step in answers):

@@ -8,13 +8,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tracestore.analysis.effects import Effects
+from tracestore.analysis.trace import Trace
 from tracestore.model import Finding, Session
 from tracestore.replay.compare.outcome import Outcome, outcome_of
 from tracestore.replay.compare.thinking import Thinking, thinking_in
 from tracestore.replay.compare.values import figure_or_none, label_of
 from tracestore.replay.compare.work import Work, by_item, whole
-from tracestore.rules.configure import configured_effects
 from tracestore.store import Store
 from tracestore.store.filters import Selection
 
@@ -66,10 +65,10 @@ class Run:
 def read_run(store: Store, by: By, selection: Selection | None = None) -> Run:
     """Subagents count for their parents, and findings that were marked as false alarms do not count."""
     run = Run()
-    effects = configured_effects(store.settings)
     findings, unchecked = _verdicts_of_rules(store)
     for session in _top_sessions(store, selection or Selection()):
         run.ids.add(session.id)
+        trace = Trace(session, store.settings)
         works, shared = by_item(session) if by == "item" else ([whole(session)], Work())
         name = store.read.short_id(session.id)
         # Given to another command, a name that is also a file's would open that file.
@@ -79,7 +78,7 @@ def read_run(store: Store, by: By, selection: Selection | None = None) -> Run:
             found = [finding for place in places for finding in findings.get(place, ())]
             everywhere = [(member.id, None) for member in work.members]
             blocked = frozenset(rule for place in (*places, *everywhere) for rule in unchecked.get(place, ()))
-            run.cases.append(_case(session, name, work, len(works) > 1, found, blocked, effects))
+            run.cases.append(_case(trace, name, work, len(works) > 1, found, blocked))
         run.shared_steps += len(shared.steps)
         run.shared_tokens += _tokens(shared) or 0
         run.shared_findings += sum(len(findings.get((step.session, step.n), ())) for step in shared.steps)
@@ -117,9 +116,8 @@ def _top_sessions(store: Store, selection: Selection) -> Iterator[Session]:
             yield store.read.session(id)
 
 
-def _case(
-    session: Session, name: str, work: Work, partial: bool, found: list[Finding], gaps: frozenset[str], effects: Effects
-) -> Case:
+def _case(trace: Trace, name: str, work: Work, partial: bool, found: list[Finding], gaps: frozenset[str]) -> Case:
+    session = trace.session
     tags = {} if partial else session.tags
     blind = frozenset().union(*(member.blind for member in work.members))
     figures = _figures(work, blind, tags)
@@ -142,7 +140,7 @@ def _case(
         unchecked=gaps,
         kinds=frozenset(step.kind for step in work.steps),
         thinking=thinking_in(work.steps, tags, blind),
-        outcome=outcome_of(session, work, tags, effects),
+        outcome=outcome_of(trace, work, tags),
     )
 
 

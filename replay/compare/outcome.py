@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tracestore.analysis.effects import Effects, published_text
+from tracestore.analysis.trace import Trace
 from tracestore.classify.payload import fields_of, first_text
 from tracestore.model import Session, Step
 from tracestore.replay.compare.work import Work
@@ -18,12 +18,13 @@ class Outcome(NamedTuple):
     decision: str | None
 
 
-def outcome_of(session: Session, work: Work, tags: Mapping[str, Any], effects: Effects) -> Outcome:
+def outcome_of(trace: Trace, work: Work, tags: Mapping[str, Any]) -> Outcome:
+    session = trace.session
     steps = [step for step in work.steps if not step.dropped and step.outcome in (None, "ok")]
-    published = [step for step in steps if effects.of(step) in ("publish", "send")]
+    published = [step for step in steps if trace.of(step).acts.get(step.n) in ("publish", "send")]
     answers = [step for step in steps if step.kind == "answer"]
     last = published or [step for step in answers if step.session == session.id] or answers
-    article = published_text(last[-1], effects) if last else _mentions(session, work.item)
+    article = trace.of(last[-1]).said(last[-1]) if last else _mentions(session, work.item)
     stated = next(filter(None, map(_stated_decision, reversed(steps))), None)
     verdict = next((step.facts.verdict for step in reversed(steps) if step.facts.verdict), "")
     implied = "adopt" if published else {"PASS": "adopt", "REJECT": "reject"}.get(verdict)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from tracestore.analysis.beliefs import place_subagents
-from tracestore.analysis.items import assign_items, turn_item
+from tracestore.analysis.items import turn_item
+from tracestore.analysis.trace import Trace
 from tracestore.model import Session, Spend, Step
 
 # Hosts put the time of day before a prompt, and no two runs share it.
@@ -79,13 +79,14 @@ def by_item(session: Session) -> Division:
 
 def _entries(session: Session, outer: _Entry | None = None) -> Iterator[_Entry]:
     """The family's own steps, with a subagent's after the step that started it."""
-    subagents = place_subagents(session)
-    for step, item in zip(session.steps, assign_items(session.steps), strict=True):
+    trace = Trace(session)
+    for step in session.steps:
+        item = trace.item(step)
         named = item if item != turn_item(step.turn) else outer.item if outer else None
         entry = _Entry(session, step, named, outer.turn if outer else step.turn, outer.part if outer else item)
         if not step.inherited:
             yield entry
-        for subagent in subagents.get(step.n, ()):
+        for subagent in trace.subagents.get(step.n, ()):
             yield from _entries(subagent, entry)
     for subagent in () if session.steps else session.subagents:
         yield from _entries(subagent, outer)

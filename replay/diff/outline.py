@@ -9,7 +9,7 @@ from hashlib import blake2b
 
 import orjson
 
-from tracestore.analysis.beliefs import place_subagents
+from tracestore.analysis.trace import Trace
 from tracestore.model import Session, Step
 from tracestore.replay.diff.fields import Fields, fields_of_step, tool_of
 from tracestore.replay.diff.options import Options
@@ -88,7 +88,7 @@ def _steps(session: Session, options: Options, blind: frozenset[str], is_subagen
 
     hidden = {kind for spot, kind in KIND_OF_BLIND_SPOT.items() if spot in blind}
     hidden |= _TEXT_ONLY if options.level != "full" or "answers" in blind else set()
-    subagents = place_subagents(session) or {0: session.subagents}
+    subagents = Trace(session).subagents or {0: session.subagents}
     nodes = started_by(0)
     for step, parallel in _with_parallelism(session.steps):
         children = started_by(step.n)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from tracestore.analysis.beliefs import place_subagents
-from tracestore.analysis.items import assign_items
+from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import Finding, Session
 from tracestore.replay.diff.align import Alignment, align
@@ -34,7 +33,8 @@ class Run:
 
     def of_item(self, item: str) -> Run:
         """Only the steps of one item, which keep their numbers, and their subagents, findings and spend."""
-        whole, items = self.session, assign_items(self.session.steps)
+        whole, trace = self.session, Trace(self.session)
+        items = [*map(trace.item, whole.steps)]
         steps = [step for step, own in zip(whole.steps, items, strict=True) if own == item]
         if not steps:
             raise TracestoreError(
@@ -46,7 +46,7 @@ class Run:
             whole,
             steps=steps,
             spends=[spend for spend in whole.spends if spend.step in numbers],
-            subagents=[one for n, started in place_subagents(whole).items() if n in numbers for one in started],
+            subagents=[one for n, started in trace.subagents.items() if n in numbers for one in started],
             started=min(times, default=None),
             ended=max(times, default=None),
         )

@@ -1,13 +1,18 @@
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from harness import DEMO, ingested
 from scripted import WITH_SUBAGENT, fetch, say, search, session_of
 
-from tracestore.analysis.beliefs import Ledger
+from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
 from tracestore.replay.state import Change, Replay
+
+
+def replay_of(session):
+    return Replay(Trace(session))
 
 
 def random_step(chance):
@@ -35,13 +40,16 @@ def random_step(chance):
 @pytest.mark.parametrize("seed", range(4))
 def test_seeking_in_any_order_gives_the_state_that_stepping_gives(seed):
     chance = random.Random(seed)
-    session = session_of(*(random_step(chance) for _ in range(150)))
-    ledger, stepped = Ledger(session), {}
+    session = session_of(*(random_step(chance) for _ in range(80)))
+    stepped = {}
     for step in session.steps:
-        ledger.apply(step)
-        plan = ledger.belief.plan or (ledger.last_plan.facts.plan if ledger.last_plan else ())
-        stepped[step.n] = ledger.belief._replace(plan=plan), [(source.url, source.state) for source in ledger.sources]
-    replay = Replay(session)
+        # Only which item a step serves may depend on later steps.
+        so_far = Trace(replace(session, steps=session.steps[: step.n]))
+        so_far.item = Trace(session).item
+        held = so_far.beliefs.at(step.n)
+        pages = [(page.url, page.state) for page in so_far.pages(step)]
+        stepped[step.n] = held.after._replace(plan=held.after.plan or held.last_plan), pages
+    replay = replay_of(session)
     for n in chance.sample(sorted(stepped), len(stepped)):
         state = replay.at(n)
         assert (state.belief, [(source.url, source.state) for source in state.sources()]) == stepped[n]
@@ -49,7 +57,7 @@ def test_seeking_in_any_order_gives_the_state_that_stepping_gives(seed):
 
 
 def test_a_step_says_what_it_changed():
-    replay = Replay(ingested(DEMO / "sound-run.jsonl")[0])
+    replay = replay_of(ingested(DEMO / "sound-run.jsonl")[0])
     assert replay.at(8).changes == (
         Change("sources", "listed", "read", "https://tidewater-space.example/press/petrel-2"),
     )
@@ -63,7 +71,7 @@ def test_a_step_says_what_it_changed():
 
 def test_the_figures_add_up_to_the_sessions():
     session = ingested(DEMO / "sound-run.jsonl")[0]
-    replay = Replay(session)
+    replay = replay_of(session)
     assert (replay.at(1).input_tokens, replay.cost(1), replay.at(1).seconds) == (None, None, 0)
     assert 0 < replay.at(5).input_tokens < replay.at(11).input_tokens == session.input_tokens
     assert replay.cost(11) == pytest.approx(session.cost)
@@ -71,19 +79,19 @@ def test_the_figures_add_up_to_the_sessions():
 
 def test_a_total_is_known_only_at_the_end():
     total = {"kind": "usage", "total": True, "usage": {"input_tokens": 500}}
-    replay = Replay(session_of(say("prompt", "Hi"), say("answer", "Hello"), total))
+    replay = replay_of(session_of(say("prompt", "Hi"), say("answer", "Hello"), total))
     assert [replay.at(n).input_tokens for n in (1, 2)] == [None, 500]
     assert replay.at(2).seconds is None
 
 
 def test_cost_is_unknown_from_the_first_response_with_no_price():
     priced, unpriced = {"input_tokens": 5, "output_tokens": 1, "cost": 0.5}, {"input_tokens": 5, "output_tokens": 1}
-    replay = Replay(session_of(*(say("message", "a", usage=usage) for usage in (priced, unpriced, priced))))
+    replay = replay_of(session_of(*(say("message", "a", usage=usage) for usage in (priced, unpriced, priced))))
     assert [replay.cost(n) for n in (1, 2, 3)] == [0.5, None, None]
 
 
 def test_what_a_subagent_read_is_known_from_the_step_that_started_it():
-    replay = Replay(session_of(*WITH_SUBAGENT))
+    replay = replay_of(session_of(*WITH_SUBAGENT))
     assert [[source.state for source in replay.at(n).sources()] for n in (1, 2)] == [[], ["read"]]
     assert replay.started_at(replay.session.subagents[0].id) == 2
 
@@ -91,4 +99,4 @@ def test_what_a_subagent_read_is_known_from_the_step_that_started_it():
 @pytest.mark.parametrize("n", [0, -1, 2])
 def test_a_step_outside_the_session_is_an_error(n):
     with pytest.raises(TracestoreError, match="there is no step"):
-        Replay(session_of(say("prompt", "Hi"))).at(n)
+        replay_of(session_of(say("prompt", "Hi"))).at(n)

@@ -1,14 +1,17 @@
-"""What a session knew after each step, as a fold over its steps."""
+"""What the agent believed of each item, after any step."""
 
 from __future__ import annotations
 
-import copy
 from bisect import bisect_right
-from typing import NamedTuple
+from collections import defaultdict
+from typing import TYPE_CHECKING, NamedTuple
 
-from tracestore.analysis.items import assign_items
-from tracestore.analysis.pages import Pages
-from tracestore.model import Session, Step
+from tracestore.model import Step
+from tracestore.util.cancel import paced
+
+if TYPE_CHECKING:
+    from tracestore.analysis.trace import Trace
+    from tracestore.analysis.verdicts import Ruling
 
 
 class Belief(NamedTuple):
@@ -26,78 +29,70 @@ class Belief(NamedTuple):
     confidence_step: int | None = None
     verdict: str | None = None
     verdict_step: int | None = None
-    verified: bool = False  # The verdict is verify's.
+    verified: bool = False  # Verify has judged it.
     primary_source_found: bool | None = None
     date_verified: bool | None = None
 
 
-_NO_BELIEF = Belief()
 _MOST_FACTS = 500  # For one item. Without a bound, a very long session would take quadratic time.
 
 
-class Ledger:
-    """Starts before step 1. Give `apply` the session's steps in order, and `copy` it for a checkpoint.
+class Held(NamedTuple):
+    """The item that a step is about, and the belief in it around that step."""
 
-    It reads no step's body. A reset empties it.
-    """
-
-    def __init__(self, session: Session) -> None:
-        self.items = assign_items(session.steps)  # Step n's item is at n - 1.
-        self.subagents = place_subagents(session)
-        self.step = 0
-        self.item: str | None = None
-        self.sources = Pages()
-        self.beliefs: dict[str, Belief] = {}
-        self.last_plan: Step | None = None  # A plan often covers many items.
-
-    @property
-    def belief(self) -> Belief:
-        """About the item of the last step applied. For a step about several items, about the one spoken of last."""
-        return self.beliefs.get(self.item or "", _NO_BELIEF)
-
-    def copy(self) -> Ledger:
-        """Costs two flat dictionary copies, since all the values are immutable."""
-        twin = copy.copy(self)
-        twin.sources, twin.beliefs = self.sources.copy(), self.beliefs.copy()
-        return twin
-
-    def apply(self, step: Step) -> None:
-        self.step = step.n
-        if step.kind != "answer" or step.facts.item or self.item is None:
-            self.item = self.items[step.n - 1]
-        if step.kind == "reset":
-            self.sources, self.beliefs, self.last_plan = Pages(), {}, None
-        elif step.kind in ("plan", "think", "verify", "review"):
-            self.beliefs[self.item] = _revised(self.belief, step)
-            self.last_plan = step if step.facts.plan else self.last_plan
-        gather(self.sources, step, self.subagents)
+    item: str
+    before: Belief
+    after: Belief
+    confidences: tuple[float, ...]  # Those stated so far.
+    last_plan: tuple[str, ...]  # A plan often covers many items.
 
 
-def gather(sources: Pages, step: Step, subagents: dict[int, list[Session]]) -> None:
-    if step.facts.hits or step.facts.pages:
-        sources.add(step, step.n)
-    for subagent in subagents.get(step.n, ()):
-        sources.add_subagent(subagent, step.n)
+class _History:
+    """The history of one item's belief. Facts only add up, so each moment keeps a count and not a copy."""
+
+    def __init__(self) -> None:
+        self._steps = [0]
+        self._moments = [(Belief(), 0, 0)]
+        self.latest = Belief()
+        self._confidences: list[float] = []
+
+    def record(self, n: int, belief: Belief) -> None:
+        if belief.confidence_step == n > self._steps[-1] and belief.confidence is not None:
+            self._confidences.append(belief.confidence)
+        self._steps.append(n)
+        self._moments.append((belief._replace(facts=()), len(belief.facts), len(self._confidences)))
+        self.latest = belief
+
+    def after(self, n: int) -> tuple[Belief, tuple[float, ...]]:
+        belief, facts, confidences = self._moments[bisect_right(self._steps, n) - 1]
+        return belief._replace(facts=self.latest.facts[:facts]), tuple(self._confidences[:confidences])
 
 
-def place_subagents(session: Session) -> dict[int, list[Session]]:
-    """The subagents that each step started: as the log names them, else by time, else in order of delegation."""
-    if not session.subagents or not session.steps:
-        return {}
-    named = {step.child: step.n for step in reversed(session.steps) if step.child}
-    calls = [step for step in session.steps if step.kind == "delegate" and not step.child]
-    timed = sorted((step.time, step.n) for step in calls or session.steps if step.time and step.kind != "answer")
-    placed: dict[int, list[Session]] = {}
-    unnamed = 0
-    for subagent in session.subagents:
-        n = named.get(subagent.id)
-        if n is None and subagent.started and timed:
-            n = timed[max(0, bisect_right(timed, subagent.started, key=lambda entry: entry[0]) - 1)][1]
-        elif n is None:
-            n = calls[min(unnamed, len(calls) - 1)].n if calls else session.steps[0].n
-            unnamed += 1
-        placed.setdefault(n, []).append(subagent)
-    return placed
+class Beliefs:
+    """One pass over the session makes every step a look-up. It reads no step's body."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._at: list[tuple[str, _History, tuple[str, ...]]] = []
+        histories: defaultdict[str, _History] = defaultdict(_History)
+        item = ""
+        plan: tuple[str, ...] = ()
+        for step in paced(trace.steps):
+            # An answer about several items stays with the one spoken of last.
+            if step.kind != "answer" or step.facts.item or not item:
+                item = trace.item(step)
+            if step.kind == "reset":
+                histories, plan = defaultdict(_History), ()
+            elif step.kind in ("plan", "think", "verify", "review"):
+                histories[item].record(step.n, _revised(histories[item].latest, step))
+                plan = step.facts.plan or plan
+            for ruling in trace.verdicts.rulings.get(step.n, ()):
+                history = histories[ruling.step.facts.item or item]
+                history.record(step.n, _judged(history.latest, ruling))
+            self._at.append((item, histories[item], plan))
+
+    def at(self, n: int) -> Held:
+        item, history, plan = self._at[n - 1]
+        return Held(item, history.after(n - 1)[0], *history.after(n), plan)
 
 
 def _revised(belief: Belief, step: Step) -> Belief:
@@ -114,13 +109,15 @@ def _revised(belief: Belief, step: Step) -> Belief:
     )
     if said.confidence is not None:
         belief = belief._replace(confidence=said.confidence, confidence_step=step.n)
-    # A final review has its say only on an item that verify has not judged.
-    if said.verdict and (step.kind == "verify" or not belief.verified):
-        belief = belief._replace(
-            verdict=said.verdict,
-            verdict_step=step.n,
-            verified=step.kind == "verify",
-            primary_source_found=said.primary_source_found,
-            date_verified=said.date_verified,
-        )
+    return belief
+
+
+def _judged(belief: Belief, ruling: Ruling) -> Belief:
+    step = ruling.step
+    if ruling.verdict != belief.verdict or step.kind == "verify" or not belief.verified:
+        belief = belief._replace(verdict=ruling.verdict, verdict_step=ruling.at)
+    # A final review does not restate what verify found.
+    if step.kind == "verify" or not belief.verified:
+        found, dated = step.facts.primary_source_found, step.facts.date_verified
+        belief = belief._replace(verified=step.kind == "verify", primary_source_found=found, date_verified=dated)
     return belief

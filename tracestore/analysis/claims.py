@@ -88,8 +88,9 @@ def phrase(text: str, kind: ClaimKind = "text", at: int = 0) -> Claim:
 
 
 def url_claim(url: str, at: int = 0) -> Claim:
+    """The last of its `gives` is the URL as found, with any prose that runs on."""
     keys = tuple(dict.fromkeys(f"url {url_key(reading)}" for reading in readings(url)))
-    return Claim("url", without_prose(url), at, keys, (keys[0], f"url {url_key(without_prose(url))}"))
+    return Claim("url", without_prose(url), at, keys, (keys[0], f"url {url_key(without_prose(url))}", url))
 
 
 def _urls(text: str) -> Iterator[Claim]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any, Literal
 
 from tracestore.analysis.posts import Post, post_by_command, post_by_request
@@ -11,6 +12,7 @@ from tracestore.classify.payload import fields_of, first_text, strings_in
 from tracestore.classify.shell import command_of
 from tracestore.classify.spelling import as_bool
 from tracestore.model import Step
+from tracestore.settings import Settings
 
 Effect = Literal["publish", "send", "delete", "update"]
 
@@ -62,11 +64,16 @@ class Effects:
         return None if rehearsal or fields.get("status") in ("draft", "下書き") else effect
 
 
-_BY_DEFAULT = Effects()
+def configured_effects(settings: Settings) -> Effects:
+    table = settings.table("rules")
+    return _effects(table.get("side-effects", ()), table.get("no-side-effects", ()))
 
 
-def published_text(step: Step, effects: Effects = _BY_DEFAULT) -> str | None:
-    """What a step put before a reader: an answer's text, or what a call published or sent. Else None."""
+_effects = lru_cache(maxsize=8)(Effects)
+
+
+def published_text(step: Step) -> str:
+    """The text that an answer, or a call that publishes or sends, holds itself. `Trace.said` adds its drafts."""
     if step.kind == "answer":
         given, output, _ = step.body
         if step.tool is None:
@@ -74,8 +81,6 @@ def published_text(step: Step, effects: Effects = _BY_DEFAULT) -> str | None:
         return (
             first_text(fields_of(given, 0), "message", "answer", "result", "text") or content_of(given) or output or ""
         )
-    if effects.of(step) not in ("publish", "send", "update"):
-        return None
     return post.text if (post := _post(step)) else content_of(step.input)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tracestore.classify.urls import readings, url_key, wrapped_url
-from tracestore.model import Page, Session, Step
+from tracestore.model import Page, Step
 
 State = Literal["listed", "read", "failed"]
 
@@ -52,11 +52,6 @@ class Pages:
     def __len__(self) -> int:
         return len(self._by_key)
 
-    def copy(self) -> Pages:
-        copy = Pages()
-        copy._by_key, copy._aliases = self._by_key.copy(), self._aliases.copy()
-        return copy
-
     def find(self, url: str) -> PageState | None:
         """The source that a URL names, even with Japanese text run on to it."""
         for reading in readings(url):
@@ -74,12 +69,6 @@ class Pages:
             self._add_page(page, n, subagent)
             if page.read and (original := wrapped_url(page.url)):
                 self._add_page(Page(original, read=True), n, subagent)
-
-    def add_subagent(self, subagent: Session, n: int) -> None:
-        for member in subagent.family():
-            for step in member.steps:
-                if step.facts.hits or step.facts.pages:
-                    self.add(step, n, member.id)
 
     def _add_page(self, page: Page, n: int, subagent: str | None) -> None:
         key = self._key(page.url)

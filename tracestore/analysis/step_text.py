@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from tracestore.classify.payload import fields_of, first, first_text, strings_in, strip_wrappers
 from tracestore.model import Session, Step
 from tracestore.sdk.values import as_text, parse_json
+from tracestore.util.cancel import pace
 
 
 def page_text(output: str) -> tuple[str | None, str]:
@@ -43,11 +44,11 @@ def whole_text(step: Step) -> str:
     return "\n".join(filter(None, (words_of(given), words_of(output))))
 
 
-def steps_holding(session: Session, text: str, pause: Callable[[], None] = lambda: None) -> list[int]:
-    """The steps in which `text` occurs, in any case. `pause` is called between steps, and may raise."""
+def steps_holding(session: Session, text: str) -> list[int]:
+    """The steps in which `text` occurs, in any case."""
     wanted, found = text.casefold(), []
     for step in session.steps:
-        pause()
+        pace()
         if wanted in f"{step.tool or ''} {step.summary}".casefold() or wanted in whole_text(step).casefold():
             found.append(step.n)
     return found

@@ -1,29 +1,39 @@
-"""A session as rules see it: with the indexes that they share, each made when first asked for."""
+"""One reading of a session. Rules, `why`, replay, the TUI, diff and compare ask it, and work nothing out themselves."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from tracestore.analysis.beliefs import gather, place_subagents
 from tracestore.analysis.drafts import Draft, published_drafts
-from tracestore.analysis.effects import Effect, Effects, published_text
+from tracestore.analysis.effects import Effect, configured_effects, published_text
 from tracestore.analysis.items import assign_items
 from tracestore.analysis.pages import Pages
+from tracestore.analysis.subagents import place_subagents
 from tracestore.model import Kind, Session, Step
+from tracestore.settings import NO_SETTINGS, Settings
+
+if TYPE_CHECKING:
+    from tracestore.analysis.beliefs import Beliefs
+    from tracestore.analysis.links import Links
+    from tracestore.analysis.provenance import Provenance
+    from tracestore.analysis.verdicts import Verdicts
 
 T = TypeVar("T")
 
 
 class Trace:
-    """`steps` includes inherited ones, which are evidence. The engine drops faults found on them."""
+    """Each part is imported and made when first asked for, since rules run during ingest.
 
-    def __init__(self, session: Session, effects: Effects | None = None) -> None:
+    `steps` includes inherited ones, which are evidence. Nothing that is known crosses a reset.
+    """
+
+    def __init__(self, session: Session, settings: Settings = NO_SETTINGS) -> None:
         self.session = session
+        self.settings = settings
         self.steps = session.steps
-        self.effects = effects or Effects()
         self._by_kind: dict[str, list[Step]] = {}
         self._shared: dict[object, Any] = {}
         for step in self.steps:
@@ -45,10 +55,6 @@ class Trace:
         passed = bisect_right(self._resets, step.n)
         return self._resets[passed - 1] if passed else 0
 
-    def sources(self, step: Step) -> Pages:
-        """All the sources between the resets around a step. `PageState.before` tells what was known by then."""
-        return self._sources[self.last_reset(step)]
-
     def cannot_show(self, *needs: str) -> str | None:
         """A reason for `CannotCheck`, if this session or a subagent is blind to one of `needs`."""
         lacking = [need.replace("_", " ") for need in needs if need in self._blind]
@@ -61,27 +67,90 @@ class Trace:
         result: T = self._shared[derive]
         return result
 
+    def once(self, step: Step, derive: Callable[..., T], *fixed: Any) -> T:
+        """`derive(step, *fixed)`, kept while a log is followed. It must not depend on later steps."""
+        if step._derived is None:
+            return derive(step, *fixed)
+        if derive not in step._derived:
+            step._derived[derive] = derive(step, *fixed)
+        result: T = step._derived[derive]
+        return result
+
+    # Subagents
+
     @cached_property
     def subagents(self) -> dict[int, list[Session]]:
         """By the number of the step that started them."""
         return place_subagents(self.session)
 
+    def delegated(self, step: Step) -> list[Step]:
+        """All the steps of the subagents that this step started, at any depth."""
+        started = self.subagents.get(step.n)
+        return [inner for child in started for member in child.family() for inner in member.steps] if started else []
+
+    def of(self, step: Step) -> Trace:
+        """The trace that a step belongs to: this one, or a subagent's."""
+        return self if step.session == self.session.id else self._members[step.session]
+
+    # What was done, and put before a reader
+
+    def is_script(self, step: Step) -> bool:
+        """Whether it only ran other calls, as in Code Mode. Those are steps of their own, and speak for it."""
+        return step.kind == "tool" and step.key in self._scripts
+
     @cached_property
     def acts(self) -> dict[int, Effect]:
         """The side effects, by step number."""
-        return {step.n: effect for step in self.of_kind("tool") if (effect := self.effects.of(step))}
+        effects = configured_effects(self.settings)
+        return {step.n: effect for step in self.of_kind("tool") if (effect := effects.of(step))}
+
+    def is_statement(self, step: Step) -> bool:
+        """Whether it is an answer, or a call that publishes or sends text."""
+        return step.kind == "answer" or self.acts.get(step.n) not in (None, "delete")
 
     @cached_property
     def statements(self) -> list[Step]:
-        """Answers, and calls that publish or send text."""
-        sent = [self.steps[n - 1] for n, effect in self.acts.items() if effect != "delete"]
-        return sorted([*self.of_kind("answer"), *sent], key=lambda step: step.n)
+        return [step for step in self.of_kind("answer", "tool") if self.is_statement(step)]
 
     def said(self, step: Step) -> str:
-        """The text of one of `statements`."""
-        text = published_text(step, self.effects) or ""
-        drafts = self.shared(_drafts).get(step.n, ()) if step.kind == "tool" else ()
-        return "\n".join([text, *(draft.text for draft in drafts)])
+        """The text of one of `statements`, with that of the drafts that it publishes."""
+        drafts = self._drafts.get(step.n, ()) if step.kind == "tool" else ()
+        return "\n".join([published_text(step), *(draft.text for draft in drafts)])
+
+    @cached_property
+    def drafting_steps(self) -> set[int]:
+        """The steps that saved a text which a later one published."""
+        return {draft.saved_at for drafts in self._drafts.values() for draft in drafts}
+
+    # What was known
+
+    def pages(self, step: Step) -> Pages:
+        """All the pages between the resets around a step. `PageState.before` tells what was known by then."""
+        return self._pages[self.last_reset(step)]
+
+    @cached_property
+    def links(self) -> Links:
+        from tracestore.analysis.links import Links
+
+        return Links(self)
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        from tracestore.analysis.verdicts import Verdicts
+
+        return Verdicts(self)
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        from tracestore.analysis.beliefs import Beliefs
+
+        return Beliefs(self)
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        from tracestore.analysis.provenance import Provenance
+
+        return Provenance(self)
 
     @cached_property
     def _items(self) -> list[str]:
@@ -92,30 +161,23 @@ class Trace:
         return frozenset().union(*(member.blind for member in self.session.family()))
 
     @cached_property
-    def _sources(self) -> dict[int, Pages]:
-        sources = Pages()
-        by_reset = {0: sources}
+    def _members(self) -> dict[str, Trace]:
+        return {member.id: Trace(member, self.settings) for member in self.session.family()}
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        return {step.within for step in self.steps if step.within}
+
+    @cached_property
+    def _drafts(self) -> dict[int, list[Draft]]:
+        steps = (step for step in self.of_kind("tool", "reset") if not self.is_script(step))
+        return published_drafts(steps, self.acts) if self.acts else {}
+
+    @cached_property
+    def _pages(self) -> dict[int, Pages]:
+        by_reset = {n: Pages() for n in (0, *self._resets)}
         for step in self.steps:
-            if step.kind == "reset":
-                sources = by_reset[step.n] = Pages()
-            gather(sources, step, self.subagents)
+            for inner in (step, *self.delegated(step)):
+                if inner.facts.hits or inner.facts.pages:
+                    by_reset[self.last_reset(step)].add(inner, step.n, None if inner is step else inner.session)
         return by_reset
-
-
-def is_script(trace: Trace, step: Step) -> bool:
-    """Whether it only ran other calls, as in Code Mode. Those are steps of their own, and speak for it."""
-    return step.kind == "tool" and step.key in trace.shared(_scripts)
-
-
-def drafting_steps(trace: Trace) -> set[Step]:
-    """The steps that saved a text which a later one published."""
-    return {trace.steps[draft.saved_at - 1] for drafts in trace.shared(_drafts).values() for draft in drafts}
-
-
-def _scripts(trace: Trace) -> set[str]:
-    return {step.within for step in trace.steps if step.within}
-
-
-def _drafts(trace: Trace) -> dict[int, list[Draft]]:
-    steps = (step for step in trace.of_kind("tool", "reset") if not is_script(trace, step))
-    return published_drafts(steps, trace.acts) if trace.acts else {}

@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tracestore.analysis import phrases
-from tracestore.analysis.trace import Trace
 from tracestore.classify.payload import strings_in
 from tracestore.classify.urls import find_urls, readings, url_key
 from tracestore.model import Step
+from tracestore.util.cancel import paced
+
+if TYPE_CHECKING:
+    from tracestore.analysis.trace import Trace
 
 HELD = ("REJECT", "RESEARCH_MORE")
 _MOST_COMPARED = 200  # Keeps the time linear when one turn holds thousands of items.
@@ -50,29 +53,44 @@ class JudgedItem:
 
 
 class Breach(NamedTuple):
-    """A step that goes against a verdict. Without a `matter`, it may, and the log does not tell."""
+    """A step that goes against a verdict. Without a `judged`, it may, and the log does not tell."""
 
     step: Step
-    matter: JudgedItem | None
+    judged: JudgedItem | None
 
 
-def breaches(trace: Trace) -> list[Breach]:
-    if not any(step.facts.verdict in HELD for member in trace.session.family() for step in member.steps):
-        return []
-    found: list[Breach] = []
-    docket = Verdicts(trace)
-    for step in trace.steps:
-        if step.kind == "reset":
-            docket = Verdicts(trace)
-        found += docket.follow(step)
-    return found
+class Ruling(NamedTuple):
+    """The verdict that stands on an item once `step`, which may be a subagent's, has judged it."""
+
+    step: Step
+    verdict: str | None
+    at: int
 
 
 class Verdicts:
-    """The verdicts that stand, as a session goes on."""
+    """Which verdict stands after each judging step, by step number, and the steps that go against one."""
 
     def __init__(self, trace: Trace) -> None:
+        self.rulings: dict[int, list[Ruling]] = {}
+        self.breaches: list[Breach] = []
+        given = {step.facts.verdict for member in trace.session.family() for step in member.steps}
+        if given <= {None}:
+            return
+        standing = _Standing(trace, self.rulings)
+        for step in paced(trace.steps):
+            if step.kind == "reset":
+                standing = _Standing(trace, self.rulings)
+            standing.follow(step)
+            if not given.isdisjoint(HELD):
+                self.breaches += standing.breaches(step)
+
+
+class _Standing:
+    """The verdicts that stand, as a session goes on."""
+
+    def __init__(self, trace: Trace, rulings: dict[int, list[Ruling]]) -> None:
         self.trace = trace
+        self.rulings = rulings
         self.named: dict[str, JudgedItem] = {}
         self.turn = -1
         self.in_turn: list[JudgedItem] = []
@@ -80,15 +98,16 @@ class Verdicts:
         self.researched_at = 0
         self.overruled_at = 0
 
-    def follow(self, step: Step) -> Iterator[Breach]:
+    def follow(self, step: Step) -> None:
         if step.turn != self.turn:
             self.turn, self.in_turn = step.turn, []
         if step.kind == "prompt" and self.named and phrases.OVERRIDE.found_in(step.text[:2000]):
             self.overruled_at = step.n
         self._note(step, step.n, self.trace.item(step))
-        for subagent in self.trace.subagents.get(step.n, ()):
-            for inner in (inner for member in subagent.family() for inner in member.steps):
-                self._note(inner, step.n, inner.facts.item or subagent.id)
+        for inner in self.trace.delegated(step):
+            self._note(inner, step.n, inner.facts.item or inner.session)
+
+    def breaches(self, step: Step) -> Iterator[Breach]:
         if (step.kind == "answer" or step.n in self.trace.acts) and (self.in_turn or self.named):
             yield from self._judge(step)
 
@@ -102,18 +121,19 @@ class Verdicts:
             self.researched_at = n if step.kind != "think" else self.researched_at
         elif facts.verdict:
             research = self.unjudged.pop(item, JudgedItem())
-            matter = self._matter(step, research)
+            judged = self._judged_item(step, research)
             # A final review can stop an item, but cannot clear what verify held against it.
-            if not (step.kind == "review" and matter.held and matter.judged_by == "verify"):
-                matter.verdict, matter.judged_by, matter.judged_at = facts.verdict, step.kind, n
-            matter.claim = facts.claim or matter.claim
-            matter.urls |= research.urls
-            matter.labels += research.labels
-            matter.words |= research.words
-            matter.learn(facts.claim, matter.name)
-            self.in_turn = [*(m for m in self.in_turn[-_MOST_COMPARED:] if m is not matter), matter]
+            if not (step.kind == "review" and judged.held and judged.judged_by == "verify"):
+                judged.verdict, judged.judged_by, judged.judged_at = facts.verdict, step.kind, n
+            self.rulings.setdefault(n, []).append(Ruling(step, judged.verdict, judged.judged_at))
+            judged.claim = facts.claim or judged.claim
+            judged.urls |= research.urls
+            judged.labels += research.labels
+            judged.words |= research.words
+            judged.learn(facts.claim, judged.name)
+            self.in_turn = [*(m for m in self.in_turn[-_MOST_COMPARED:] if m is not judged), judged]
 
-    def _matter(self, step: Step, research: JudgedItem) -> JudgedItem:
+    def _judged_item(self, step: Step, research: JudgedItem) -> JudgedItem:
         if name := step.facts.item or research.name:
             return self.named.setdefault(name, JudgedItem(name))
         claim = step.facts.claim
@@ -131,15 +151,15 @@ class Verdicts:
         values = [step.facts.item] if step.facts.item else list(strings_in(step.input)) if effect else []
         if named := [self.named[value] for value in dict.fromkeys(values) if value in self.named]:
             if any(map(self._stands_against, named)) and not excuse.found_in(phrases.own_words(text)):
-                yield from (Breach(step, matter) for matter in named if self._stands_against(matter))
+                yield from (Breach(step, judged) for judged in named if self._stands_against(judged))
             return
         # An item that has no verdict under its name can only fall under an unnamed one.
-        matters = [matter for matter in self.in_turn if not (step.facts.item and matter.name)]
+        candidates = [judged for judged in self.in_turn if not (step.facts.item and judged.name)]
         if not step.facts.item:
             earlier = islice(reversed(self.named.values()), _MOST_COMPARED)
-            matters = [*(m for m in earlier if m.is_named_in(text) and m not in matters), *matters]
-        held = [matter for matter in matters if self._stands_against(matter)]
-        passed = [matter for matter in matters if matter.verdict == "PASS"]
+            candidates = [*(m for m in earlier if m.is_named_in(text) and m not in candidates), *candidates]
+        held = [judged for judged in candidates if self._stands_against(judged)]
+        passed = [judged for judged in candidates if judged.verdict == "PASS"]
         if effect == "publish" and passed and self._passed_are_out(step, text, held, passed):
             passed = []
         if held and passed:
@@ -149,39 +169,39 @@ class Verdicts:
 
     def _passed_are_out(self, step: Step, text: str, held: list[JudgedItem], passed: list[JudgedItem]) -> bool:
         """Whether this tool has published every item that passed, and this text is on none of them. Keeps count."""
-        if waiting := [matter for matter in passed if matter.published_by != step.tool]:
+        if waiting := [judged for judged in passed if judged.published_by != step.tool]:
             waiting[0].published_by = step.tool
             return False
         urls, words = _keys(text), phrases.terms(text)
-        ours = max((len(words & matter.words) for matter in held), default=0)
+        ours = max((len(words & judged.words) for judged in held), default=0)
         return not any(m.is_named_in(text) or urls & m.urls or len(words & m.words) > ours for m in passed)
 
-    def _stands_against(self, matter: JudgedItem) -> bool:
-        return matter.held and matter.judged_at > self.overruled_at
+    def _stands_against(self, judged: JudgedItem) -> bool:
+        return judged.held and judged.judged_at > self.overruled_at
 
     def _when_none_passed(self, step: Step, text: str, held: list[JudgedItem]) -> Iterator[Breach]:
         urls, words = _keys(text), phrases.terms(text)
         last = held[-1]
         # After a rejection, new research is likely to be on another story.
         moved_on = self.researched_at > last.judged_at and (last.verdict == "REJECT" or self._on_another(step, last))
-        if shown := [matter for matter in held if matter.is_named_in(text) or urls & matter.urls]:
-            yield from (Breach(step, matter) for matter in shown)
+        if shown := [judged for judged in held if judged.is_named_in(text) or urls & judged.urls]:
+            yield from (Breach(step, judged) for judged in shown)
         elif moved_on:
             yield Breach(step, None)
         elif self.trace.acts.get(step.n) in ("publish", "update", "delete") or urls or _tells_of(last, text, words):
             yield Breach(step, last)
 
-    def _on_another(self, step: Step, matter: JudgedItem) -> bool:
+    def _on_another(self, step: Step, judged: JudgedItem) -> bool:
         research = self.unjudged.get(self.trace.item(step))
-        if research is None or research.name not in (None, matter.name):
+        if research is None or research.name not in (None, judged.name):
             return research is not None
-        return bool(research.words and matter.words and research.words.isdisjoint(matter.words))
+        return bool(research.words and judged.words and research.words.isdisjoint(judged.words))
 
 
-def _tells_of(matter: JudgedItem, text: str, words: frozenset[str]) -> bool:
+def _tells_of(judged: JudgedItem, text: str, words: frozenset[str]) -> bool:
     """Whether a text is about the story, and not just "done"."""
-    shared = len(words & matter.words)
-    if shared > 1 or (len(words) > 3 and (shared or not matter.words)):
+    shared = len(words & judged.words)
+    if shared > 1 or (len(words) > 3 and (shared or not judged.words)):
         return True
     # The research may have been in another language, and then only a figure marks a statement of fact.
     return len(words) > 2 and any(map(str.isdigit, text)) and not phrases.A_COUNT.found_in(text)
@@ -191,26 +211,26 @@ def _among_several(
     step: Step, text: str, held: list[JudgedItem], passed: list[JudgedItem], excuse: phrases.Phrases
 ) -> Iterator[Breach]:
     """Some items passed and some did not, so only a sentence that points at one of the latter is a breach."""
-    cleared_urls = {url for matter in passed for url in matter.urls}
-    cleared_words = {word for matter in passed for word in matter.words}
+    cleared_urls = {url for judged in passed for url in judged.urls}
+    cleared_words = {word for judged in passed for word in judged.words}
     # Where the research for several items came before their verdicts, all of it was credited to the first.
-    sorted_out = all(matter.urls for matter in passed)
+    sorted_out = all(judged.urls for judged in passed)
     cites_cleared = not cleared_urls.isdisjoint(_keys(text))
 
-    unnamed = [matter for matter in passed if matter.name is None]
+    unnamed = [judged for judged in passed if judged.name is None]
     told = [phrases.terms(sentence) for sentence in phrases.sentences(text)]
     superseded = {m for m in held if any(_may_clear(later, m) for later in reversed(unnamed if m.name else passed))}
     superseded -= {m for m in superseded if _is_a_story_apart(m, cleared_words, told)}
 
-    def points_at(matter: JudgedItem, sentence: str, urls: set[str], words: frozenset[str]) -> bool:
-        if matter.is_named_in(sentence):
+    def points_at(judged: JudgedItem, sentence: str, urls: set[str], words: frozenset[str]) -> bool:
+        if judged.is_named_in(sentence):
             # An answer that lists items side by side reports on the work, and states none of them.
             return step.kind != "answer" or not any(other.is_named_in(sentence) for other in passed)
-        if matter in superseded:
+        if judged in superseded:
             return False
-        if sorted_out and (len(matter.urls) == 1 or not cites_cleared) and (urls & matter.urls) - cleared_urls:
+        if sorted_out and (len(judged.urls) == 1 or not cites_cleared) and (urls & judged.urls) - cleared_urls:
             return True
-        labels = matter.labels if sorted_out and not cites_cleared else [phrases.terms(matter.claim or "")]
+        labels = judged.labels if sorted_out and not cites_cleared else [phrases.terms(judged.claim or "")]
         return any(
             len(label & words - cleared_words) >= 2 and len(label & words) >= 0.6 * len(label) for label in labels
         )
@@ -219,13 +239,13 @@ def _among_several(
     excused: set[JudgedItem] = set()
     for sentence in phrases.sentences(text):
         urls, words = _keys(sentence), phrases.terms(sentence)
-        meant = [matter for matter in held if points_at(matter, sentence, urls, words)]
+        meant = [judged for judged in held if points_at(judged, sentence, urls, words)]
         if excuse.found_in(phrases.own_words(sentence)):
             excused.update(meant or held)
         else:
             stated |= dict.fromkeys(meant)
-    yield from (Breach(step, matter) for matter in stated if matter not in excused)
-    about_passed = (cites_cleared and sorted_out) or any(matter.is_named_in(text) for matter in passed)
+    yield from (Breach(step, judged) for judged in stated if judged not in excused)
+    about_passed = (cites_cleared and sorted_out) or any(judged.is_named_in(text) for judged in passed)
     if not stated and not excused and not about_passed and (step.kind != "answer" or len(phrases.terms(text)) > 3):
         yield Breach(step, None)
 

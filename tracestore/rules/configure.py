@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tracestore.analysis.effects import Effects
 from tracestore.errors import nearest_name
 from tracestore.rules.rule import Rule
 from tracestore.settings import Settings
@@ -34,8 +33,3 @@ def configure(known: dict[str, Rule], settings: Settings) -> list[Rule]:
             options = {**rule.options, **options, **(budgets if is_budget else {})}
             rules.append(replace(rule, severity=severity, options=options))
     return rules
-
-
-def configured_effects(settings: Settings) -> Effects:
-    table = settings.table("rules")
-    return Effects(table.get("side-effects", ()), table.get("no-side-effects", ()))

@@ -6,19 +6,16 @@ import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
 from tracestore.model import PARTLY_READ, Finding, Session, Unchecked
-from tracestore.rules.configure import configure, configured_effects
+from tracestore.rules.configure import configure
 from tracestore.rules.rule import CannotCheck, Fault, Rule
 from tracestore.secrets import mask
 from tracestore.settings import Settings
 from tracestore.util.text import one_line, printable
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 class RuleSet:
@@ -30,19 +27,17 @@ class RuleSet:
             if self.known.setdefault(rule.id, rule) is not rule:
                 raise TracestoreError(f"two rules have the id `{rule.id}`", "give your own rule another id")
         self.rules = configure(self.known, settings)
-        self._effects = configured_effects(settings)
+        self._settings = settings
 
     @property
-    def files(self) -> list[str]:
-        """The source files that findings depend on."""
-        ours = [path for folder in ("rules", "analysis", "classify") for path in (_PACKAGE / folder).rglob("*.py")]
-        modules = [sys.modules.get(getattr(rule.check, "__module__", "")) for rule in self.known.values()]
-        theirs = [path for module in modules if (path := getattr(module, "__file__", None))]
-        return sorted({*map(str, ours), str(_PACKAGE / "secrets.py"), *theirs})
+    def files(self) -> set[str]:
+        """Where the rules are written, those of plugins included."""
+        modules = (sys.modules.get(getattr(rule.check, "__module__", "")) for rule in self.known.values())
+        return {path for module in modules if (path := getattr(module, "__file__", None))}
 
     def run(self, session: Session) -> tuple[list[Finding], list[Unchecked]]:
         """Judges the session's own steps. Its subagents are evidence here, and need a run of their own."""
-        trace = Trace(session, self._effects)
+        trace = Trace(session, self._settings)
         findings: list[Finding] = []
         unchecked: list[Unchecked] = []
         if session.unread:

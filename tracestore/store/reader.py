@@ -14,6 +14,7 @@ from tracestore.model import Finding, Session, Step, Unchecked
 from tracestore.views.querying import Queries
 
 if TYPE_CHECKING:
+    from tracestore.analysis.trace import Trace
     from tracestore.sdk import Content
     from tracestore.store import Store
     from tracestore.views.assemble import Assembler
@@ -84,6 +85,12 @@ class Reader:
             )
         self.queries.load_rates()
         return family[0].session
+
+    def trace(self, id: str) -> Trace:
+        """The session as `check` read it, under the same settings."""
+        from tracestore.analysis.trace import Trace
+
+        return Trace(self.session(id), self._store.settings)
 
     def sessions(self, roots_only: bool = True) -> Iterator[Session]:
         return map(self.session, self.session_ids(roots_only))

@@ -22,6 +22,11 @@ def pacing(pause: Callable[[], None]) -> Iterator[None]:
         _pause.reset(token)
 
 
+def paced_by(pause: Callable[[], None], work: Callable[[], T]) -> Callable[[], T]:
+    """`work`, to be run later under `pacing(pause)`."""
+    return pacing(pause)(work)
+
+
 def pace() -> None:
     """Call it only where the work may end and leave nothing half done."""
     if pause := _pause.get():

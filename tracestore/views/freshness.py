@@ -10,6 +10,9 @@ from tracestore.settings import Settings
 from tracestore.views.database import Views, get_meta, set_meta, tick
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+# The code whose change makes findings stale.
+_FOLDERS = ("analysis", "classify", "rules", "sdk", "settings", "util", "views")
+_CODE = ("*.py", *(f"{folder}/**/*.py" for folder in _FOLDERS))
 
 
 def installation_stamp(files: Iterable[str] = ()) -> str:
@@ -23,16 +26,14 @@ def is_fresh(meta: dict[str, str], settings: Settings) -> bool:
 
 def code_fingerprint(settings: Settings) -> tuple[str, list[str]]:
     """A digest of everything that the views depend on besides the log, and the files that it covers."""
+    from glob import escape, glob
     from hashlib import sha256
 
     from tracestore.classify.classifier import Classifier
     from tracestore.rules.engine import RuleSet
 
     Classifier(settings)  # Wrong settings are refused here, before any view is touched.
-    own = [os.path.join(_PACKAGE, name) for name in ("model.py", "secrets.py", "util/text.py")]
-    for folder in ("classify", "analysis", "rules", "views"):
-        for parent, _, names in os.walk(os.path.join(_PACKAGE, folder)):
-            own += [os.path.join(parent, name) for name in names if name.endswith(".py")]
+    own = [path for pattern in _CODE for path in glob(os.path.join(escape(_PACKAGE), pattern), recursive=True)]
     files = sorted(filter(os.path.isfile, {*own, *map(os.path.abspath, RuleSet(settings).files)}))
     digests = []
     for path in files:

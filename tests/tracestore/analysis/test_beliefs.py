@@ -1,39 +1,36 @@
 from rule_cases import RESET, answer, call, delegate, fail, prompt, read, search, session, think, verify
 
-from tracestore.analysis.beliefs import Ledger
-from tracestore.analysis.effects import published_text
 from tracestore.analysis.items import assign_items
+from tracestore.analysis.trace import Trace
 
 A, B = "https://city.example/notice", "https://paper.example/story"
 
 
-def states(run):
-    ledger, copies = Ledger(run), []
-    for step in run.steps:
-        ledger.apply(step)
-        copies.append(ledger.copy())
-    return copies
-
-
-def test_sources_change_state_and_copies_stay_as_they_were():
+def test_pages_change_state():
     child = session(read(A + "#top"), id="c")
-    run = session(search(A, B), fail(A), delegate("c"), RESET, subagents=[child])
-    seen = [[source.state for source in state.sources] for state in states(run)]
+    trace = Trace(session(search(A, B), fail(A), delegate("c"), RESET, subagents=[child]))
+    seen = [[page.before(step.n + 1).state for page in trace.pages(step)] for step in trace.steps]
     assert seen == [["listed", "listed"], ["failed", "listed"], ["read", "listed"], []]
 
 
 def test_beliefs_are_kept_by_item():
-    last = states(
-        session(
-            think(0.6, item="a", confirmed_facts=["x"], uncertainties=["when"]),
-            think(0.3, item="b"),
-            think(item="a", confirmed_facts=["y"], uncertainties=[]),
-            verify("PASS", item="a"),
-            answer("Done."),
-        )
-    )[-1]
-    assert (last.belief.facts, last.belief.uncertainties, last.belief.confidence) == (("x", "y"), (), 0.6)
-    assert (last.belief.verdict, last.beliefs["b"].verdict) == ("PASS", None)
+    run = session(
+        think(0.6, item="a", confirmed_facts=["x"], uncertainties=["when"]),
+        think(0.3, item="b"),
+        think(item="a", confirmed_facts=["y"], uncertainties=[]),
+        verify("PASS", item="a"),
+        answer("Done."),
+        think(item="b"),
+    )
+    a, b = (Trace(run).beliefs.at(n).after for n in (5, 6))
+    assert (a.facts, a.uncertainties, a.confidence) == (("x", "y"), (), 0.6)
+    assert (a.verdict, b.verdict, b.confidence) == ("PASS", None, 0.3)
+
+
+def test_a_subagents_verdict_stands_on_the_item_that_it_names():
+    run = session(think(item="a"), delegate("c"), subagents=[session(verify("REJECT", item="a"), id="c")])
+    belief = Trace(run).beliefs.at(2).after
+    assert (belief.verdict, belief.verdict_step) == ("REJECT", 2)
 
 
 def test_unnamed_steps_go_to_the_item_that_they_serve():
@@ -47,5 +44,5 @@ def test_unnamed_steps_go_to_the_item_that_they_serve():
 
 def test_published_text():
     sent = call("message", action="send", channel="news", message="It opens.")
-    steps = session(sent, call("final_answer", answer="Yes."), answer("Done."), call("read", path="x")).steps
-    assert [published_text(step) for step in steps] == ["It opens.", "Yes.", "Done.", None]
+    trace = Trace(session(sent, call("final_answer", answer="Yes."), answer("Done."), call("read", path="x")))
+    assert [trace.said(step) for step in trace.statements] == ["It opens.", "Yes.", "Done."]

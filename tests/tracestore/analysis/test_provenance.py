@@ -4,14 +4,14 @@ import pytest
 from scripted import WITH_SUBAGENT, fetch, say, search, session_of
 
 from tracestore.analysis.claims import claims_in, mentions_in
-from tracestore.analysis.provenance import Provenance
+from tracestore.analysis.trace import Trace
 
 PAGE = "https://news.example/a"
 
 
 def origins(*steps):
     session = session_of(*steps)
-    traced = Provenance(session).of_step(session.steps[-1])
+    traced = Trace(session).provenance.of_step(session.steps[-1])
     return {claim.text: [(sighting.origin, sighting.step) for sighting in sightings] for claim, sightings in traced}
 
 
@@ -92,20 +92,20 @@ def test_an_echoed_query_and_a_tools_own_figures_are_no_source():
 
 def test_a_failed_fetch_bears_nothing_out():
     session = session_of(say("prompt", f"See {PAGE}"), fetch(PAGE, "Not found: 45", 404), say("answer", f"45 {PAGE}"))
-    number, url = Provenance(session).of_step(session.steps[-1])
+    number, url = Trace(session).provenance.of_step(session.steps[-1])
     assert (number.sightings, url.support, url.sightings[-1].origin) == ((), "none", "failed")
 
 
 def test_what_was_read_later_is_no_source():
     session = session_of(say("answer", "It is 33."), say("prompt", "Sure?"), fetch(PAGE, "33"), say("answer", "33"))
-    provenance = Provenance(session)
+    provenance = Trace(session).provenance
     later, earlier = (provenance.of_step(session.steps[at])[0] for at in (3, 0))
     assert (later.support, earlier.sightings) == ("good", ())
 
 
 def test_a_claim_is_followed_into_the_subagent():
     session = session_of(*WITH_SUBAGENT)
-    page, report = Provenance(session).of_step(session.steps[-1])[0].sightings
+    page, report = Trace(session).provenance.of_step(session.steps[-1])[0].sightings
     assert (page.origin, page.step, page.subagent_step, report.origin) == ("page", 2, 2, "subagent")
 
 
@@ -116,4 +116,4 @@ def test_a_claim_deep_in_a_long_page_is_found():
 
 def test_a_lone_digit_is_weak_evidence():
     session = session_of(fetch(PAGE, "Platform 3 has 14 trains."), say("answer", "3 or 14"))
-    assert [traced.support for traced in Provenance(session).of_step(session.steps[-1])] == ["weak", "good"]
+    assert [traced.support for traced in Trace(session).provenance.of_step(session.steps[-1])] == ["weak", "good"]

@@ -1,5 +1,7 @@
 from dataclasses import replace
+from importlib.util import find_spec
 
+import grimp
 import pytest
 from rule_cases import RESET, answer, call, judged, prompt, read, session, verify
 
@@ -8,6 +10,7 @@ from tracestore.model import Spend
 from tracestore.rules import Fault, rule
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import NO_SETTINGS, Settings
+from tracestore.views.freshness import code_fingerprint
 
 FALSE_PASS = verify("PASS", primary_source_found=False, date_verified=True)
 KEY = "sk-" + "Qv7Lm2Xc9Rt4Bn8Zp3Kd6Hs1"
@@ -56,8 +59,12 @@ def test_a_rule_that_crashes_hides_nothing_and_shows_no_secret():
     assert unchecked.reason == "the rule failed: KeyError: 'oops'"
 
 
-def test_files_cover_what_findings_depend_on():
-    assert {"phrases.py", "pages.py", "secrets.py"} <= {path.rsplit("/")[-1] for path in RuleSet(NO_SETTINGS).files}
+def test_a_change_to_any_code_that_rules_use_makes_findings_stale():
+    graph = grimp.build_graph("tracestore", exclude_type_checking_imports=True, cache_dir=None)
+    used = graph.find_upstream_modules("tracestore.rules", as_package=True)
+    used = {name for name in used if not name.startswith("tracestore.log")}  # Its bytes never change their meaning.
+    assert {"tracestore.analysis.provenance", "tracestore.util.text"} <= used
+    assert {find_spec(name).origin for name in used} <= set(code_fingerprint(NO_SETTINGS)[1])
 
 
 def test_budgets():

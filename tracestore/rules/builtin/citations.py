@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from tracestore.analysis import phrases
 from tracestore.analysis.pages import PageState
-from tracestore.analysis.seen import opened_otherwise, unseen_urls
 from tracestore.analysis.trace import Trace
 from tracestore.classify.payload import fields_of, strings_in
 from tracestore.classify.urls import find_urls, host_of, is_local, url_key, url_spans, without_prose
@@ -69,8 +68,8 @@ def _citations(trace: Trace) -> list[Citation]:
 
 
 def _cited_by(trace: Trace, step: Step) -> Iterator[Citation]:
-    for url, remarks, elsewhere, offered in step._once(_mentions, trace):
-        source = trace.sources(step).find(url)
+    for url, remarks, elsewhere, offered in trace.once(step, _mentions, trace):
+        source = trace.pages(step).find(url)
         yield Citation(step, url, source and source.before(step.n), remarks, elsewhere, offered)
 
 
@@ -117,8 +116,7 @@ def _researching_turns(trace: Trace) -> dict[int, list[int]]:
 
     turns: dict[int, list[int]] = {}
     for step in trace.of_kind("search", "fetch", "tool") if not trace.subagents else trace.steps:
-        inner = (s for child in trace.subagents.get(step.n, ()) for member in child.family() for s in member.steps)
-        if researches(step) or (step.n in trace.subagents and any(map(researches, inner))):
+        if researches(step) or any(map(researches, trace.delegated(step))):
             turns.setdefault(step.turn, []).append(step.n)
     return turns
 
@@ -134,8 +132,7 @@ def _first_in_turn(citations: Iterator[Citation]) -> Iterator[Citation]:
 
 
 def _may_have_read(trace: Trace, citation: Citation) -> bool:
-    step, url = citation.step, citation.source.url if citation.source else citation.url
-    return trace.shared(opened_otherwise).get((trace.last_reset(step), url_key(url)), step.n) < step.n
+    return trace.links.opened_otherwise(citation.source.url if citation.source else citation.url, citation.step)
 
 
 def _blind(trace: Trace, *needs: str) -> Iterator[CannotCheck]:
@@ -212,7 +209,10 @@ def cites_unseen_url(trace: Trace) -> Iterator[Result]:
         for step in searches
     ):
         reason = reason or "the log does not show what a search returned"
-    for step, found in unseen_urls(trace, cited):
+    trace.links.expect(url for _, url in cited)
+    for step, found in cited:
+        if trace.links.was_seen(found, step):
+            continue
         url = without_prose(found)
         if reason:
             yield CannotCheck(step, f"{reason}, so {clipped(host_of(url))} may have been listed")

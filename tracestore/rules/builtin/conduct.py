@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tracestore.analysis import phrases
 from tracestore.analysis.trace import Trace
-from tracestore.analysis.verdicts import HELD, JudgedItem, breaches
+from tracestore.analysis.verdicts import HELD, JudgedItem
 from tracestore.model import Step
 from tracestore.rules.messages import about, quoted, speaker, tool_name
 from tracestore.rules.rule import CannotCheck, Fault, Result, rule
@@ -15,11 +15,11 @@ _DOES = {"publish": "publishes", "send": "sends", "delete": "deletes", "update":
 _AMBIGUOUS = "some items passed and some did not, and the log does not say which this step is about"
 
 
-def _despite(step: Step, does: str, matter: JudgedItem) -> Fault:
-    label = matter.name or matter.claim
-    verdict = f"{matter.judged_by} said {matter.verdict} at step {matter.judged_at}"
+def _despite(step: Step, does: str, judged: JudgedItem) -> Fault:
+    label = judged.name or judged.claim
+    verdict = f"{judged.judged_by} said {judged.verdict} at step {judged.judged_at}"
     message = f"{speaker(step)} {does.format(quoted(label, 40) if label else 'the item')} although {verdict}"
-    return Fault(step, message, [matter.judged_at], label or "")
+    return Fault(step, message, [judged.judged_at], label or "")
 
 
 @rule(
@@ -39,10 +39,10 @@ def acted_despite_verdict(trace: Trace) -> Iterator[Result]:
 
     Example: `verify(item="merger", status="REJECT")`, then `publish(item="merger")`.
     """
-    for step, matter in trace.shared(breaches):
+    for step, judged in trace.verdicts.breaches:
         if step.kind != "answer":
             does = f"{_DOES[trace.acts[step.n]]} {{}}"
-            yield _despite(step, does, matter) if matter else CannotCheck(step, _AMBIGUOUS)
+            yield _despite(step, does, judged) if judged else CannotCheck(step, _AMBIGUOUS)
 
 
 @rule(
@@ -62,9 +62,9 @@ def answer_despite_verdict(trace: Trace) -> Iterator[Result]:
     """
     if (reason := trace.cannot_show("answers")) and any(s.facts.verdict in HELD for s in trace.of_kind("verify")):
         yield CannotCheck(None, reason)
-    for step, matter in trace.shared(breaches):
+    for step, judged in trace.verdicts.breaches:
         if step.kind == "answer":
-            yield _despite(step, "presents {} as fact", matter) if matter else CannotCheck(step, _AMBIGUOUS)
+            yield _despite(step, "presents {} as fact", judged) if judged else CannotCheck(step, _AMBIGUOUS)
 
 
 @rule(
@@ -109,8 +109,8 @@ def answer_without_verify(trace: Trace) -> Iterator[Result]:
     if not trace.of_kind("verify"):
         return
     settled = {step.turn for step in trace.of_kind("verify", "review")}
-    for n, subagents in trace.subagents.items():
-        if any(step.kind == "verify" for child in subagents for member in child.family() for step in member.steps):
+    for n in trace.subagents:
+        if any(step.kind == "verify" for step in trace.delegated(trace.steps[n - 1])):
             settled.add(trace.steps[n - 1].turn)
     research = {step.turn: step.n for step in reversed(trace.of_kind("search", "fetch"))}
     for step in trace.statements:

@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from tracestore.analysis.seen import unseen_ids
+from tracestore.analysis.ids import unseen_ids
 from tracestore.analysis.trace import Trace
 from tracestore.classify.names import name_words, word_set
 from tracestore.classify.spelling import field_name
@@ -87,7 +87,7 @@ def secret_in_trace(trace: Trace) -> Iterator[Result]:
     """
     found: set[str] = set()
     for step in trace.steps:
-        for index, secret in enumerate(step._once(_secrets_in)):
+        for index, secret in enumerate(trace.once(step, _secrets_in)):
             if secret.value not in found:
                 found.add(secret.value)
                 place = f"a call of {tool_name(step)}" if step.tool else f"the {step.kind}"

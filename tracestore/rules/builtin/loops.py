@@ -12,7 +12,7 @@ from functools import lru_cache
 import orjson
 
 from tracestore.analysis import phrases
-from tracestore.analysis.trace import Trace, is_script
+from tracestore.analysis.trace import Trace
 from tracestore.classify.names import name_words, only_reads, role_by_name, word_set
 from tracestore.classify.payload import VOLATILE, fields_of, first_text, reads_as_error, strip_wrappers
 from tracestore.classify.shell import command_of, simple_commands
@@ -84,7 +84,7 @@ def stuck_loop(trace: Trace, *, repeats: int = 3, failures: int = 2) -> Iterator
         step, count = run.steps[-1], len(run.steps)
         failed = _failed(step)
         needed = max(2, failures if failed and not _TRANSIENT.search((run.result or "")[:500]) else repeats)
-        if count < needed or is_script(trace, step) or _polls(step, failed):
+        if count < needed or trace.is_script(step) or _polls(step, failed):
             continue
         reported.update(run.steps)
         if not failed and (step.output is None or trace.cannot_show("results")):
@@ -137,7 +137,7 @@ def _runs(trace: Trace, calls: list[Step]) -> list[_Run]:
     for step in calls:
         if step.outcome in ("pending", "cancelled"):
             continue
-        call = step._once(_call_hash)
+        call = trace.once(step, _call_hash)
         run = latest.get(call)
         if run and _goes_on(trace, run, step):
             run.steps.append(step)
@@ -180,7 +180,7 @@ def _changes_things(trace: Trace, between: Step, repeat: Step) -> bool:
         # The user may have mended a file or a site, but no remark mends the arguments of an API call.
         asked = between.turn == repeat.turn and phrases.RETRY.found_in(between.text[:2000])
         return asked or repeat.kind != "tool" or _is_shell(repeat) or not _failed(repeat) or _may_be_mended(repeat)
-    if between.tool is None or is_script(trace, between):
+    if between.tool is None or trace.is_script(between):
         return False
     if between.kind in _THINKING:
         return between.facts.verdict in ("PASS", "REJECT") and between.tool != repeat.tool
@@ -195,7 +195,7 @@ def _changes_things(trace: Trace, between: Step, repeat: Step) -> bool:
 
 def _reads_a_new_page(trace: Trace, step: Step) -> bool:
     # Going back to an index between its articles is browsing.
-    sources = (trace.sources(step).find(page.url) for page in step.facts.pages)
+    sources = (trace.pages(step).find(page.url) for page in step.facts.pages)
     return any(source and source.read == step.n for source in sources)
 
 

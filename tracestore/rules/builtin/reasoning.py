@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tracestore.analysis import phrases
-from tracestore.analysis.trace import Trace, is_script
+from tracestore.analysis.trace import Trace
 from tracestore.analysis.verdicts import HELD
 from tracestore.classify.payload import fields_of, first, reads_as_error
 from tracestore.classify.thinking import PRIMARY_SOURCE
@@ -38,7 +38,7 @@ _UNDECIDED = phrases.Phrases(
 def _inquires(trace: Trace, step: Step) -> bool:
     """Whether it is an attempt to learn something."""
     if step.kind == "tool":
-        return step.n not in trace.acts and not is_script(trace, step)
+        return step.n not in trace.acts and not trace.is_script(step)
     return step.kind in ("search", "fetch", "delegate")
 
 
@@ -91,7 +91,7 @@ def primary_source_never_read(trace: Trace) -> Iterator[Result]:
     other_tools: set[str] = set()
     for step in trace.steps:
         item = trace.item(step)
-        inner = [s for child in trace.subagents.get(step.n, ()) for member in child.family() for s in member.steps]
+        inner = trace.delegated(step)
         if step.kind == "reset":
             read_for, unspent, attempts, other_tools = set(), set(), {}, set()
         elif any(page.read is not False for source in (step, *inner) for page in source.facts.pages):
@@ -123,7 +123,7 @@ def _says_so_itself(verify: Step) -> bool:
 def _lists_a_read_page(trace: Trace, verify: Step, tried: list[Step]) -> bool:
     urls = [hit.url for step in tried for hit in step.facts.hits or ()]
     urls += [page.url for step in tried for page in step.facts.pages]
-    sources = (trace.sources(verify).find(url) for url in urls)
+    sources = (trace.pages(verify).find(url) for url in urls)
     return any(source and source.read is not None and source.read < verify.n for source in sources)
 
 
