@@ -86,6 +86,9 @@ class Facts:
     unsupported: tuple[str, ...] | None = None
     importance: str | None = None
     decision: str | None = None
+    primary_source_url: str | None = None
+    event_date: str | None = None  # As the agent wrote it, like `published_date`.
+    published_date: str | None = None
 
 
 class Body(NamedTuple):

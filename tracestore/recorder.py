@@ -175,6 +175,9 @@ class Recorder:
         confidence: float | None = None,
         importance: str | None = None,
         decision: Literal["adopt", "reject"] | None = None,
+        primary_source_url: str | None = None,
+        event_date: str | None = None,
+        published_date: str | None = None,
         item: str | None = None,
     ) -> None:
         """The fields are those of the `verify` tool."""
@@ -188,6 +191,9 @@ class Recorder:
             confidence=confidence,
             importance=importance,
             decision=decision,
+            primary_source_url=primary_source_url,
+            event_date=event_date,
+            published_date=published_date,
         )
         self._step("verify", item, input=fields)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tracestore.classify.payload import Fields, fields_of, first, first_text, reads_as_error, strings_in, strip_wrappers
 from tracestore.classify.spelling import as_bool, as_confidence, as_verdict
+from tracestore.classify.urls import find_urls
 from tracestore.log.actions import Action
 from tracestore.model import Facts
 from tracestore.sdk.values import as_text, parse_json
@@ -84,6 +85,11 @@ def verify_facts(action: Action, arguments: Fields) -> Facts:
         reason=first_text(fields, "reason"),
         importance=first_text(fields, "importance"),
         decision=first_text(fields, "decision"),
+        primary_source_url=next(
+            iter(find_urls(first_text(fields, "primary_source_url", "primary_source") or "")), None
+        ),
+        event_date=first_text(fields, "event_date"),
+        published_date=first_text(fields, "published_date", "publication_date"),
     )
 
 

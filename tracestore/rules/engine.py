@@ -10,12 +10,14 @@ from types import ModuleType
 
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
-from tracestore.model import PARTLY_READ, Finding, Session, Unchecked
+from tracestore.model import PARTLY_READ, Finding, Session, Severity, Unchecked
 from tracestore.rules.configure import configure
 from tracestore.rules.rule import CannotCheck, Fault, Rule
 from tracestore.secrets import mask
 from tracestore.settings import Settings
 from tracestore.util.text import one_line, printable
+
+_MILDER: dict[Severity, Severity] = {"error": "warning", "warning": "note", "note": "note"}
 
 
 class RuleSet:
@@ -95,7 +97,7 @@ def _finding(rule: Rule, fault: Fault) -> Finding:
     step = fault.step
     return Finding(
         rule=rule.id,
-        severity=rule.severity,
+        severity=_MILDER[rule.severity] if fault.lowered else rule.severity,
         session=step.session,
         step=step.n,
         message=printable(mask(fault.message)),

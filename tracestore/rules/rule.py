@@ -20,6 +20,7 @@ class Fault(NamedTuple):
     evidence: Iterable[int | None] = ()  # Numbers of the other steps that prove it. None is skipped.
     subject: str = ""  # Tells apart one rule's faults on one step.
     stage: str | None = None  # Where it differs from the rule's.
+    lowered: bool = False  # One level milder than the rule, whatever severity the user gave that.
 
 
 class CannotCheck(NamedTuple):

@@ -80,6 +80,7 @@ class Rules(Table):
 
     side_effects: Names = ()
     no_side_effects: Names = ()
+    secondary_hosts: Names = ()
 
 
 class _RuleTable(Table):
