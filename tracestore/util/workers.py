@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import os
-import pickle
-import select
 import signal
-import struct
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from typing import Generic, TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from tracestore.errors import TracestoreError
 
 T = TypeVar("T")
 R = TypeVar("R")
-_NUMBER = struct.Struct("q")
+_task: Callable[[int], Any]  # In a worker. It is inherited through the fork, since a store cannot be pickled.
+_between_tasks = threading.Lock()
 
 
 def available_jobs() -> int:
@@ -47,99 +46,56 @@ def spread(
     if jobs < 2 or (len(groups) < 3 and not is_heavy):
         yield from map(work, groups)
         return
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    def task(number: int) -> R:
+        return work(groups[number])
+
     before_fork()
-    with closing(_Pool(work, groups, min(jobs, len(groups)))) as pool:
-        yield from map(pool.result, range(len(groups)))
-
-
-class _Pool(Generic[T, R]):
-    """On bare forks and pipes, since importing and starting `concurrent.futures` took a sixth of a search."""
-
-    def __init__(self, work: Callable[[T], R], groups: Sequence[T], size: int) -> None:
-        self._results: dict[int, tuple[R, Exception | None]] = {}
-        self._children: list[int] = []
-        self._outputs: list[int] = []
-        self._ticket = os.pipe()  # Holds the number of the next group to do.
-        self._lifeline = os.pipe()  # Only the parent can write to it, so it ends when the parent does.
-        os.write(self._ticket[1], _NUMBER.pack(0))
-        # Ctrl-C reaches the whole process group, and is for the parent to answer.
+    stop, stopper = os.pipe()
+    pool = ProcessPoolExecutor(min(jobs, len(groups)), get_context("fork"), _start_worker, (task, stop, stopper))
+    try:
+        # Ctrl-C reaches the whole process group, and is for the parent to answer. Workers inherit the mask.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            for _ in range(size):
-                self._fork(work, groups)
+            waiting = deque(pool.submit(_do, number) for number in range(len(groups)))
         finally:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        while waiting:
+            yield waiting.popleft().result()
+        pool.shutdown()
+    except BrokenProcessPool:
+        raise TracestoreError(
+            "a worker process was killed, perhaps for lack of memory; the store is whole", "run the command again"
+        ) from None
+    finally:
+        os.close(stopper)
+        pool.shutdown()
+        os.close(stop)
 
-    def result(self, number: int) -> R:
-        while number not in self._results:
-            for output in select.select(self._outputs, [], [])[0]:
-                if size := _NUMBER.unpack(_read(output, _NUMBER.size))[0]:
-                    self._results.update(pickle.loads(_read(output, size)))
-                else:
-                    self._outputs.remove(output)
-                    os.close(output)
-        result, error = self._results.pop(number)
-        if error:
-            raise error
-        return result
 
-    def close(self) -> None:
-        """Every commit is atomic, so a worker may be killed at any moment."""
-        for child in self._children:
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
-        for descriptor in (*self._outputs, *self._ticket, *self._lifeline):
-            os.close(descriptor)
+def _start_worker(task: Callable[[int], Any], stop: int, stopper: int) -> None:
+    """The worker ends when the parent closes `stopper`, or dies. Every commit is atomic, so any moment will do."""
 
-    def _fork(self, work: Callable[[T], R], groups: Sequence[T]) -> None:
-        output, sink = os.pipe()
-        if child := os.fork():
-            os.close(sink)
-            self._children.append(child)
-            self._outputs.append(output)
-            return
-        try:
-            os.close(self._lifeline[1])
-            threading.Thread(target=self._end_with_parent, daemon=True).start()
-            with open(sink, "wb") as results:
-                while (number := self._take_ticket()) < len(groups):
-                    answer = _answer(number, work, groups[number])
-                    results.write(_NUMBER.pack(len(answer)) + answer)
-                    results.flush()
-                results.write(_NUMBER.pack(0))
-        finally:
-            os._exit(0)
-
-    def _take_ticket(self) -> int:
-        number: int = _NUMBER.unpack(os.read(self._ticket[0], _NUMBER.size))[0]
-        os.write(self._ticket[1], _NUMBER.pack(number + 1))
-        return number
-
-    def _end_with_parent(self) -> None:
-        os.read(self._lifeline[0], 1)
+    def end_with_parent() -> None:
+        os.read(stop, 1)
+        _between_tasks.acquire(timeout=1)  # The pool would wait for ever for the rest of a half-sent result.
         os._exit(1)
 
+    global _task
+    _task = task
+    _between_tasks.acquire()
+    os.close(stopper)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
-def _answer(number: int, work: Callable[[T], R], group: T) -> bytes:
+
+def _do(number: int) -> Any:
+    _between_tasks.release()
     try:
-        return pickle.dumps({number: (work(group), None)})
-    except Exception as error:
-        from traceback import format_exc
-
-        plain = error if isinstance(error, (TracestoreError, OSError)) else RuntimeError(repr(error))
-        plain.add_note(format_exc())
-        return pickle.dumps({number: (None, plain)})
-
-
-def _read(descriptor: int, size: int) -> bytes:
-    data = bytearray()
-    while len(data) < size:
-        if not (more := os.read(descriptor, size - len(data))):
-            raise TracestoreError(
-                "a worker process was killed, perhaps for lack of memory; the store is whole", "run the command again"
-            )
-        data += more
-    return bytes(data)
+        return _task(number)
+    finally:
+        _between_tasks.acquire()
 
 
 @contextmanager
