@@ -10,10 +10,8 @@ from tracestore.adapters.decision_log.fields import Fields, embedded, is_blank, 
 from tracestore.adapters.decision_log.items import ItemWriter, is_an_item
 from tracestore.adapters.decision_log.reading import first_records, loose_records
 from tracestore.adapters.native_lines import USAGE_KEYS, LineWriter, as_id
-from tracestore.classify.spelling import field_name
-from tracestore.errors import TracestoreError
-from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript
-from tracestore.sdk.values import as_text
+from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, TracestoreError, Transcript, as_text
+from tracestore.sdk.by_hand import field_name
 
 
 def value_at(value: Any, path: str) -> Any:

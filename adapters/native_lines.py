@@ -4,17 +4,25 @@ from __future__ import annotations
 
 from typing import Any, get_args
 
-from tracestore.classify.spelling import field_name
-from tracestore.errors import nearest_name
-from tracestore.model import KINDS, BlindSpot, Outcome
-from tracestore.sdk import Action, SessionDraft, Transcript, Usage, parse_json, timestamp
-from tracestore.sdk.values import as_text
+from tracestore.sdk import (
+    Action,
+    BlindSpot,
+    Kind,
+    Outcome,
+    SessionDraft,
+    Transcript,
+    Usage,
+    as_text,
+    parse_json,
+    timestamp,
+)
+from tracestore.sdk.by_hand import field_name, nearest_name
 
 Line = dict[str, Any]
 
 VERSION = 1
 CALL_KINDS = frozenset(("plan", "search", "fetch", "think", "verify", "review", "tool", "delegate"))
-LINE_KINDS = frozenset((*KINDS, "session", "usage"))
+LINE_KINDS = frozenset((*get_args(Kind), "session", "usage"))
 OUTCOMES = get_args(Outcome)
 TOKEN_KEYS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 USAGE_KEYS = (*TOKEN_KEYS, "model", "cost")

@@ -26,7 +26,7 @@ def signature(function):
 
 def describe(name, value):
     if not inspect.isclass(value):
-        yield name + signature(value)
+        yield name + (signature(value) if inspect.isfunction(inspect.unwrap(value)) else "")
         return
     yield name + ("" if value in HANDED_OUT or issubclass(value, Exception) else signature(value))
     for member, inner in sorted(vars(value).items()):
@@ -38,7 +38,10 @@ def command_named(name):
     return cli.get_command(click.Context(cli), name)
 
 
-@pytest.mark.parametrize("module", ["tracestore", "tracestore.replay.playback", "tracestore.rules", "tracestore.sdk"])
+@pytest.mark.parametrize(
+    "module",
+    ["tracestore", "tracestore.replay.playback", "tracestore.rules", "tracestore.sdk", "tracestore.sdk.by_hand"],
+)
 def test_the_python_api(module, snapshot):
     loaded = import_module(module)
     assert "\n".join(line for name in loaded.__all__ for line in describe(name, getattr(loaded, name))) == snapshot

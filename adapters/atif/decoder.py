@@ -12,9 +12,7 @@ from tracestore.adapters.atif.documents import Document, Fields, Index, document
 from tracestore.adapters.atif.steps import StepWriter, usage_of
 from tracestore.adapters.dialects import text_of
 from tracestore.adapters.dialects.labels import file_stem, path_parts, scalar_tags
-from tracestore.ingest.formats import SHAPE_ERRORS
-from tracestore.model import PARENT_TAG
-from tracestore.sdk import Decoder, Record, SessionDraft, Transcript, UnreadableLog
+from tracestore.sdk import PARENT_TAG, SHAPE_ERRORS, Decoder, Record, SessionDraft, Transcript, UnreadableLog
 
 
 class AtifDecoder(Decoder):

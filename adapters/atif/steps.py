@@ -7,9 +7,7 @@ from typing import Any
 
 from tracestore.adapters.atif.documents import Fields, fields, objects, results_of
 from tracestore.adapters.dialects import Conversation, parse_arguments, text_of
-from tracestore.log.actions import ActionKind
-from tracestore.model import Kind
-from tracestore.sdk import Action, SessionDraft, Usage
+from tracestore.sdk import Action, ActionKind, Kind, SessionDraft, Usage
 
 _HARNESS_TEXT = re.compile(r"\s*(<(local-command-|command-(name|message)|system-reminder|bash-)|\[Request interrupted)")
 _COMPACTION_TEXT = re.compile(r"Performed context summarization|\[CONTEXT (COMPACTION|SUMMARY)")

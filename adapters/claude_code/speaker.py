@@ -7,8 +7,7 @@ from typing import Any
 
 from tracestore.adapters.dialects.anthropic import CALLS, is_result, result_of
 from tracestore.adapters.dialects.content import text_of
-from tracestore.model import Outcome
-from tracestore.sdk import Action, SessionDraft, Transcript, Usage, timestamp
+from tracestore.sdk import Action, Outcome, SessionDraft, Transcript, Usage, timestamp
 
 _COMMAND = ("<command-name>", "<command-message>")
 _NOT_TYPED = (

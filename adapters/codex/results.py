@@ -7,8 +7,7 @@ from typing import Any
 
 from tracestore.adapters.dialects.anthropic import Result
 from tracestore.adapters.dialects.content import text_of
-from tracestore.model import Kind, Outcome
-from tracestore.sdk import Action, parse_json
+from tracestore.sdk import Action, Kind, Outcome, parse_json
 
 _HEADER = re.compile(
     r"((?:(?:Chunk ID|Wall time|Exit code|Process|Script|Original token count|Total output lines)\b.*\n)+)Output:\n*"

@@ -11,8 +11,7 @@ from tracestore.adapters.codex.results import item_action, read_output
 from tracestore.adapters.dialects.chat import text_kind
 from tracestore.adapters.dialects.content import citations_in, text_of
 from tracestore.adapters.dialects.responses import call_of, hosted_call, reasoning_of
-from tracestore.log.actions import ActionKind
-from tracestore.sdk import Action, Transcript, parse_json, timestamp
+from tracestore.sdk import Action, ActionKind, Transcript, parse_json, timestamp
 
 _NOT_STEPS = frozenset({"world_state", "additional_tools", "ghost_snapshot", "compaction", "compaction_summary"})
 _HOSTED = ("web_search_call", "image_generation_call")

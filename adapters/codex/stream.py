@@ -8,8 +8,7 @@ from typing import Any
 from tracestore.adapters.codex.results import item_action
 from tracestore.adapters.dialects.chat import text_kind
 from tracestore.adapters.dialects.usage import openai_usage
-from tracestore.log.actions import ActionKind
-from tracestore.sdk import Action, SessionDraft, Transcript
+from tracestore.sdk import Action, ActionKind, SessionDraft, Transcript
 
 _OLD_TOOLS = {
     "exec_command": "shell",

@@ -11,8 +11,8 @@ from tracestore.adapters.decision_log.items import ItemWriter, is_an_item, sums_
 from tracestore.adapters.decision_log.nesting import is_grouped, regrouped
 from tracestore.adapters.decision_log.reading import first_records, loose_records
 from tracestore.adapters.native_lines import LineWriter
-from tracestore.classify.names import role_by_name
 from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript
+from tracestore.sdk.by_hand import role_by_name
 
 # The session of a log that names none.
 ONLY_SESSION = "run"

@@ -9,9 +9,8 @@ from typing import Any
 
 from tracestore.adapters.decision_log.fields import Fields, by_spelling, embedded, is_blank, name_of, respelled
 from tracestore.adapters.native_lines import CALL_KINDS, LINE_KINDS, OUTCOMES, USAGE_KEYS, Line, LineWriter, as_id
-from tracestore.classify.spelling import as_bool, field_name
-from tracestore.sdk import SessionDraft, Transcript, timestamp
-from tracestore.sdk.values import as_text
+from tracestore.sdk import SessionDraft, Transcript, as_text, timestamp
+from tracestore.sdk.by_hand import as_bool, field_name
 
 # The keys that may play each role, likeliest first.
 ROLES = {

@@ -7,8 +7,8 @@ import unicodedata
 from functools import lru_cache
 from typing import Any
 
-from tracestore.classify.spelling import as_bool, as_confidence, field_name
 from tracestore.sdk import Transcript, parse_json
+from tracestore.sdk.by_hand import as_bool, as_confidence, field_name
 
 Fields = dict[str, Any]
 

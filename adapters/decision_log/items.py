@@ -18,10 +18,8 @@ from tracestore.adapters.decision_log.fields import (
 )
 from tracestore.adapters.decision_log.nesting import lifted
 from tracestore.adapters.native_lines import USAGE_KEYS, LineWriter, as_id
-from tracestore.classify.spelling import as_bool, as_confidence, as_verdict
-from tracestore.model import BlindSpot
-from tracestore.sdk import SessionDraft, Transcript
-from tracestore.sdk.values import as_text
+from tracestore.sdk import BlindSpot, SessionDraft, Transcript, as_text
+from tracestore.sdk.by_hand import as_bool, as_confidence, as_verdict
 
 _ID_KEYS = ("id", *ROLES["item"], *ROLES["session"])
 _THINK_FIELDS = ("reason", "thought", "current_assessment", "recommended_next_action", *THINK_LISTS)

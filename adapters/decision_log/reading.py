@@ -9,9 +9,9 @@ from itertools import islice
 
 from tracestore.adapters.decision_log.fields import Fields
 from tracestore.sdk import Content, Record, Sample, json_records, parse_json
-from tracestore.sdk.adapter import SAMPLE_RECORDS
-from tracestore.sdk.tables import find_header, first_rows, table_records
+from tracestore.sdk.by_hand import table_in
 
+_RECORDS_TO_TRY = 200
 _LONGEST_MENDED = 1 << 20
 _TOKEN = re.compile(
     r'"(?:[^"\\]|\\.?)*+"?'
@@ -24,20 +24,16 @@ _QUOTE_OR_ESCAPE = re.compile(r'\\x[0-9a-f]{2}|\\.|"')
 
 def loose_records(content: Content, expected: Callable[[str], bool]) -> Iterator[Record]:
     """`expected` says which column names make a row the header of a table."""
-    header = find_header(content, expected)
-    if header is not None and any(map(expected, header.names)):
-        return table_records(content, header)
-    return mended(json_records(content))
+    return table_in(content, expected) or mended(json_records(content))
 
 
 def first_records(sample: Sample, expected: Callable[[str], bool]) -> list[Fields]:
-    header = find_header(sample.content, expected)
-    if header is not None and any(map(expected, header.names)):
-        return list(first_rows(sample.content, header))
+    start = sample.content.start()
+    if rows := table_in(Content(start), expected):
+        return [row.value for row in islice(rows, _RECORDS_TO_TRY) if row.value]
     if objects := list(sample.objects()):
         return objects
-    start = sample.content.start()
-    records = islice(mended(json_records(Content(start))), SAMPLE_RECORDS) if b"{" in start else ()
+    records = islice(mended(json_records(Content(start))), _RECORDS_TO_TRY) if b"{" in start else ()
     return [record.value for record in records if isinstance(record.value, dict)]
 
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from tracestore.adapters.dialects.content import citations_in, parse_arguments, text_of, unknown_parts
 from tracestore.adapters.dialects.conversation import Conversation
-from tracestore.log.actions import ActionKind
-from tracestore.model import Outcome
+from tracestore.sdk import ActionKind, Outcome
 
 CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
 _REASONING = frozenset({"thinking", "redacted_thinking"})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tracestore.adapters.dialects.anthropic import add_blocks
 from tracestore.adapters.dialects.content import citations_in, parse_arguments, text_of
 from tracestore.adapters.dialects.conversation import Conversation
-from tracestore.log.actions import ActionKind
+from tracestore.sdk import ActionKind
 
 _KIND_OF_ROLE: dict[str, ActionKind] = {
     "user": "prompt",

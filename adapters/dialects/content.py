@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tracestore.sdk import parse_json
-from tracestore.sdk.values import as_text
+from tracestore.sdk import as_text, parse_json
 
 # Media is named and not copied: it is base64, and the evidence has it.
 _MEDIA = {

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tracestore.log.actions import ActionKind
-from tracestore.model import Kind, Outcome
-from tracestore.sdk import Action, SessionDraft
+from tracestore.sdk import Action, ActionKind, Kind, Outcome, SessionDraft
 
 
 class Conversation:

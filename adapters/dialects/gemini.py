@@ -7,9 +7,7 @@ from typing import Any
 
 from tracestore.adapters.dialects.content import parse_arguments, text_of
 from tracestore.adapters.dialects.conversation import Conversation
-from tracestore.log.actions import ActionKind
-from tracestore.model import Outcome
-from tracestore.sdk import Usage
+from tracestore.sdk import ActionKind, Outcome, Usage
 
 _WORDS = frozenset({"text", "inlineData", "fileData"})
 # These describe a part's content and are none themselves.
@@ -105,7 +103,7 @@ def _add_step(conversation: Conversation, kind: str, body: Any) -> None:
         ran = body.get("outcome") in (None, "OUTCOME_OK")
         conversation.result(_CODE_TOOL, body.get("output"), "ok" if ran else "error")
     else:
-        conversation.session._out.unknown(kind)
+        conversation.session.leave_unread(f"a `{kind}` part")
 
 
 def gemini_usage(metadata: dict[str, Any], model: str | None = None) -> Usage:
@@ -115,8 +113,7 @@ def gemini_usage(metadata: dict[str, Any], model: str | None = None) -> Usage:
     if given is not None:
         given += counts.get("toolUsePromptTokenCount", 0)
     # Gemini counts thoughts apart. Other models' counts, put into this shape, include them, as the total then shows.
-    if (thoughts := counts.get("thoughtsTokenCount")) and counts.get("totalTokenCount") != (given or 0) + (
-        written or 0
-    ):
+    thoughts = counts.get("thoughtsTokenCount")
+    if thoughts and counts.get("totalTokenCount") != (given or 0) + (written or 0):
         written = (written or 0) + thoughts
     return Usage(given, written, counts.get("cachedContentTokenCount"), model=model)

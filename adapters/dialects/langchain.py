@@ -9,9 +9,7 @@ from tracestore.adapters.dialects import anthropic, chat, responses
 from tracestore.adapters.dialects.content import parse_arguments, text_of
 from tracestore.adapters.dialects.conversation import Conversation
 from tracestore.adapters.dialects.usage import anthropic_usage, openai_usage
-from tracestore.log.actions import ActionKind
-from tracestore.model import Outcome
-from tracestore.sdk import Usage
+from tracestore.sdk import ActionKind, Outcome, Usage
 
 Message = dict[str, Any]
 

@@ -7,8 +7,7 @@ from typing import Any
 from tracestore.adapters.dialects.chat import Call, add_message
 from tracestore.adapters.dialects.content import parse_arguments, text_of
 from tracestore.adapters.dialects.conversation import Conversation
-from tracestore.model import Kind, Outcome
-from tracestore.sdk import Action
+from tracestore.sdk import Action, Kind, Outcome
 
 # The application runs these and sends an output item. The provider runs every other `*_call` itself.
 _ANSWERED_LATER = frozenset(

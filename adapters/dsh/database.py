@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
-from tracestore.adapters.sqlite_rows import blob_lines, rows
-from tracestore.sdk import UnreadableLog, parse_json
+from tracestore.adapters.sqlite_rows import rows
+from tracestore.sdk import UnreadableLog, blob_lines, parse_json
 
 APPLICATION_ID = 1146308688
 _SCHEMAS = (15, 17)

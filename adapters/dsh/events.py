@@ -9,8 +9,7 @@ from typing import Any
 
 from tracestore.adapters.dialects import text_of
 from tracestore.adapters.dsh.calls import Calls
-from tracestore.log.actions import ActionKind
-from tracestore.sdk import SessionDraft, Transcript, Usage
+from tracestore.sdk import ActionKind, SessionDraft, Transcript, Usage
 
 # dsh's own families of events. What is not handled below repeats a step or only keeps the books.
 _FAMILIES = frozenset(

@@ -9,9 +9,7 @@ from typing import Any
 
 from tracestore.adapters.dialects.content import text_of
 from tracestore.adapters.dialects.gemini import parts_of, response_to, words_of
-from tracestore.log.actions import ActionKind
-from tracestore.model import Outcome
-from tracestore.sdk import Action, Transcript, Usage, timestamp
+from tracestore.sdk import Action, ActionKind, Outcome, Transcript, Usage, timestamp
 
 OUTCOMES: dict[str, Outcome] = {"success": "ok", "error": "error", "cancelled": "cancelled"}
 _NOTICES: dict[str, ActionKind] = {"info": "context", "warning": "context", "error": "error"}

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tracestore.adapters.gemini_cli.chat import OUTCOMES
-from tracestore.log.actions import ActionKind
-from tracestore.sdk import Transcript, Usage
+from tracestore.sdk import ActionKind, Transcript, Usage
 
 
 class StreamReader:

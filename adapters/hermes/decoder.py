@@ -7,8 +7,7 @@ from pathlib import PurePath
 
 from tracestore.adapters.hermes.lineage import Row, copies_parent, setting
 from tracestore.adapters.hermes.messages import Messages
-from tracestore.sdk import Decoder, Record, SessionDraft, Transcript, Usage
-from tracestore.sdk.values import as_text
+from tracestore.sdk import Decoder, Record, SessionDraft, Transcript, Usage, as_text
 
 # The field by which a captured database row names its table.
 TABLE = "hermes_table"

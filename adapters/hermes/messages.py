@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
 from datetime import datetime
@@ -11,9 +12,7 @@ from typing import Any
 from tracestore.adapters.dialects import text_of
 from tracestore.adapters.dialects.chat import calls_in, reasoning_in, text_kind
 from tracestore.adapters.hermes.lineage import Row
-from tracestore.log.actions import ActionKind
-from tracestore.sdk import Action, SessionDraft, Transcript, parse_json, timestamp
-from tracestore.sdk.values import LENIENT
+from tracestore.sdk import Action, ActionKind, SessionDraft, Transcript, parse_json, timestamp
 
 # A summary is a message of its own, or is merged into a copied one, before or after its text.
 _SUMMARY = re.compile(
@@ -153,7 +152,7 @@ def _marks_failure(text: str) -> bool:
         return False
     try:
         # A wrapper or a hint may stand around the JSON.
-        result: dict[str, Any] = LENIENT.raw_decode(text, text.index("{"))[0]
+        result: dict[str, Any] = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
     except (ValueError, RecursionError):
         return False
     return bool(result.get("error") or result.get("success") is False or result.get("exit_code"))

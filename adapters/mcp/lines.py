@@ -10,9 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tracestore.sdk import Content, Record, json_records, parse_json
-from tracestore.sdk.records import TORN
-from tracestore.util.content import decode_line
+from tracestore.sdk import TORN, Content, Record, decode_line, json_records, parse_json
 
 # What may stand before a message: terminal codes left by a print without a newline, an event stream's field, an arrow.
 _LEAD = re.compile(r"(?:[\s\ufeff]|\x1b\[[0-?]*[ -/]*[@-~]|\x1b[78])*(?:(?:data:|[-<>=→←]{1,3})\s*)?")

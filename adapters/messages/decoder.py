@@ -12,8 +12,7 @@ from tracestore.adapters.dialects.labels import file_stem
 from tracestore.adapters.messages.shapes import fingerprints, unpack
 from tracestore.adapters.messages.shell_agent import is_shell_run, run_tags
 from tracestore.adapters.messages.thread import Thread
-from tracestore.ingest.formats import SHAPE_ERRORS
-from tracestore.sdk import Decoder, Record, Transcript
+from tracestore.sdk import SHAPE_ERRORS, Decoder, Record, Transcript
 
 _SESSION_FIELDS = ("session_id", "conversation_id", "thread_id")
 _NAMING_TAGS = (*_SESSION_FIELDS, "instance_id", "run_id")

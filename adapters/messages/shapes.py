@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from tracestore.adapters.dialects.labels import scalar_tags
-from tracestore.ingest.formats import SHAPE_ERRORS
+from tracestore.sdk import SHAPE_ERRORS
 
 Item = dict[str, Any]
 

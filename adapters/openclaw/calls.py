@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from tracestore.adapters.dialects import parse_arguments, text_of
-from tracestore.model import Outcome
-from tracestore.sdk import Action, SessionDraft, parse_json, timestamp
+from tracestore.sdk import Action, Outcome, SessionDraft, parse_json, timestamp
 
 # These look up tools, not the web.
 _CATALOG_TOOLS = ("tool_search", "tool_describe")

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from tracestore.adapters.sqlite_rows import blob_lines, columns, rows
+from tracestore.adapters.sqlite_rows import columns, rows
+from tracestore.sdk import blob_lines
 
 # The record that follows a session's entries, with what the other tables say of it.
 DESCRIPTION = "session_window"

@@ -10,8 +10,7 @@ from typing import Any
 from tracestore.adapters.dialects import text_of
 from tracestore.adapters.openclaw.branches import Branches
 from tracestore.adapters.openclaw.calls import Calls
-from tracestore.log.actions import ActionKind
-from tracestore.sdk import SessionDraft, Transcript, Usage, parse_json
+from tracestore.sdk import ActionKind, SessionDraft, Transcript, Usage, parse_json
 
 _BOOKKEEPING = frozenset({"model_change", "thinking_level_change", "custom", "label", "leaf"})
 _TEXT_ENTRIES: dict[str, tuple[ActionKind, str]] = {

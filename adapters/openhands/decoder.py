@@ -12,8 +12,7 @@ from tracestore.adapters.dialects.labels import file_stem, scalar_tags
 from tracestore.adapters.openhands.layout import Event, event_number, events_in, folder_of, is_state, parent_folder
 from tracestore.adapters.openhands.v0 import V0Writer
 from tracestore.adapters.openhands.v1 import V1Writer, abandoned
-from tracestore.ingest.formats import SHAPE_ERRORS
-from tracestore.sdk import Decoder, Record, SessionDraft, Transcript
+from tracestore.sdk import SHAPE_ERRORS, Decoder, Record, SessionDraft, Transcript
 
 
 @dataclass

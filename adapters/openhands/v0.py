@@ -7,8 +7,7 @@ from typing import Any
 from tracestore.adapters.dialects import openai_usage, text_of
 from tracestore.adapters.dialects.chat import calls_in, reasoning_in
 from tracestore.adapters.openhands.layout import Event
-from tracestore.log.actions import ActionKind
-from tracestore.sdk import Action, SessionDraft, Usage, timestamp
+from tracestore.sdk import Action, ActionKind, SessionDraft, Usage, timestamp
 
 _NO_STEP = ("null", "change_agent_state", "agent_state_changed", "condensation_request")
 _RECALLED = ("repo_instructions", "additional_agent_instructions", "conversation_instructions")

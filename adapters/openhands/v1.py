@@ -8,9 +8,7 @@ from typing import Any
 from tracestore.adapters.dialects import parse_arguments, text_of
 from tracestore.adapters.dialects.responses import reasoning_of
 from tracestore.adapters.openhands.layout import Event
-from tracestore.log.actions import ActionKind
-from tracestore.model import Kind, Outcome
-from tracestore.sdk import Action, SessionDraft, Transcript, Usage
+from tracestore.sdk import Action, ActionKind, Kind, Outcome, SessionDraft, Transcript, Usage
 
 _NO_STEP = ("PauseEvent", "CondensationRequest", "CondensationSummaryEvent", "TokenEvent", "LLMCompletionLogEvent")
 _DETAILS = ("exit_code", "url", "status_code")

@@ -11,8 +11,7 @@ from tracestore.adapters.otlp.requests import Json, only_item, plain_attributes,
 from tracestore.adapters.otlp.spans import conversation_of, response_id_of, role_of
 from tracestore.adapters.otlp.threads import is_unique, process_of
 from tracestore.adapters.otlp.wire import Unfinished, protobuf_signal
-from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript, json_records
-from tracestore.sdk.records import TORN
+from tracestore.sdk import TORN, Adapter, Content, Decoder, Record, Sample, Transcript, json_records
 
 __all__ = ["Otlp", "split_request", "trace_id"]
 

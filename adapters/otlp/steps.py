@@ -9,8 +9,7 @@ from typing import Any
 from tracestore.adapters.otlp.messages import Part, TextKind
 from tracestore.adapters.otlp.spans import Span
 from tracestore.adapters.otlp.threads import Node, Thread
-from tracestore.model import PARENT_TAG
-from tracestore.sdk import Action, Transcript, parse_json, timestamp
+from tracestore.sdk import PARENT_TAG, Action, Transcript, parse_json, timestamp
 
 # smolagents and pydantic-ai end a run with these. The second never runs, so it has no span.
 _FINISHING_TOOLS = ("final_answer", "final_result")

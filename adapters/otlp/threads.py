@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from tracestore.adapters.otlp.messages import Exchange
 from tracestore.adapters.otlp.spans import Span
-from tracestore.model import PARENT_TAG
+from tracestore.sdk import PARENT_TAG
 
 # A UUID, or a long run of letters and digits in which a digit or a capital follows a small letter.
 _RANDOM = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-|(?=[A-Za-z0-9]{16})[A-Za-z0-9]*?(\d[A-Za-z]|[a-z][A-Z])")

@@ -13,8 +13,8 @@ import zstandard
 from harness import DEMO, FIXTURES, run, write_lines
 from logs import RUN, call, calls, claude_turn, prompt
 
-from tracestore.ingest.files import opening
 from tracestore.ingest.formats import Formats
+from tracestore.util import decompression
 
 LOG = (DEMO / "false-pass.jsonl").read_bytes()
 
@@ -135,7 +135,7 @@ def test_packing_is_transparent(pack, piped, tmp_path):
 
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress, lambda data: zipped({"run.jsonl": data})])
 def test_a_decompression_bomb_is_refused_and_nothing_of_it_is_stored(pack, monkeypatch):
-    monkeypatch.setattr(opening, "ALWAYS_ALLOWED", 1 << 20)
+    monkeypatch.setattr(decompression, "ALWAYS_ALLOWED", 1 << 20)
     monkeypatch.setattr(Formats, "detect", None)  # Not even sniffed: a billion blank lines would take minutes.
     Path("bomb").write_bytes(pack(LOG + (b" " * 999 + b"\n") * 4000))
     ran = run("ingest", "bomb")

@@ -10,7 +10,7 @@ from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.ingest.catalog import Catalog, opening_digest
 from tracestore.ingest.decoding import decode
 from tracestore.ingest.files.opening import spooled
-from tracestore.ingest.formats import SHAPE_ERRORS, Formats, NotALog, adapter_class, format_names
+from tracestore.ingest.formats import Formats, NotALog, adapter_class, format_names
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Options, Result, Status
 from tracestore.ingest.scrubbing import doomed_sessions, without_sessions
@@ -19,7 +19,7 @@ from tracestore.log.evidence import Change
 from tracestore.log.frames import Shelf
 from tracestore.log.session_streams import SessionStream
 from tracestore.log.sources import Origin, Reading, Source, now
-from tracestore.sdk import Adapter, Content, Record, Sample, Transcript
+from tracestore.sdk import SHAPE_ERRORS, Adapter, Content, Record, Sample, Transcript
 from tracestore.util.text import counted
 
 _PROBLEMS_SHOWN = 10
@@ -88,7 +88,7 @@ class Capture:
 
     def _as_configured(self, origin: Origin) -> Adapter:
         """The recorded adapter, with today's version of its mapping where that still exists."""
-        for adapter in self.formats.adapters:
+        for adapter in self.formats.early:
             if adapter.name == origin.format and adapter.options.get("name") == origin.options.get("name"):
                 return adapter
         return recorded_adapter(origin)

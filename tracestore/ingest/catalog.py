@@ -11,13 +11,14 @@ from itertools import count
 import orjson
 
 from tracestore.errors import UnreadableLog
-from tracestore.ingest.files.opening import SQLITE_MAGIC, Decompressed, file_content, is_compressed
+from tracestore.ingest.files.opening import SQLITE_MAGIC, file_content
 from tracestore.log.chain import short_digest
 from tracestore.log.events import SOURCE_ID_LENGTH
 from tracestore.log.notes import forgotten_sessions
 from tracestore.log.sources import Source
 from tracestore.sdk import Content
 from tracestore.store import Store
+from tracestore.util.decompression import Decompressed, is_compressed
 
 
 class Catalog:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from tracestore.errors import UnreadableLog
-from tracestore.ingest.formats import SHAPE_ERRORS
 from tracestore.log.frames import Shelf
 from tracestore.log.sources import Origin
-from tracestore.sdk import Adapter, Content, Record, Transcript
+from tracestore.sdk import SHAPE_ERRORS, Adapter, Content, Record, Transcript
 
 # Steps are packed every so many records, so that a long log is never in memory as objects.
 _PACK_EVERY = 500

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import sqlite3
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from tracestore.errors import TracestoreError, UnreadableLog, nearest_name
-from tracestore.sdk import Adapter, Sample
+from tracestore.sdk import SHAPE_ERRORS, Adapter, Sample
 from tracestore.settings import Settings
 
 # The one format that is configured: it is tried once for each table under [mappings].
 MAPPING = "mapping"
-# What damaged or foreign data makes an adapter raise.
-SHAPE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+# The built-in formats whose `order` is at most this. Their logs are read without importing the others.
+LAST_EARLY_ORDER = 20
+EARLY = frozenset({MAPPING, "qwen-code", "claude-code", "dsh", "openclaw"})
 # Our own output names sessions and actions too, and would add phantom steps to the sessions that it is about.
 _OUR_REPORTS = (
     {"findings", "unchecked"},  # check
@@ -57,11 +59,25 @@ class Formats:
     """The adapters to try, in order."""
 
     def __init__(self, settings: Settings, only: str | None = None) -> None:
-        mappings = settings.table("mappings")
+        self._settings, self._only = settings, only
         self.forced = only is not None
         self.broken: list[TracestoreError] = []
-        self.adapters: list[Adapter] = []
-        for name in _entry_points() if only is None else [MAPPING if only in mappings else only]:
+        if only is None:
+            self._late = [name for name, entry in _entry_points().items() if _is_late(entry)]
+            names = [name for name in _entry_points() if name not in self._late]
+        else:
+            self._late, names = [], [MAPPING if only in settings.table("mappings") else only]
+        # The mappings, other packages' adapters, and the built-in ones that are tried first.
+        self.early = _in_order(self._load(names))
+        if not self.early and self.forced:
+            raise settings.error("no mapping is defined", "add a [mappings.NAME] table; docs/formats.md shows one")
+
+    @cached_property
+    def adapters(self) -> list[Adapter]:
+        return _in_order([*self.early, *self._load(self._late)])
+
+    def _load(self, names: list[str]) -> Iterator[Adapter]:
+        for name in names:
             try:
                 kind = adapter_class(name)
             except TracestoreError as error:
@@ -70,21 +86,23 @@ class Formats:
                 self.broken.append(error)
                 continue
             if name != MAPPING:
-                self.adapters.append(kind())
+                yield kind()
                 continue
-            for label, table in mappings.items():
-                if only in (None, MAPPING, label):
-                    self.adapters.append(_mapped(kind, label, table, settings))
-        if not self.adapters and self.forced:
-            raise settings.error("no mapping is defined", "add a [mappings.NAME] table; docs/formats.md shows one")
-        self.adapters.sort(key=lambda adapter: (adapter.order, adapter.name))
+            for label, table in self._settings.table("mappings").items():
+                if self._only in (None, MAPPING, label):
+                    yield _mapped(kind, label, table, self._settings)
+
+    def _each(self) -> Iterator[Adapter]:
+        """All of `adapters`. The late ones are imported only once the early ones have declined."""
+        yield from (adapter for adapter in self.early if adapter.order <= LAST_EARLY_ORDER)
+        yield from (adapter for adapter in self.adapters if adapter.order > LAST_EARLY_ORDER)
 
     def detect(self, sample: Sample) -> Adapter:
         if self.forced and len(self.adapters) == 1:
             return self.adapters[0]
         if any(map(set(sample.first).issuperset, _OUR_REPORTS)):
             raise NotALog("not a log: a report that tracestore wrote", "`export --format native` writes a log")
-        for adapter in self.adapters:
+        for adapter in self._each():
             try:
                 if reason := adapter.ignores(sample):
                     raise NotALog(f"not a log: {reason}", "name the folder that holds the logs")
@@ -96,7 +114,7 @@ class Formats:
 
     def detect_database(self, database: sqlite3.Connection) -> Adapter:
         tables = [name for (name,) in database.execute("select name from sqlite_master where type = 'table'")]
-        for adapter in self.adapters:
+        for adapter in self._each():
             if adapter.sniff_database(database):
                 return adapter
         failure, whose = (
@@ -106,6 +124,14 @@ class Formats:
             f"a SQLite file, but {whose} (its tables: {', '.join(tables[:8]) or 'none'})",
             "`tracestore formats` lists what is read; export other databases as JSON Lines or CSV",
         )
+
+
+def _is_late(entry: EntryPoint) -> bool:
+    return entry.module.startswith("tracestore.adapters.") and entry.name not in EARLY
+
+
+def _in_order(adapters: Iterable[Adapter]) -> list[Adapter]:
+    return sorted(adapters, key=lambda adapter: (adapter.order, adapter.name))
 
 
 def _mapped(kind: type[Adapter], label: str, table: Any, settings: Settings) -> Adapter:

@@ -14,6 +14,8 @@ from tracestore.sdk.transcript import Transcript
 from tracestore.util.content import Content
 
 SAMPLE_RECORDS = 200
+# What damaged or foreign data makes an adapter raise.
+SHAPE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Sample:

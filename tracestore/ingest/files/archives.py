@@ -12,8 +12,9 @@ from typing import IO
 
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.files.listing import Candidate, display_path
-from tracestore.ingest.files.opening import BLOCK, Decompressed, check_expansion, file_content, is_compressed
+from tracestore.ingest.files.opening import file_content
 from tracestore.ingest.report import Result
+from tracestore.util.decompression import BLOCK, Decompressed, check_expansion, is_compressed
 
 MAX_MEMBERS = 200_000
 MAX_DEPTH = 3

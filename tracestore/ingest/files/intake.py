@@ -14,19 +14,13 @@ from tracestore.errors import UnreadableLog
 from tracestore.ingest.capture import Capture
 from tracestore.ingest.files.archives import is_workbook
 from tracestore.ingest.files.listing import Candidate
-from tracestore.ingest.files.opening import (
-    SQLITE_MAGIC,
-    Decompressed,
-    file_content,
-    is_compressed,
-    open_database,
-    spooled,
-)
-from tracestore.ingest.formats import SHAPE_ERRORS, NotALog
+from tracestore.ingest.files.opening import SQLITE_MAGIC, file_content, open_database, spooled
+from tracestore.ingest.formats import NotALog
 from tracestore.ingest.report import Result
-from tracestore.sdk import Content, Sample, json_records
+from tracestore.sdk import SHAPE_ERRORS, Content, Sample, json_records
 from tracestore.sdk.records import TOO_DEEP, TORN
 from tracestore.util.content import HEAD_BYTES
+from tracestore.util.decompression import Decompressed, is_compressed
 
 # xz, bzip2, 7z and rar.
 _OTHER_PACKINGS = (b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", b"Rar!")
