@@ -30,6 +30,7 @@ PARENT_TAG = "tracestore.parent"
 # Stands in for the rule of an `Unchecked` that concerns every rule: the session is only partly read.
 PARTLY_READ = "partly-read"
 Outcome = Literal["ok", "error", "pending", "cancelled"]
+NotRun = Literal["denied", "cancelled"]
 Severity = Literal["error", "warning", "note"]
 
 # What a log may be unable to show. A rule that needs one of these answers "cannot check".
@@ -86,6 +87,8 @@ class Facts:
     unsupported: tuple[str, ...] | None = None
     importance: str | None = None
     decision: str | None = None
+    # any call
+    not_run: NotRun | None = None  # A user or a policy refused it, or it was stopped. `outcome` stays as logged.
     primary_source_url: str | None = None
     event_date: str | None = None  # As the agent wrote it, like `published_date`.
     published_date: str | None = None

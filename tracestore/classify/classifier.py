@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import cast
 
 from tracestore.classify import shell, thinking, web
 from tracestore.classify.names import Role, bare_name, is_named, may_open_pages, only_reads, role_by_name
 from tracestore.classify.payload import Fields, fields_of, strip_wrappers
+from tracestore.classify.refusals import why_not_run
 from tracestore.classify.summary import summarise
 from tracestore.log.actions import Action
 from tracestore.model import Facts, Kind
@@ -39,6 +41,8 @@ class Classifier:
         kind: Kind = "message" if action.kind == "text" else action.kind or "tool"
         try:
             kind, facts = self._read(action, kind)
+            if action.outcome in ("error", "cancelled") and (not_run := why_not_run(action)):
+                facts = replace(facts, not_run=not_run)
             return kind, facts, summarise(action, kind, facts)
         except Exception:
             # A damaged log can hold anything in any field, and the step must still be listed.

@@ -1,0 +1,55 @@
+"""Calls that never ran to their end, because someone refused or stopped them. Most logs mark them as plain errors."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from tracestore.log.actions import Action
+from tracestore.model import NotRun
+
+# Hosts write these sentences themselves, in place of a result. So they count only at its very start.
+_LEAD = r"""\W{0,3}(?:tool_use_error>|error"?: ?"?|Operation Cancelled\] Reason: )?"""
+_DENIED = (
+    r"(?:the )?user (?:doesn't want to (?:proceed|take this action)|(?:has )?(?:denied|declined|rejected)"
+    r"|did not (?:allow|approve)|has specified a rule|chose to (?:skip|keep planning))"
+    r"|(?:(?:the )?(?:exec|command|patch|tool|call|action|execution|request|was|has been|is) ){0,5}"
+    r"(?:rejected|denied|declined|not approved) by (?:the )?(?:user|policy)"
+    r"|(?:the )?tool (?:call|execution)(?: for \S+)? (?:was )?(?:denied|rejected)"
+    r"|permission (?:to use \S+(?s:.{0,2000}?)|for this (?:action|tool use)) (?:has been|was) denied"
+    r"|permission denied and could not request permission"
+    r"|\w+ requested permissions? to |this (?:bash )?command (?:contains multiple operations\. .*)?requires? approval"
+    r"|tool \S+ requires approval|exec denied\b|PreToolUse:\S+ hook (?:blocking )?error"
+)
+_CANCELLED = (
+    r"request interrupted by user|interrupted by user|sibling tool call errored|cancelled: parallel tool call"
+    r"|tool (?:call|execution) (?:was )?(?:aborted|cancell?ed|interrupted)|approval for tool \S+ was cancelled"
+    r"|(?:the )?user (?:cancell?ed|aborted)"
+)
+_FEEDBACK = re.compile(r"(?:the user said|following feedback|user feedback|their feedback):\s*(.+)", re.I | re.S)
+_MARKUP = re.compile(r"</?feedback>|<system-reminder>.*", re.S)
+
+
+@cache
+def _opening() -> re.Pattern[str]:
+    return re.compile(f"{_LEAD}(?:(?P<denied>{_DENIED})|{_CANCELLED})", re.IGNORECASE)
+
+
+def why_not_run(action: Action) -> NotRun | None:
+    """For a call whose outcome is `error` or `cancelled`."""
+    if _marked_as_denied(action.details):
+        return "denied"
+    if found := _opening().match(action.output or ""):
+        return "denied" if found["denied"] else "cancelled"
+    return "cancelled" if action.outcome == "cancelled" else None
+
+
+def users_words(output: str | None, details: object) -> str | None:
+    """What the user typed when denying a call."""
+    if found := _FEEDBACK.search(output or ""):
+        return _MARKUP.sub("", found[1]).strip() or None
+    return output if _marked_as_denied(details) and output and not _opening().match(output) else None
+
+
+def _marked_as_denied(details: object) -> bool:
+    return isinstance(details, dict) and details.get("status") == "denied"
