@@ -30,8 +30,8 @@ def command(host: str, port: int, token: str | None, tags: dict[str, str]) -> in
     Takes OTLP/HTTP as protobuf or JSON, and acknowledges a batch once it is on disk. Ctrl-C stops it.
     """
     try:
+        from tracestore.adapters.live.listening import address_of, listen, server_for
         from tracestore.adapters.live.otlp_receiver import Receiver
-        from tracestore.adapters.live.otlp_server import address_of, listen, server_for
         from tracestore.adapters.live.otlp_writer import TraceWriter
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in ("starlette", "uvicorn"):

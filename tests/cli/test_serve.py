@@ -55,7 +55,7 @@ def test_the_sdk_exports_to_it(monkeypatch, stop, status):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "desk.example"])
 def test_another_address_is_refused_without_a_token(host):
     # Even if the refusal were broken, nothing here could bind or look up a name.
-    with patch("tracestore.adapters.live.otlp_server.socket") as sockets:
+    with patch("tracestore.adapters.live.listening.socket") as sockets:
         sockets.create_server.side_effect = AssertionError("it tried to listen")
         ran = run("serve", "--host", host, "--token", " ")
     assert ran.status == 2 and "needs a bearer token" in ran.err
@@ -70,6 +70,6 @@ def test_a_port_in_use_is_explained():
 
 def test_the_missing_extra_is_named():
     with patch.dict(sys.modules, uvicorn=None):
-        sys.modules.pop("tracestore.adapters.live.otlp_server", None)
+        sys.modules.pop("tracestore.adapters.live.listening", None)
         ran = run("serve", "--port", 0)
     assert ran.status == 2 and "needs the `otlp` extra" in ran.err

@@ -15,9 +15,9 @@ from harness import store_of, write_lines
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from otlp_spans import chat, logs, request, research, text
 
+from tracestore.adapters.live.listening import listen, server_for
 from tracestore.adapters.live.otlp_bodies import JSON, PROTOBUF
 from tracestore.adapters.live.otlp_receiver import Limits, Receiver
-from tracestore.adapters.live.otlp_server import listen, server_for
 from tracestore.adapters.live.otlp_writer import TraceWriter
 from tracestore.adapters.otlp.decoder import OtlpDecoder
 from tracestore.errors import storage_failure

@@ -1,14 +1,14 @@
-"""Where the receiver listens, and the server that runs it."""
+"""Where an HTTP application listens, and the server that runs it."""
 
 from __future__ import annotations
 
 import errno
 import ipaddress
 import socket
+from collections.abc import Awaitable, Callable
 
 import uvicorn
 
-from tracestore.adapters.live.otlp_receiver import Receiver
 from tracestore.errors import TracestoreError
 
 TOKEN_VARIABLE = "TRACESTORE_TOKEN"
@@ -39,15 +39,17 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def server_for(receiver: Receiver) -> uvicorn.Server:
+def server_for(application: Callable[..., Awaitable[None]]) -> uvicorn.Server:
     """Start it with `run([listener])`, and stop it by setting `should_exit`."""
     config = uvicorn.Config(
-        receiver,
+        application,
+        interface="asgi3",
         lifespan="off",
         ws="none",
         log_level="critical",
         access_log=False,
         server_header=False,
+        date_header=False,
         # Exporters send every 5 seconds, which is just when uvicorn would close the connection.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
