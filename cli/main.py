@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import sys
 from importlib import import_module
 
@@ -119,7 +120,18 @@ def run(arguments: list[str] | None = None) -> int:
     return 2
 
 
+def _end_by_signal(number: int, _: object) -> None:
+    from tracestore.util.scratch import remove_scratch_folders
+
+    remove_scratch_folders()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
 def main() -> None:
+    for number in signal.Signals:
+        if number.name in ("SIGHUP", "SIGTERM") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _end_by_signal)
     # Logs decode into millions of short-lived objects without cycles, which the collector would keep walking.
     gc.set_threshold(200_000, 20, 100)
     for stream in (sys.stdout, sys.stderr):

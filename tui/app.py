@@ -5,7 +5,10 @@ from __future__ import annotations
 import asyncio
 import gc
 import os
+import signal
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
@@ -19,8 +22,10 @@ from textual.worker import WorkerFailed
 from tracestore.store import Store
 from tracestore.tui.look import DARK, LIGHT
 from tracestore.tui.screen import REPAINT_SECONDS, TYPING, BaseScreen, key
+from tracestore.util.scratch import remove_scratch_folders
 
 POLL_SECONDS = 0.4
+_HUNG_UP, _TERMINATED = 129, 143  # As a shell reports the signals.
 
 
 class TracestoreApp(App[None]):
@@ -50,6 +55,10 @@ class TracestoreApp(App[None]):
     def on_mount(self) -> None:
         # A screen that is pushed during start-up paints a whole frame that Textual then throws away.
         self.call_later(self._open_screens)
+        if not self.is_headless:
+            stop = partial(self.exit, return_code=_TERMINATED)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop)
+            threading.Thread(target=_end_with_terminal, daemon=True).start()
 
     def on_unmount(self) -> None:
         gc.enable()  # The last key's timer may never fire.
@@ -110,6 +119,14 @@ class TracestoreApp(App[None]):
         return " ".join(self.get_key_display(Binding(name, "")) for name in binding.key.split(","))
 
 
+def _end_with_terminal() -> None:
+    """Where no SIGHUP comes, Textual would read the dead terminal for ever, and could not write to it to quit."""
+    while os.isatty(0):
+        time.sleep(POLL_SECONDS)
+    remove_scratch_folders()
+    os._exit(_HUNG_UP)
+
+
 def run(screens: Callable[[], Iterable[BaseScreen]], store: Store | None = None) -> int:
     """Runs until the user quits, and returns the exit status."""
     # A key press waits this long for a background thread each time that it needs the interpreter back.
@@ -121,4 +138,4 @@ def run(screens: Callable[[], Iterable[BaseScreen]], store: Store | None = None)
     app.run()
     if app.failure:
         raise app.failure
-    return 2 if app.return_code else 0
+    return 2 if app.return_code == 1 else app.return_code or 0

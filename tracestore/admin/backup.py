@@ -6,12 +6,12 @@ import os
 import sqlite3
 from contextlib import closing
 from itertools import islice
-from tempfile import TemporaryDirectory
 
 from tracestore.errors import StoreError, storage_failure
 from tracestore.log.backend import Log
 from tracestore.log.sqlite import FILE_NAME, SqliteLog
 from tracestore.store.location import make_private, store_exists, store_location
+from tracestore.util.scratch import scratch_folder
 
 
 def back_up(log: Log, folder: str) -> int:
@@ -22,7 +22,7 @@ def back_up(log: Log, folder: str) -> int:
     make_private(folder)
     try:
         # It takes its name only once it is whole.
-        with TemporaryDirectory(dir=folder) as unfinished:
+        with scratch_folder(folder) as unfinished:
             _copy_events(log, unfinished)
             with closing(SqliteLog(unfinished)) as copy:
                 events = copy.end()

@@ -53,10 +53,10 @@ class Store:
     @contextmanager
     def temporary(cls, settings: Settings = NO_SETTINGS, *, jobs: int = 1, following: bool = False) -> Iterator[Self]:
         """An empty store that leaves nothing behind."""
-        from tempfile import TemporaryDirectory
+        from tracestore.util.scratch import scratch_folder
 
         with (
-            TemporaryDirectory(prefix="tracestore-") as folder,
+            scratch_folder() as folder,
             cls(folder, settings, jobs=jobs, following=following) as store,
         ):
             store.is_temporary = True

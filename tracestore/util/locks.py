@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from tracestore.errors import TracestoreError
+
+try:
+    import fcntl
+except ImportError:
+    raise TracestoreError("tracestore does not run on Windows itself", "install and run it inside WSL") from None
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from tracestore.ingest.files.listing import Candidate, display_path
 from tracestore.ingest.files.opening import file_content
 from tracestore.ingest.report import Result
 from tracestore.util.decompression import BLOCK, Decompressed, check_expansion, is_compressed
+from tracestore.util.scratch import scratch_folder
 
 MAX_MEMBERS = 200_000
 MAX_DEPTH = 3
@@ -39,7 +40,7 @@ def unpack_archives(
         try:
             if depth == MAX_DEPTH:
                 raise UnreadableLog(f"archives are nested deeper than the limit of {MAX_DEPTH}", "unpack it yourself")
-            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tracestore-"))
+            folder = cleanup.enter_context(scratch_folder())
             members = _extract(file, kind, folder, packed_size, written.get(origin, 0))
         except UnreadableLog as error:
             results[origin].append(Result(file.path, "failed", error.message, error.help))

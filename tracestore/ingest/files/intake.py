@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
@@ -21,6 +20,7 @@ from tracestore.sdk import SHAPE_ERRORS, Content, Sample, json_records
 from tracestore.sdk.records import TOO_DEEP, TORN
 from tracestore.util.content import HEAD_BYTES
 from tracestore.util.decompression import Decompressed, is_compressed
+from tracestore.util.scratch import scratch_folder
 
 # xz, bzip2, 7z and rar.
 _OTHER_PACKINGS = (b"\xfd7zXZ", b"BZh9", b"7z\xbc\xaf", b"Rar!")
@@ -80,7 +80,7 @@ def _read_database(capture: Capture, file: Candidate, content: Content) -> list[
     with ExitStack() as stack:
         path = file.file
         if isinstance(content, Decompressed):
-            path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="tracestore-")), "unpacked")
+            path = os.path.join(stack.enter_context(scratch_folder()), "unpacked")
             with open(path, "wb") as unpacked:
                 unpacked.writelines(content.blocks())
         database = stack.enter_context(open_database(path))

@@ -14,6 +14,7 @@ from urllib.parse import quote
 from tracestore.errors import UnreadableLog
 from tracestore.sdk import Content
 from tracestore.util.decompression import BLOCK
+from tracestore.util.scratch import scratch_folder
 
 IN_MEMORY = 8 << 20
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -46,7 +47,7 @@ def spooled(blocks: Iterable[bytes]) -> Iterator[Content]:
 @contextmanager
 def open_database(path: str) -> Iterator[sqlite3.Connection]:
     """One snapshot of an agent's database, with the rows still in its WAL, and with nothing written beside it."""
-    with tempfile.TemporaryDirectory(prefix="tracestore-") as scratch:
+    with scratch_folder() as scratch:
         mode = "mode=ro"
         if not any(os.path.exists(path + suffix) for suffix in ("-wal", "-journal")):
             # Nobody has it open. Merely reading a WAL database would create two files beside it.
