@@ -171,6 +171,12 @@ def test_discover_lists_the_folders_before_reading_them(made_up_home):
     assert count("sessions") == 1
 
 
+def test_discover_expands_a_tilde_in_an_agents_variable(made_up_home, monkeypatch):
+    (made_up_home / "x/sessions").mkdir(parents=True)
+    monkeypatch.setenv("DSH_HOME", "~/x")
+    assert f"found dsh: {made_up_home}/x/sessions" in run("ingest", "--discover").err
+
+
 def test_all_fixtures_ingest_in_one_command_each_under_its_format():
     sources = run("ingest", FIXTURES / "formats", "--json").json["sources"]
     read = [(Path(s["path"]).relative_to(FIXTURES / "formats").parts[0], s["format"]) for s in sources if s["format"]]
