@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import zlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -15,7 +14,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 
 from tracestore.adapters.otlp import split_request, trace_id
 from tracestore.adapters.otlp.requests import Json, only_item, signals_in
-from tracestore.sdk import parse_json
+from tracestore.errors import UnreadableLog
+from tracestore.sdk import Content, parse_json
+from tracestore.util.decompression import Decompressed
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 ENCODINGS = ("identity", "gzip", "deflate")
@@ -49,24 +50,18 @@ def read_export(body: bytes, content_type: str, encoding: str, limit: int) -> Ex
     try:
         body = body if encoding == "identity" else _inflated(body, limit)
         return _by_trace(_parsed(body, content_type), limit)
-    except (ValueError, TypeError, zlib.error) as error:
+    except (ValueError, TypeError, UnreadableLog) as error:
         raise Refusal(400, f"the request cannot be read as {content_type}: {error}") from None
 
 
 def _inflated(packed: bytes, limit: int) -> bytes:
-    body = bytearray()
-    member = None
-    # In sips, since each gzip member copies what is left of its input.
-    for start in range(0, len(packed), 16384):
-        sip = packed[start : start + 16384]
-        while sip:
-            member = member or zlib.decompressobj(zlib.MAX_WBITS | 32)  # Either header, gzip's or zlib's.
-            body += member.decompress(sip, limit + 1 - len(body))
-            if len(body) > limit:
-                raise too_large(limit)
-            sip, member = member.unused_data, None if member.eof else member
-    if member:
-        raise ValueError("the compressed data is cut short")
+    body, content = bytearray(), Decompressed(Content(packed))
+    for block in content.blocks():
+        body += block
+        if len(body) > limit:
+            raise too_large(limit)
+    if content.damage:
+        raise ValueError("the compressed data is damaged or cut short")
     return bytes(body)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -124,13 +125,10 @@ class Log:
         events = self.read(STORE_STREAM)
         if not events:
             return None
-        # Not parsed as JSON, so that a command with nothing to do loads no JSON library.
         try:
-            fields = dict(
-                pair.split(b":", 1) for pair in events[-1].parts()[0].strip(b"{}").split(b",") if b":" in pair
-            )
-            format, id = int(fields[b'"format"']), fields[b'"id"'].strip(b'"').decode()
-        except (ValueError, KeyError):
+            fields = json.loads(events[-1].parts()[0])
+            format, id = int(fields["format"]), str(fields["id"])
+        except (ValueError, LookupError, TypeError):
             raise DamagedLog(f"{self.name}: the log's first event is damaged", "restore it from a backup") from None
         self._refuse_newer(format)
         return id

@@ -38,8 +38,9 @@ class Decompressed(Content):
             pass
 
     def _unpack(self) -> Iterator[bytes]:
-        gzip = self._packed.head.startswith(_GZIP)
-        begin = (lambda: zlib.decompressobj(31)) if gzip else zstandard.ZstdDecompressor().decompressobj
+        gzip = not self._packed.head.startswith(_ZSTD)
+        # 47 takes either header, gzip's or zlib's.
+        begin = (lambda: zlib.decompressobj(47)) if gzip else zstandard.ZstdDecompressor().decompressobj
         frame, open_frame, read, written = begin(), False, 0, 0
         # The decoders cannot cap their output, so small sips of input bound it instead.
         for sip in _slices(self._packed.blocks(), 16384 if gzip else 1024):
