@@ -13,6 +13,7 @@ SERVER = "thinking"
 class Host(NamedTuple):
     file: str
     snippet: Callable[[str, list[str]], str]
+    note: str = ""
 
 
 def _json(value: object, indent: int | None = None) -> str:
@@ -21,7 +22,7 @@ def _json(value: object, indent: int | None = None) -> str:
 
 
 def _openclaw(command: str, args: list[str]) -> str:
-    return _json({"mcp": {"servers": {SERVER: {"command": command, "args": args}}}}, 2)
+    return _json({"mcp": {"servers": {SERVER: {"command": command, "args": args}}}, "tools": {"toolSearch": False}}, 2)
 
 
 def _mcp_servers(command: str, args: list[str]) -> str:
@@ -29,7 +30,8 @@ def _mcp_servers(command: str, args: list[str]) -> str:
 
 
 def _codex(command: str, args: list[str]) -> str:
-    return f"[mcp_servers.{SERVER}]\ncommand = {_json(command)}\nargs = {_json(args)}"
+    # Codex waits about a second for a server that is not required, and then runs without its tools.
+    return f"[mcp_servers.{SERVER}]\ncommand = {_json(command)}\nargs = {_json(args)}\nrequired = true"
 
 
 def _dsh(command: str, args: list[str]) -> str:
@@ -45,7 +47,12 @@ def _dsh(command: str, args: list[str]) -> str:
 
 
 HOSTS = {
-    "openclaw": Host("~/.openclaw/openclaw.json", _openclaw),
+    "openclaw": Host(
+        "~/.openclaw/openclaw.json",
+        _openclaw,
+        "With Tool Search on, OpenClaw hides these tools from the model. In an experiment, set tools.toolSearch "
+        "to false in both arms, since it changes token use.",
+    ),
     "dsh": Host("$DSH_HOME/cordis.patch.yml", _dsh),
     "claude-code": Host(".mcp.json in your project", _mcp_servers),
     "codex": Host("~/.codex/config.toml", _codex),

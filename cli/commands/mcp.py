@@ -51,13 +51,20 @@ def command(
 
 
 def _print_config(host: str, options: list[str]) -> None:
+    from tracestore.cli.reports.debugger import without_password
+
     # A host passes on neither our working folder nor most of our environment, so every path is spelt out.
     program = shutil.which("tracestore", path=os.path.dirname(sys.executable)) or shutil.which("tracestore")
-    options = ["mcp", *options, "--store", current_location()]
+    store = without_password(current_location())
+    options = ["mcp", *options, "--store", store]
     if settings := current_settings().path:
         options += ["--config", os.path.abspath(settings)]
     echo(f"Merge this into {HOSTS[host].file}:", err=True)
     echo(HOSTS[host].snippet(program or "tracestore", options))
+    if note := HOSTS[host].note:
+        echo(note, err=True)
+    if store != current_location():
+        print_warning("the store's password is left out; put it in ~/.pgpass, or in the server's `env` as PGPASSWORD")
     if not find_spec("mcp"):
         missing = missing_extra("the server", "mcp")
         print_warning(f"{missing.message}; {missing.help}")

@@ -16,7 +16,7 @@ from tracestore.model import Finding
 from tracestore.store import Store
 from tracestore.util.text import printable
 
-_PASSWORD = re.compile(r"(://[^:/@]*):[^/]*(?=@)|(?<=[?&])password=[^&]*&?")
+_PASSWORD = re.compile(r"(://[^:/@]*):(?:(?!\?\w+=).)*(?=@)|(?<=[?&])\w*password=[^&]*&?")
 _FAMILY_SOURCES = """
     with recursive family(id) as (select ? union select s.id from session_rows s join family on s.parent = family.id)
     select path from sources where id in (

@@ -138,10 +138,30 @@ def test_printed_settings_carry_the_options_and_the_store(store):
     server = json.loads(printed("openclaw"))["mcp"]["servers"]["thinking"]
     options = ["--tools", "deep_think,verify", "--tag", 'arm="深"', "--guard", "--store", store.location]
     assert server["args"] == ["mcp", *options] and Path(server["command"]).is_file()
-    assert tomllib.loads(printed("codex"))["mcp_servers"]["thinking"] == server
+    assert tomllib.loads(printed("codex"))["mcp_servers"]["thinking"] == server | {"required": True}
     for host in ("claude-code", "gemini-cli"):
         assert json.loads(printed(host))["mcpServers"]["thinking"] == server
     assert json.loads(printed("dsh").partition("args: ")[2]) == server["args"]
+
+
+def test_openclaw_is_told_to_show_the_tools_in_both_arms():
+    ran = run("mcp", "--print-config", "openclaw")
+    assert ran.json["tools"] == {"toolSearch": False} and "both arms" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("store", "printed"),
+    [
+        ("postgresql://ann:hunter22@db.example:5432/runs", "postgresql://ann@db.example:5432/runs"),
+        ("postgres://ann:hun@ter/22@db.example/runs", "postgres://ann@db.example/runs"),
+        ("postgresql://db.example/runs?password=hunter22&user=ann", "postgresql://db.example/runs?user=ann"),
+        ("postgresql://db.example:1/r?user=a@b&sslpassword=hunter22", "postgresql://db.example:1/r?user=a@b"),
+    ],
+)
+def test_printed_settings_hold_no_password(store, printed):
+    ran = run("mcp", "--print-config", "claude-code", "--store", store)
+    assert ran.json["mcpServers"]["thinking"]["args"] == ["mcp", "--store", printed]
+    assert "~/.pgpass" in ran.err and "22" not in ran.err
 
 
 def test_released_schemas_do_not_change(snapshot):
