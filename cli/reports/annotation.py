@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from tracestore.cli.reports.debugger import Debugger
@@ -13,7 +14,7 @@ from tracestore.model import Finding
 
 class Place(NamedTuple):
     file: str | None  # Relative where it is inside the checkout. None for a pipe.
-    line: int | None  # None inside a database or an archive, where the number is no line of `file`.
+    line: int | None  # None inside a database, an archive or a compressed file, where the number is no line of `file`.
 
 
 def place_of(path: str, line: int = 0) -> Place:
@@ -21,13 +22,27 @@ def place_of(path: str, line: int = 0) -> Place:
         return Place(None, None)
     file = real_file(path)
     root = os.path.join(os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or os.getcwd()), "")
-    return Place(file.removeprefix(root) if root != os.sep else file, line if line > 0 and file == path else None)
+    is_a_line = line > 0 and file == path and not _is_compressed(file)
+    return Place(file.removeprefix(root) if root != os.sep else file, line if is_a_line else None)
+
+
+def _is_compressed(file: str) -> bool:
+    from tracestore.util.content import Content
+    from tracestore.util.decompression import is_compressed
+
+    with suppress(OSError):
+        if os.path.isfile(file):
+            with open(file, "rb") as opened:
+                return is_compressed(Content(opened.read(4)))
+    return file.endswith((".gz", ".zst"))
 
 
 def annotation_lines(finding: Finding, debugger: Debugger) -> list[str]:
     where = f"session {debugger.short_id(finding.session)}, step {finding.step}"
     if inner := finding.path.removeprefix(real_file(finding.path)):
         where += f", row {finding.line}" if inner[0] == "#" else f", at {inner[2:]}:{finding.line}"
+    elif place_of(finding.path, finding.line).line is None:
+        where += f", line {finding.line}"
     lines = [
         f"{finding.message} ({where})",
         finding.stage and f"stage at fault: {finding.stage}",

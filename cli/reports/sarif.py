@@ -55,18 +55,21 @@ def _rule(example: Finding, doc: str) -> Json:
 
 def _result(finding: Finding, store: Store, debugger: Debugger) -> Json:
     related = [
-        {"id": step.n, "message": _message(f"step {step.n}, {step.kind}: {masked_summary(step)}"), **location}
+        {"id": step.n, "message": _message(f"step {step.n}, {step.kind}: {masked_summary(step)}")}
+        | _location(step.path, step.line)
         for step in evidence_steps(store, finding)
         if step.n != finding.step
-        for location in _locations(step.path, step.line)
     ]
+    # GitHub tells alerts apart by its own key alone, which its upload action fills in only where there is a line.
+    has_line = place_of(finding.path, finding.line).line is not None
+    fingerprints = ["tracestore/v1"] if has_line else ["tracestore/v1", "primaryLocationLineHash"]
     return {
         "ruleId": finding.rule,
         "level": finding.severity,
         "message": _message("\n".join(annotation_lines(finding, debugger))),
-        "locations": _locations(finding.path, finding.line),
+        "locations": [_location(finding.path, finding.line)],
         "relatedLocations": related,
-        "partialFingerprints": {"tracestore/v1": fingerprint(finding)},
+        "partialFingerprints": dict.fromkeys(fingerprints, fingerprint(finding)),
         "properties": {"session": finding.session, "step": finding.step, "stage": finding.stage},
     }
 
@@ -80,13 +83,12 @@ def _notifications(judgement: Judgement) -> Iterator[Json]:
     yield {"level": "note", "message": _message(" ".join(summary_lines(judgement)))}
 
 
-def _locations(path: str, line: int) -> list[Json]:
+def _location(path: str, line: int) -> Json:
     place = place_of(path, line)
-    if place.file is None:
-        return []
-    uri = "file://" * os.path.isabs(place.file) + quote(os.fsencode(place.file))
+    file = place.file or "stdin"  # GitHub refuses a whole report in which one result has no location.
+    uri = "file://" * os.path.isabs(file) + quote(os.fsencode(file))
     region = {"region": {"startLine": place.line}} if place.line else {}
-    return [{"physicalLocation": {"artifactLocation": {"uri": uri}, **region}}]
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, **region}}
 
 
 def _message(text: str) -> Json:

@@ -1,3 +1,4 @@
+import gzip
 import os
 import shlex
 import subprocess
@@ -107,6 +108,16 @@ def test_annotations_name_the_real_file():
     assert "at faulty.jsonl:3" in result["message"]["text"]
     assert ",file=logs.zip::" in run("check", "logs.zip", "--format", "github").out
     assert [step["n"] for step in pasted(run("check", "logs.zip"))] == [3]
+
+
+@pytest.mark.parametrize(("path", "uri"), [("-", "stdin"), ("packed", "packed")])
+def test_a_finding_on_no_line_of_a_file_still_has_a_place_and_an_identity(path, uri):
+    text = Path(faulty_log()).read_bytes()
+    Path("packed").write_bytes(gzip.compress(text))
+    (result,) = run("check", path, "--format", "sarif", stdin=text).json["runs"][0]["results"]
+    assert result["locations"] == [{"physicalLocation": {"artifactLocation": {"uri": uri}}}]
+    assert "step 3, line 3)" in result["message"]["text"]
+    assert result["partialFingerprints"]["primaryLocationLineHash"] == result["partialFingerprints"]["tracestore/v1"]
 
 
 def test_real_file():
