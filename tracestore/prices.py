@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 # Dollars per million tokens: (applies above this many input tokens, input, output, cache read, cache write).
@@ -11,6 +15,11 @@ Tier = tuple[int, float, float, float, float]
 # By model, or by "model hour" where the price changes with time. Loading genai-prices takes longer than most
 # commands do, so a store keeps this table between runs. An empty list is a model with no known price.
 known_rates: dict[str, list[Tier]] = {}
+# A local server's name before the model's, or after it Ollama's tag or OpenRouter's `:free`. List prices do not apply.
+_UNPRICED = (
+    r"(?i)(^|/)(ollama\w*|lm[-_]?studio|(hosted_)?vllm|llama[-_.]?cpp|local)[/:]|:(free|latest|[\d.x]+[bm]\b.*)$"
+)
+_BEDROCK_ID = r"[a-z-]+\.[a-z]"  # As in `us.anthropic.claude-...`.
 
 
 def estimate(
@@ -38,24 +47,42 @@ def estimate(
     return (uncached * fresh + output_tokens * output + cache_read * read + cache_write * write) / 1e6
 
 
-def _look_up(model: str, hour: str | None) -> list[Tier]:
-    from genai_prices import Usage, calc_price
+@cache
+def provider_of(model: str) -> str | None:
+    """genai-prices' id of the provider that a model's name points to."""
+    found = _find(model, None)
+    return str(found.provider.id) if found else None
 
+
+def _look_up(model: str, hour: str | None) -> list[Tier]:
     try:
         moment = datetime.fromisoformat(f"{hour}:30").replace(tzinfo=UTC)
     except ValueError:
         moment = None
-    provider, _, bare = model.partition("/")
-    for name, provider_id in [(model, None), *([(bare, provider), (bare, None)] if bare else [])]:
-        try:
-            found = calc_price(Usage(), name, provider_id=provider_id, genai_request_timestamp=moment)
-        except LookupError:
-            continue
-        tiers = _tiers(found.model_price)
-        known_rates[f"{model} {hour}" if tiers and isinstance(found.model.prices, list) else model] = tiers
-        return tiers
-    known_rates[model] = []
-    return []
+    found = _find(model, moment)
+    tiers = _tiers(found.model_price) if found else []
+    known_rates[f"{model} {hour}" if tiers and isinstance(found.model.prices, list) else model] = tiers
+    return tiers
+
+
+def _find(model: str, moment: datetime | None) -> Any:
+    from genai_prices import Usage, calc_price
+
+    for name, provider in () if re.search(_UNPRICED, model) else _readings(model):
+        with suppress(LookupError):
+            return calc_price(Usage(), name, provider_id=provider, genai_request_timestamp=moment)
+    return None
+
+
+def _readings(model: str) -> Iterator[tuple[str, str | None]]:
+    """A name and a provider to try. In `proxy/provider/model`, the first provider that lists the rest is who bills."""
+    parts = model.split("/")
+    for at in range(1, len(parts)):
+        yield "/".join(parts[at:]), parts[at - 1]
+    if re.match(_BEDROCK_ID, parts[-1]):
+        yield parts[-1], "aws"
+    yield model, None
+    yield parts[-1], None
 
 
 def _tiers(price: Any) -> list[Tier]:

@@ -44,3 +44,23 @@ def test_cost_is_as_logged_or_marked_as_an_estimate_or_unknown():
     assert {row["name"]: (row["cost"], row["cost_estimated"]) for row in run("sessions", "--json").json} == expected
     shown = {name: run("show", name, "--json").json for name in expected}
     assert {name: (row["cost"], row["cost_estimated"]) for name, row in shown.items()} == expected
+
+
+@pytest.mark.parametrize(
+    ("model", "per_million"),
+    [
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", 3.3),
+        ("bedrock/converse/us.anthropic.claude-sonnet-4-5-20250929-v1:0", 3.3),
+        ("global.anthropic.claude-opus-4-6-v1", 5),
+        ("litellm_proxy/anthropic/claude-sonnet-4-5-20250929", 3),
+        ("openrouter/anthropic/claude-sonnet-4.5", 3),
+        ("my-gateway/gpt-4.1", 2),
+        ("ollama/deepseek-r1:8b", None),
+        ("ollama_chat/deepseek-r1", None),
+        ("deepseek-r1:1.5b-qwen-distill", None),
+        ("lmstudio/mistral-7b", None),
+        ("deepseek/deepseek-r1:free", None),
+    ],
+)
+def test_a_model_is_priced_by_who_serves_it(model, per_million):
+    assert estimate(model, "2026-06-01T00", True, 10**6, 0, 0, 0) == pytest.approx(per_million)
