@@ -15,10 +15,20 @@ from tracestore import __version__
 from tracestore.export.masked_sessions import Family
 from tracestore.export.replies import Message, messages_of, result_text, tags_with_parent, total
 from tracestore.model import Session, Step
+from tracestore.prices import provider_of
 from tracestore.sdk.values import as_text
 
 Fields = dict[str, Any]
 _INTERNAL, _CLIENT, _ERROR = 1, 3, 2
+# The conventions' names, where they differ from genai-prices'.
+_PROVIDERS = {
+    "aws": "aws.bedrock",
+    "azure": "azure.ai.openai",
+    "google": "gcp.gen_ai",
+    "mistral": "mistral_ai",
+    "x-ai": "x_ai",
+}
+_FAILED = {"error.type": "_OTHER"}  # Logs have an error's text, and not its class.
 _USAGE = {
     "gen_ai.usage.input_tokens": "input_tokens",
     "gen_ai.usage.output_tokens": "output_tokens",
@@ -72,7 +82,8 @@ class _Spans:
         """Each span has only what is new to the model, where an instrumented client would repeat the history."""
         own = reply or sent[-1]
         given = [{"role": "user" if m.first.kind == "prompt" else "system", "parts": _parts(m)} for m in sent]
-        attributes: Fields = {"gen_ai.input.messages": given or None, "gen_ai.response.model": own.model}
+        attributes: Fields = {"gen_ai.input.messages": given or None} | _model(own.model)
+        attributes |= _FAILED if own.first.kind == "error" else {}
         attributes |= {name: total(own.spends, figure) for name, figure in _USAGE.items()}
         if own.is_reply:
             reason = "tool_call" if own.calls else "stop"
@@ -93,7 +104,7 @@ class _Spans:
             "gen_ai.tool.call.id": call.key,
             "gen_ai.tool.call.arguments": as_text(call.input),
             "gen_ai.tool.call.result": result_text(call),
-        }
+        } | (_FAILED if call.outcome == "error" else {})
         span = self._span(id, "execute_tool", call.tool, start, max(start, _nanoseconds(call.ended)), attributes)
         span |= {"traceId": trace, "parentSpanId": parent} | (
             {"status": {"code": _ERROR}} if call.outcome == "error" else {}
@@ -121,6 +132,12 @@ class _Spans:
 
     def _id(self, of: str, digits: int = 16) -> str:
         return sha256(f"{self._session.id} {of}".encode()).hexdigest()[:digits]
+
+
+def _model(model: str | None) -> Fields:
+    provider = (model and provider_of(model)) or ""
+    names = dict.fromkeys(("gen_ai.request.model", "gen_ai.response.model"), model)
+    return names | {"gen_ai.provider.name": _PROVIDERS.get(provider, provider) or None}
 
 
 def _parts(message: Message) -> list[Fields]:

@@ -195,3 +195,13 @@ def test_a_parent_is_kept_where_no_call_names_the_subagent(format):
 def test_the_extension_parquet_chooses_parquet():
     assert run("export", FIXTURES / "demo", "--out", "runs.parquet").status == 0
     assert list(Path("runs.parquet").glob("steps/*/*.parquet"))
+
+
+def test_otlp_spans_name_their_model_and_provider_and_mark_a_failure():
+    usage = {"model": "us.anthropic.claude-sonnet-4-5-20250929-v1:0", "input_tokens": 5, "output_tokens": 1}
+    call = {"session": "s", "kind": "tool", "tool": "t", "output": "no", "outcome": "error", "usage": usage}
+    request = run("export", write_lines("a.jsonl", call), "--format", "otlp").json
+    spans = request["resourceSpans"][0]["scopeSpans"][0]["spans"]
+    _, chat, tool = ({pair["key"]: pair["value"].get("stringValue") for pair in span["attributes"]} for span in spans)
+    assert (chat["gen_ai.provider.name"], chat["gen_ai.request.model"]) == ("aws.bedrock", usage["model"])
+    assert (chat.get("error.type"), tool["error.type"]) == (None, "_OTHER")
