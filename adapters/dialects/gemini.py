@@ -71,7 +71,7 @@ def response_to(call_id: str, result: Any) -> str | None:
 
 def add_parts(conversation: Conversation, content: Any, text_kind: ActionKind) -> None:
     """Writes a message's parts in order. A call without an id is paired with its result by the tool's name."""
-    for kind, run in groupby(parts_of(content), _kind_of):
+    for kind, run in groupby(parts_of(content), kind_of):
         parts = list(run)
         if kind == "words":
             conversation.say(text_kind, words_of(parts))
@@ -82,7 +82,8 @@ def add_parts(conversation: Conversation, content: Any, text_kind: ActionKind) -
                 _add_step(conversation, kind, part[kind])
 
 
-def _kind_of(part: dict[str, Any]) -> str | None:
+def kind_of(part: dict[str, Any]) -> str | None:
+    """Either "words", "thought", or the key of any other content. None for a part that has none."""
     held = [name for name in part if name not in _NOTES]
     if step := next((name for name in held if name not in _WORDS), None):
         return step

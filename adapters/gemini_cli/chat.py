@@ -116,7 +116,7 @@ class ChatReader:
             if (text := words_of(parts)) and id not in self._session:
                 self._session.say(id, _NOTICES[kind], text, time)
         else:
-            self._out.unknown(kind)
+            self._session.leave_unread(f"a `{kind}` message")
 
     def _is_copy(self, role: str, text: str, may_be_copy: bool) -> bool:
         """Compression adds the messages that it keeps again, under new ids."""

@@ -15,7 +15,9 @@ from tracestore.sdk import Adapter, Decoder, Sample, Transcript
 
 class OpenClaw(Adapter):
     name = "openclaw"
-    description = "OpenClaw: its SQLite store, JSONL sessions, archives and trajectory exports"
+    description = (
+        "OpenClaw: its SQLite store, JSONL sessions, archives and trajectory exports; Pi's sessions and stream"
+    )
     order = 20
 
     def sniff(self, sample: Sample) -> bool:
@@ -56,10 +58,11 @@ class OpenClaw(Adapter):
         return session_parts(database)
 
     def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
+        pi = Path(environment.get("PI_CODING_AGENT_DIR") or home / ".pi" / "agent")
         if state := environment.get("OPENCLAW_STATE_DIR"):
             states = [Path(state)]
         else:
             home = Path(environment.get("OPENCLAW_HOME") or home)
             states = [home / ".openclaw", *sorted(home.glob(".openclaw-*")), home / ".clawdbot"]
         # The rest of a state folder is credentials and the agent's workspace.
-        return [state / "agents" for state in states]
+        return [*(state / "agents" for state in states), pi / "sessions"]

@@ -8,6 +8,7 @@ from typing import Any
 
 from tracestore.adapters.openclaw.database import DESCRIPTION
 from tracestore.adapters.openclaw.entries import Entries
+from tracestore.adapters.openclaw.pi_stream import add_printed, is_printed
 from tracestore.sdk import Decoder, Record, SessionDraft, Transcript, parse_json
 
 TRAJECTORY = "openclaw-trajectory"
@@ -64,7 +65,11 @@ class OpenClawDecoder(Decoder):
         if self._current is None:
             # Only the header is to be trusted, but without one the file's name is all there is.
             self._current = PurePath(path).name.partition(".")[0] or "session"
-        self._entries(self._current, _FILE).add(entry)
+        entries = self._entries(self._current, _FILE)
+        if is_printed(entry):
+            add_printed(entries, entry)
+        else:
+            entries.add(entry)
 
     def _header(self, header: dict[str, Any], path: str) -> None:
         id = header["id"]

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from tracestore.adapters.dialects import text_of
+from tracestore.adapters.dialects.content import unknown_parts
 from tracestore.adapters.openclaw.branches import Branches
 from tracestore.adapters.openclaw.calls import Calls
 from tracestore.sdk import ActionKind, SessionDraft, Transcript, Usage, parse_json
@@ -80,7 +81,7 @@ class Entries:
         elif role in ("assistant", "custom", "system", "hookMessage", "branchSummary", "compactionSummary"):
             keys += self._say(key, "context", text_of(message.get("content") or message.get("summary")), time)
         else:
-            self._out.unknown(f"message from {role}")
+            self.session.leave_unread(f"a message from `{role}`")
 
     def _user(self, key: str, message: dict[str, Any], time: object) -> Iterator[str]:
         text = text_of(message.get("content"))
@@ -106,6 +107,8 @@ class Entries:
         for kind, run in groupby(enumerate(blocks), lambda placed: _kind_of(placed[1])):
             if kind is not None:
                 places, parts = zip(*run, strict=True)
+                for name in unknown_parts(list(parts)) if kind != "reasoning" else ():
+                    self.session.leave_unread(name)
                 texts = (text_of(part.get("thinking") if kind == "reasoning" else part) for part in parts)
                 yield from self._say(f"{id}.{places[0]}", kind, "\n".join(texts), time)
                 continue

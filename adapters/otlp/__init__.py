@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from tracestore.adapters.otlp.decoder import OtlpDecoder
+from tracestore.adapters.otlp.jaeger import as_request, jaeger_traces
 from tracestore.adapters.otlp.requests import Json, only_item, plain_attributes, signals_in, split_request
 from tracestore.adapters.otlp.spans import conversation_of, response_id_of, role_of
-from tracestore.adapters.otlp.threads import is_unique, process_of
+from tracestore.adapters.otlp.threads import conversation_link
 from tracestore.adapters.otlp.wire import Unfinished, protobuf_signal
-from tracestore.sdk import TORN, Adapter, Content, Decoder, Record, Sample, Transcript, json_records
+from tracestore.sdk import SHAPE_ERRORS, TORN, Adapter, Content, Decoder, Record, Sample, Transcript, json_records
 
 __all__ = ["Otlp", "split_request", "trace_id"]
 
@@ -20,7 +21,7 @@ _OPENS_REQUEST = re.compile(rb'\s*\{\s*"resource(Spans|_spans|Logs|_logs)"')
 
 class Otlp(Adapter):
     name = "otlp"
-    description = "OpenTelemetry traces (JSON, protobuf, console): GenAI, OpenInference and OpenLLMetry"
+    description = "OpenTelemetry traces (JSON, protobuf, console, Jaeger): GenAI, OpenInference, OpenLLMetry and others"
     order = 45
     joint = True
 
@@ -40,6 +41,8 @@ class Otlp(Adapter):
                 yield record
             elif type(record.value) is dict and signals_in(record.value):
                 yield from _split(record.value, record.line, lines_each=0)
+            elif type(record.value) is dict and (traces := jaeger_traces(record.value)):
+                yield from _of_jaeger(traces, record.line)
             elif record.value:
                 yield Record(None, record.line, "JSON that is not OTLP")
 
@@ -50,7 +53,7 @@ class Otlp(Adapter):
         links: set[str] = set()
         for record in records:
             # The decoder reports a record of the wrong shape.
-            with suppress(LookupError, TypeError, ValueError, AttributeError, RecursionError):
+            with suppress(*SHAPE_ERRORS):
                 links.update(_links(record.value) if record.value else ())
         return sorted(links)
 
@@ -69,7 +72,7 @@ def _signals(sample: Sample) -> set[str]:
         return {"Spans"}
     signals: set[str] = set()
     for value in sample.objects():
-        signals |= signals_in(value)
+        signals |= {"Spans"} if jaeger_traces(value) else signals_in(value)
         if signals - {"Metrics"}:
             break
     return signals
@@ -86,15 +89,21 @@ def _split(request: Json | bytes, line: int, lines_each: int) -> Iterator[Record
         yield Record(None, line, f"the rest of this request cannot be read: {error}")
 
 
+def _of_jaeger(traces: list[Json], line: int) -> Iterator[Record]:
+    for trace in traces:
+        for span in trace["spans"]:
+            try:
+                yield from _split(as_request(trace, span), line, lines_each=0)
+            except SHAPE_ERRORS as error:
+                yield Record(None, line, f"a span of Jaeger's has an unexpected shape ({error!r:.120})")
+
+
 def _links(request: Json) -> Iterator[str]:
     if trace := trace_id(request):
         yield f"trace {trace}"
     item = only_item(request)
     attributes = plain_attributes(item.value.get("attributes"))
-    if conversation := conversation_of(attributes):
-        if is_unique(conversation):
-            yield f"conversation {conversation}"
-        elif process := process_of(plain_attributes(item.resource.get("attributes"))):
-            yield f"conversation {conversation} in {process}"
+    if link := conversation_link(conversation_of(attributes), plain_attributes(item.resource.get("attributes"))):
+        yield link
     if role_of(attributes) == "model" and (response := response_id_of(attributes)):
         yield f"response {response}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from tracestore.adapters.otlp.messages import MESSAGE_EVENTS, Exchange, Part, exchange_in, exchange_of
@@ -13,6 +14,21 @@ from tracestore.adapters.otlp.threads import threads_of
 from tracestore.sdk import Decoder, Record, Transcript
 
 _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+
+
+def write_sessions(out: Transcript, spans: Iterable[Span], others: list[tuple[tuple[str, str], Record]]) -> None:
+    """Derives the sessions anew. `others` are the records that add no span, each with the ids of its own."""
+    out.clear()
+    owners: dict[object, str] = {}
+    for thread in threads_of(spans):
+        StepWriter(out, thread).write()
+        for node in thread.nodes:
+            owners[node.span.trace, node.span.id] = thread.id
+            owners.setdefault(node.span.trace, thread.id)
+    for ids, at in others:
+        if owner := owners.get(ids) or owners.get(ids[0]):
+            out.at = at
+            out.session(owner, unique=True)
 
 
 class OtlpDecoder(Decoder):
@@ -44,23 +60,12 @@ class OtlpDecoder(Decoder):
             self.out.warn(problem)
 
     def flush(self) -> None:
-        self.out.clear()
         spans = self._spans | {ids: self._with_events(ids) for ids in self._events}
-        owners: dict[object, str] = {}
-        for thread in threads_of(spans.values()):
-            StepWriter(self.out, thread).write()
-            for node in thread.nodes:
-                owners[node.span.trace, node.span.id] = thread.id
-                owners.setdefault(node.span.trace, thread.id)
-        for ids, at in self._other_records:
-            if owner := owners.get(ids) or owners.get(ids[0]):
-                self.out.at = at
-                self.out.session(owner, unique=True)
+        write_sessions(self.out, spans.values(), self._other_records)
 
     def _held(self, span: Span) -> Span:
         span.resource = self._resource[1]
-        for parts in span.exchange:
-            parts[:] = [self._parts.setdefault(part, part) for part in parts]
+        span.share_parts(self._parts)
         return span
 
     def _log(self, raw: Json, at: Record, problems: list[str]) -> None:

@@ -18,14 +18,15 @@ _EVENT_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "a
 MESSAGE_EVENTS = frozenset({*_EVENT_ROLES, "gen_ai.choice"})
 # smolagents retells calls and results as prose under these roles. Its tool spans have them properly.
 _RETOLD = ("tool-call", "tool-response")
-_CALLS = ("tool_call", "server_tool_call", "tool_use")
-_RESULTS = ("tool_call_response", "server_tool_call_response", "tool_result")
+_CALLS = ("tool_call", "server_tool_call", "tool_use", "server_tool_use", "mcp_tool_use", "tool-call")
+_RESULTS = ("tool_call_response", "server_tool_call_response", "tool-result", "tool_result")
+_MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "binary", "url", "media")
 
 
 class Part(NamedTuple):
     """A piece of a message. It is hashable, so the history that every span repeats is held once."""
 
-    kind: TextKind | Literal["call", "result"]
+    kind: TextKind | Literal["call", "result", "unread"]
     text: str | None  # A call's arguments, as JSON. None where content was not recorded.
     id: str | None = None
     tool: str | None = None
@@ -51,7 +52,7 @@ def exchange_in(attributes: Json, cut: list[str]) -> Exchange:
     sent = listed("gen_ai.input.messages") or flattened("llm.input_messages.", "gen_ai.prompt.", "llm.prompts.")
     reply = listed("gen_ai.output.messages") or flattened("llm.output_messages.", "gen_ai.completion.")
     if not sent and not reply:
-        if "gen_ai.prompt" not in attributes and "gen_ai.completion" not in attributes:
+        if first_of(attributes, "gen_ai.prompt", "gen_ai.completion") is None:
             return exchange_of((event.get("event.name"), event) for event in listed("events") if type(event) is dict)
         sent, reply = (_messages_or_text(attributes.get(name)) for name in ("gen_ai.prompt", "gen_ai.completion"))
     instructions = attributes.get("gen_ai.system_instructions")
@@ -125,7 +126,7 @@ def _parts(messages: list[Any], usual_role: str) -> list[Part]:
         for part in _message_parts(message if type(message) is dict else {"content": message}, usual_role):
             if part.text is not None and part.kind not in ("call", "result") and part.text.strip() in ("", '""'):
                 continue
-            if len(parts) > first and parts[-1].kind == part.kind and part.kind not in ("call", "result"):
+            if len(parts) > first and parts[-1].kind == part.kind and part.kind not in ("call", "result", "unread"):
                 part = Part(part.kind, "\n".join(filter(None, (parts.pop().text, part.text))) or None)
             parts.append(part)
     return parts
@@ -141,7 +142,8 @@ def _message_parts(message: Json, usual_role: str) -> Iterator[Part]:
     elif type(message.get("content")) is str and not any(_type_of(block) == "text" for block in content):
         content = [*content, message["content"]]
     answers = message.get("tool_call_id") or (message.get("id") if role in ("tool", "function") else None)
-    if (answers or role in ("tool", "function")) and not message.get("parts"):
+    has_results = message.get("parts") or (type(content) is list and any(map(_is_result, content)))
+    if (answers or role in ("tool", "function")) and not has_results:
         result = message.get("content", content)
         yield Part("result", recorded_text(result), name_or_none(answers), name_or_none(message.get("name")))
         return
@@ -176,27 +178,34 @@ def _is_call(block: Any) -> bool:
     return _type_of(block) in _CALLS
 
 
+def _is_result(block: Any) -> bool:
+    return (_type_of(block) or "").endswith(_RESULTS)
+
+
 def _block_part(block: Any, kind: TextKind) -> Part:
     if type(block) is not dict:
         return Part(kind, recorded_text(block))
     if _is_call(block):
         return _call_part(block)
     block_type = _type_of(block) or "text"
-    if block_type in _RESULTS:
-        result = first_of(block, "response", "result", "server_tool_call_response", "content")
-        answers = name_or_none(first_of(block, "id", "tool_use_id"))
+    if _is_result(block):
+        result = first_of(block, "response", "result", "server_tool_call_response", "content", "output")
+        answers = name_or_none(first_of(block, "tool_use_id", "tool_call_id", "toolCallId", "id"))
         return Part("result", recorded_text(result), answers, name_or_none(block.get("name")))
     if block_type in ("reasoning", "thinking", "redacted_thinking"):
-        return Part("reasoning", recorded_text(first_of(block, "content", "text", "thinking")))
+        return Part("reasoning", recorded_text(first_of(block, "content", "text", "thinking", "reasoning", "summary")))
     if block_type.endswith(("text", "refusal")):
         return Part(kind, recorded_text(first_of(block, "content", "text", "refusal")))
-    return Part(kind, f"[{block.get('modality') or block_type.removesuffix('_url')}]")
+    if "modality" in block or any(medium in block_type for medium in _MEDIA):
+        return Part(kind, f"[{block.get('modality') or block_type.removesuffix('_url')}]")
+    return Part("unread", f"a `{block_type}` part")
 
 
 def _call_part(call: Json) -> Part:
     function = call["function"] if type(call.get("function")) is dict else call
-    arguments = arguments_json(first_of(function, "arguments", "server_tool_call", "input"))
-    return Part("call", arguments, name_or_none(call.get("id")), name_or_none(function.get("name")))
+    arguments = arguments_json(first_of(function, "arguments", "args", "server_tool_call", "input"))
+    id, tool = first_of(call, "id", "toolCallId"), first_of(function, "name", "toolName")
+    return Part("call", arguments, name_or_none(id), name_or_none(tool))
 
 
 def first_of(fields: Json, *names: str) -> Any:

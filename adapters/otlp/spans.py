@@ -18,6 +18,7 @@ from tracestore.adapters.otlp.messages import (
     recorded_text,
 )
 from tracestore.adapters.otlp.requests import Json, plain_attributes
+from tracestore.adapters.otlp.vendors import LANGFUSE, LANGSMITH_KIND, SHOWN_ARGUMENTS, SHOWN_RESULT, in_common_terms
 from tracestore.sdk import Record, Usage, parse_json
 
 Role = Literal["model", "tool", "agent", "other"]
@@ -31,12 +32,18 @@ _ROLES: dict[str, dict[str, Role]] = {
     },
     "llm.request.type": {"chat": "model", "completion": "model"},
     "traceloop.span.kind": {"tool": "tool", "agent": "agent", "workflow": "agent"},
+    LANGSMITH_KIND: {"llm": "model", "tool": "tool"},
+    f"{LANGFUSE}type": {"generation": "model", "tool": "tool", "agent": "agent"},
 }
 _CONVERSATION = (
     "gen_ai.conversation.id",
     "session.id",
     "traceloop.association.properties.thread_id",
     "traceloop.association.properties.session_id",
+    "langsmith.metadata.thread_id",
+    "langsmith.metadata.session_id",
+    "langsmith.metadata.conversation_id",
+    "langfuse.session.id",
 )
 _MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model", "embedding.model_name")
 # In the order of Usage's fields.
@@ -58,8 +65,10 @@ _TOKENS = (
         "llm.token_count.prompt_details.cache_write",
     ),
 )
-_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "traceloop.entity.input")
-_RESULT = ("gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output")
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "traceloop.entity.input", SHOWN_ARGUMENTS)
+_RESULT = ("gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output", SHOWN_RESULT)
+# ADK adds a span of this tool after calls that ran in parallel.
+_MERGED_CALLS = "(merged tools)"
 _RESPONSE_ID = re.compile(r'"id":\s*"((?:chatcmpl-|resp_|msg_|cmpl-|gen-)[\w-]+)"')
 _CALL_ID = re.compile(r'"(?:lc_)?tool_call_id":\s*"([^"]+)"')
 
@@ -80,34 +89,45 @@ class Span:
     usage: Usage | None = None
     response_id: str | None = None
     exchange: Exchange = field(default_factory=lambda: Exchange([], []))
-    call: Part | None = None
+    call: Part | None = None  # Where the role is "other", what it is if a model called a tool of its name.
     result: str | None = None
+    running: bool = False  # It was saved before it ended.
+
+    def share_parts(self, known: dict[Part, Part]) -> None:
+        """Holds the history that every span repeats only once."""
+        for parts in self.exchange:
+            parts[:] = [known.setdefault(part, part) for part in parts]
 
 
 def read_span(raw: Json, at: Record, problems: list[str]) -> Span:
-    attributes = plain_attributes(raw.get("attributes"))
-    span = Span(*ids_of(raw), at, str(raw.get("parentSpanId") or ""), role=role_of(attributes))
+    span = Span(*ids_of(raw), at, str(raw.get("parentSpanId") or ""))
     span.start = int(raw.get("startTimeUnixNano") or 0)
     span.end = max(span.start, int(raw.get("endTimeUnixNano") or 0))
-    span.conversation = conversation_of(attributes)
-    span.agent = name_or_none(first_of(attributes, "gen_ai.agent.name", "agent.name", "agent_name"))
-    span.usage = usage_of(attributes, problems)
-    if span.role == "other":
-        return span
     events = [(event.get("name"), plain_attributes(event.get("attributes"))) for event in raw.get("events") or ()]
-    status = raw.get("status") or {}
-    if status.get("code") == 2:
-        span.error = _error_text(status, events)
-    if span.role == "tool":
-        _read_call(span, str(raw.get("name") or ""), attributes)
-    else:
-        _read_messages(span, attributes, events, problems)
-    if span.role != "agent" and (dropped := raw.get("droppedAttributesCount")) and int(dropped):
+    if (status := raw.get("status") or {}).get("code") == 2:
+        thrown = (more.get("exception.message") for name, more in events if name == "exception")
+        span.error = next(filter(None, thrown), status.get("message") or "")
+    describe_span(span, str(raw.get("name") or ""), plain_attributes(raw.get("attributes")), events, problems)
+    if span.role in ("model", "tool") and (dropped := raw.get("droppedAttributesCount")) and int(dropped):
         problems.append(
             f"the exporter dropped {dropped} attributes of a span, so messages or tokens may be missing; "
             "raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
         )
     return span
+
+
+def describe_span(span: Span, name: str, attributes: Json, events: list[tuple[Any, Json]], problems: list[str]) -> None:
+    """Fills in what the attributes and events say."""
+    attributes = in_common_terms(attributes, name)
+    span.role, span.conversation = role_of(attributes), conversation_of(attributes)
+    span.agent = name_or_none(first_of(attributes, "gen_ai.agent.name", "agent.name", "agent_name"))
+    span.usage = usage_of(attributes, problems)
+    if span.error is not None:
+        span.error = str(span.error).partition("Traceback (most recent call last)")[0].strip()
+    if span.role in ("model", "agent"):
+        _read_messages(span, attributes, events, problems)
+    elif span.role == "tool" or str(attributes.get(f"{LANGFUSE}type")).lower() == "span":
+        _read_call(span, name, attributes)
 
 
 def ids_of(raw: Json) -> tuple[str, str]:
@@ -118,6 +138,8 @@ def ids_of(raw: Json) -> tuple[str, str]:
 
 
 def role_of(attributes: Json) -> Role:
+    if _MERGED_CALLS in (attributes.get("gen_ai.tool.name"), attributes.get("tool.name")):
+        return "other"
     declared = [roles.get(str(attributes[key]).lower(), "other") for key, roles in _ROLES.items() if key in attributes]
     if declared:
         return next((role for role in declared if role != "other"), "other")
@@ -158,13 +180,6 @@ def usage_of(attributes: Json, problems: list[str]) -> Usage | None:
     return usage
 
 
-def _error_text(status: Json, events: list[tuple[Any, Json]]) -> str:
-    for name, attributes in events:
-        if name == "exception" and attributes.get("exception.message"):
-            return str(attributes["exception.message"])
-    return str(status.get("message") or "").partition("Traceback (most recent call last)")[0].strip()
-
-
 def _read_messages(span: Span, attributes: Json, events: list[tuple[Any, Json]], problems: list[str]) -> None:
     if span.role == "agent":
         # A run restates its model calls. This much stands in where those recorded no messages.
@@ -187,8 +202,10 @@ def _read_messages(span: Span, attributes: Json, events: list[tuple[Any, Json]],
 def _read_call(span: Span, span_name: str, attributes: Json) -> None:
     name = first_of(attributes, "gen_ai.tool.name", "tool.name", "traceloop.entity.name")
     arguments, result = first_of(attributes, *_ARGUMENTS), first_of(attributes, *_RESULT)
-    result, answers = _unwrap_result(result)
-    call_id = first_of(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id") or answers
+    result, message = _unwrap_result(result)
+    if message.get("status") == "error" and span.error is None:
+        span.error = ""
+    call_id = first_of(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id") or message.get("tool_call_id")
     if not call_id and (found := _CALL_ID.search(str(attributes.get("metadata")))):
         call_id = found[1]
     tool = name_or_none(name) or span_name.removeprefix("execute_tool ").removesuffix(".tool")
@@ -210,13 +227,13 @@ def _unwrap_arguments(logged: Any) -> Any:
     return value
 
 
-def _unwrap_result(logged: Any) -> tuple[Any, Any]:
-    """A result without the LangChain message that it may be serialised in, and the call id which that holds."""
+def _unwrap_result(logged: Any) -> tuple[Any, Json]:
+    """A result without the LangChain message that it may be serialised in, and that message."""
     value = parse_json(logged) if type(logged) is str and logged.startswith("{") else logged
     if type(value) is dict and value.keys() == {"output", "kwargs"}:
         value = logged = value["output"]
     if type(value) is dict:
         for message in (value.get("data"), value.get("kwargs"), value):
             if type(message) is dict and "tool_call_id" in message and "content" in message:
-                return message["content"], message["tool_call_id"]
-    return logged, None
+                return message["content"], message
+    return logged, {}

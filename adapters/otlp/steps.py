@@ -44,7 +44,12 @@ class StepWriter:
         runs_speak = not any(any(span.exchange) for span in models)
         # A run's reply comes at its end, after all that ran inside it.
         moments = [(node.span.start, False, node) for node in nodes]
-        moments += [(n.span.end, True, n) for n in reversed(nodes) if runs_speak and _is_outer_run(n)]
+        last = max(node.span.end for node in nodes)
+        moments += [
+            (last if n.span.running else n.span.end, True, n)
+            for n in reversed(nodes)
+            if runs_speak and _is_outer_run(n)
+        ]
         for _, at_end, node in sorted(moments, key=lambda moment: moment[:2]):
             span, first = node.span, None
             self._out.at = span.at
@@ -85,6 +90,8 @@ class StepWriter:
                 unanswered.append(self._recalled(part, calls_left, span, inherited=place < earlier))
             elif part.kind == "result":
                 self._answer(part, unanswered, span)
+            elif part.kind == "unread":
+                self._session.leave_unread(part.text or "")
             else:
                 identity = _text_identity(part)
                 texts[identity] += 1
@@ -104,6 +111,8 @@ class StepWriter:
                 keys.append(made[-1].key)
             elif part.kind == "result":
                 self._answer(part, made, span)
+            elif part.kind == "unread":
+                self._session.leave_unread(part.text or "")
             else:
                 self._texts[_text_identity(part)] += 1
                 keys.append(self._say(part.kind, part.text, span.end))
@@ -185,8 +194,8 @@ class StepWriter:
                 self._unrequested.append(call)
             call.ran = span
             self._session.add(call.key, call.action)  # It keeps its place, and now points at the tool's span.
-            call.action.outcome, call.action.output = "ok", None
-            call.action.time, call.action.ended = timestamp(span.start), timestamp(span.end)
+            call.action.outcome, call.action.output = "pending" if span.running else "ok", None
+            call.action.time, call.action.ended = timestamp(span.start), None if span.running else timestamp(span.end)
         action = call.action
         if action.input is None:
             action.input = _arguments(part)
@@ -218,7 +227,14 @@ class StepWriter:
                 if not replies[-1]:
                     replies.pop()
                 return call
-        return None
+        # Where a model gives no ids, ADK makes up one for the messages and another for the span.
+        return self._take_requested(part._replace(id=None)) if part.id and self._awaits_same(part) else None
+
+    def _awaits_same(self, part: Part) -> bool:
+        latest = self._not_run[part.tool][-1:]
+        return any(
+            part.text is None or _agree(call.action.input, _arguments(part)) for calls in latest for call in calls
+        )
 
     def _describe(self, models: list[Span]) -> None:
         session, thread = self._session, self._thread

@@ -47,8 +47,18 @@ def is_unique(conversation: str) -> bool:
     return bool(_RANDOM.search(conversation))
 
 
+def conversation_link(conversation: str | None, resource: dict[str, object]) -> str | None:
+    """What the files that may hold one conversation's traces have in common."""
+    if conversation is None:
+        return None
+    if is_unique(conversation):
+        return f"conversation {conversation}"
+    return (process := process_of(resource)) and f"conversation {conversation} in {process}"
+
+
 def threads_of(spans: Iterable[Span]) -> list[Thread]:
     nodes = _forest(spans)
+    _find_plain_tools(nodes)
     _settle_nested_reports(nodes)
     _settle_twins(nodes)
     traces: dict[str, list[Node]] = defaultdict(list)
@@ -110,6 +120,15 @@ def _family(root: Node, into_tools: bool = True) -> Iterator[Node]:
         yield node
         if into_tools or node.span.role != "tool":
             waiting += reversed(node.children)
+
+
+def _find_plain_tools(nodes: list[Node]) -> None:
+    """A span of no type is a tool's if a model in its trace called a tool of its name."""
+    spans = [node.span for node in nodes]
+    called = {(span.trace, part.tool) for span in spans for part in span.exchange.reply if part.kind == "call"}
+    for span in spans:
+        if span.call and (span.trace, span.call.tool) in called:
+            span.role = "tool"
 
 
 def _settle_nested_reports(nodes: list[Node]) -> None:
