@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import orjson
@@ -13,7 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from tracestore.adapters.otlp import split_request, trace_id
-from tracestore.adapters.otlp.requests import Json, only_item, signals_in
+from tracestore.adapters.otlp.requests import Json, only_item, plain_value, signals_in
 from tracestore.errors import UnreadableLog
 from tracestore.sdk import Content, parse_json
 from tracestore.util.decompression import Decompressed
@@ -24,6 +25,8 @@ ENCODINGS = ("identity", "gzip", "deflate")
 REJECTED_KEYS = {"traces": "rejectedSpans", "logs": "rejectedLogRecords", "metrics": "rejectedDataPoints"}
 # Each stored line repeats its resource, so a small request can ask for a great deal.
 _MAX_GROWTH = 8
+# By `service.name`. They send their content in a form of their own, and write logs that hold all of it.
+_OWN_TELEMETRY = {"claude-code": "Claude Code", "codex": "Codex"}
 _TRACE_ID = re.compile("[0-9a-f]{32}")
 
 
@@ -50,7 +53,7 @@ def read_export(body: bytes, content_type: str, encoding: str, limit: int) -> Ex
     try:
         body = body if encoding == "identity" else _inflated(body, limit)
         return _by_trace(_parsed(body, content_type), limit)
-    except (ValueError, TypeError, UnreadableLog) as error:
+    except (ValueError, TypeError, AttributeError, UnreadableLog) as error:
         raise Refusal(400, f"the request cannot be read as {content_type}: {error}") from None
 
 
@@ -77,12 +80,15 @@ def _parsed(body: bytes, content_type: str) -> Json | bytes:
 
 
 def _by_trace(request: Json | bytes, limit: int) -> Export:
-    export, size = Export(), 0
+    export, size, resource = Export(), 0, None
     lines: dict[str, list[bytes]] = defaultdict(list)
     if isinstance(request, dict) and request and not signals_in(request):
         export.notes.add("nothing was stored of a request with no list of resourceSpans or resourceLogs")
     for single in split_request(request):
         item, trace = only_item(single), trace_id(single) or ""
+        if item.resource is not resource:
+            resource = item.resource
+            export.notes.update(_advice(resource))
         if item.signal == "Metrics":
             export.notes.add("metrics are not stored")
         elif item.signal == "Spans" and not (_TRACE_ID.fullmatch(trace) and item.value.get("spanId")):
@@ -98,6 +104,14 @@ def _by_trace(request: Json | bytes, limit: int) -> Export:
                 raise too_large(limit)
     export.traces = {trace: b"".join(own) for trace, own in lines.items()}
     return export
+
+
+def _advice(resource: Json) -> Iterator[str]:
+    for pair in resource.get("attributes") or ():
+        service = str(plain_value(pair.get("value"))) if pair.get("key") == "service.name" else ""
+        for start, agent in _OWN_TELEMETRY.items():
+            if service.startswith(start):
+                yield f"{agent}'s telemetry is only partly read; use `tracestore ingest --discover --follow` instead"
 
 
 def success_body(export: Export, signal: str, content_type: str) -> bytes:

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 
-from tracestore.ingest.decoders import Decoders
-from tracestore.ingest.live import LiveSource, append_together
-from tracestore.ingest.report import Report
+from tracestore.ingest.receiving import Receiving
+from tracestore.ingest.report import Report, Result
 from tracestore.store import Store
 
 
 class TraceWriter:
-    def __init__(self, store: Store, tags: Mapping[str, str], max_waiting: int = 64) -> None:
-        self._store = store
-        self._tags = tags
-        self._decoders = Decoders()
+    """`warn` is told of problems with steps that are derived after their batch was answered."""
+
+    def __init__(
+        self, store: Store, tags: Mapping[str, str], warn: Callable[[str], None], max_waiting: int = 64
+    ) -> None:
+        self._receiving = Receiving(store, "otlp", tags)
+        self._warn = warn
         self._max_waiting = max_waiting
         self._waiting: dict[Future[Report], Mapping[str, bytes]] = {}
         self._turns: queue.SimpleQueue[Future[Report] | None] = queue.SimpleQueue()
@@ -26,7 +29,7 @@ class TraceWriter:
         self._thread.start()
 
     def submit(self, traces: Mapping[str, bytes]) -> Future[Report]:
-        """Done once the lines and their steps are on disk. Raises queue.Full when too many wait."""
+        """Done once the lines are on disk. Raises queue.Full when too many wait."""
         if len(self._waiting) >= self._max_waiting:
             raise queue.Full
         future: Future[Report] = Future()
@@ -40,13 +43,30 @@ class TraceWriter:
         self._thread.join(seconds)
 
     def _work(self) -> None:
-        while future := self._turns.get():
+        self._catch_up(self._receiving.recover)
+        while future := self._next():
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(self.write(self._waiting[future]))
                 except Exception as error:
                     future.set_exception(error)
+        self._catch_up(lambda: self._receiving.derive(due_by=float("inf")))
+
+    def _next(self) -> Future[Report] | None:
+        while True:
+            try:
+                return self._turns.get(timeout=self._receiving.seconds_until_due())
+            except queue.Empty:
+                self._catch_up(lambda: self._receiving.derive(due_by=time.monotonic()))
+
+    def _catch_up(self, derive: Callable[[], list[Result]]) -> None:
+        try:
+            report = Report(derive())
+        except Exception as error:
+            self._warn(f"some stored spans have no steps yet ({error}); `tracestore rebuild --reread` derives them")
+            return
+        for warning in (*report.warnings, *(f"{failure.path}: {failure.message}" for failure in report.failures)):
+            self._warn(warning)
 
     def write(self, traces: Mapping[str, bytes]) -> Report:
-        lines = {LiveSource(self._store, f"otlp:{id}", "otlp", self._tags): own for id, own in traces.items()}
-        return Report(append_together(self._store, lines, self._decoders))
+        return Report(self._receiving.append(traces))

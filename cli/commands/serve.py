@@ -39,13 +39,13 @@ def command(host: str, port: int, token: str | None, tags: dict[str, str]) -> in
         raise missing_extra("`tracestore serve`", "otlp") from None
 
     token = (token or "").strip() or None
+    # An exporter repeats its mistake with every batch.
+    warn_once = lru_cache(maxsize=4096)(print_warning)
     with (
         listen(host, port, has_token=token is not None) as listener,
         open_store(create=True, forks=False) as store,
-        closing(TraceWriter(store, tags)) as writer,
+        closing(TraceWriter(store, tags, warn_once)) as writer,
     ):
-        # An exporter repeats its mistake with every batch.
-        warn_once = lru_cache(maxsize=4096)(print_warning)
         server = server_for(Receiver(writer, token, warn_once))
         # uvicorn raises the signal again once it has stopped, and being stopped is no failure.
         for number in (signal.SIGINT, signal.SIGTERM):

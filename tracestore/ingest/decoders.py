@@ -55,6 +55,10 @@ class Decoders:
             self._keep(group)
         return out
 
+    def records_with(self, source: str) -> int:
+        """How many records were last decoded along with this source's, its own included."""
+        return sum(fed.lines for group in self._groups if source in group.fed for fed in group.fed.values())
+
     def _keep(self, group: _Group) -> None:
         self._groups = [*self._groups, group][-_GROUPS_KEPT:]
         while self._groups[1:] and sum(fed.size for kept in self._groups for fed in kept.fed.values()) > _BYTES_KEPT:

@@ -2,6 +2,7 @@ import gzip
 import http.client
 import os
 import threading
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
@@ -13,7 +14,7 @@ import orjson
 import pytest
 from harness import store_of, write_lines
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
-from otlp_spans import chat, logs, request, research, text
+from otlp_spans import chat, logs, pairs, request, research, span, text
 
 from tracestore.adapters.live.listening import listen, server_for
 from tracestore.adapters.live.otlp_bodies import JSON, PROTOBUF
@@ -21,6 +22,7 @@ from tracestore.adapters.live.otlp_receiver import Limits, Receiver
 from tracestore.adapters.live.otlp_writer import TraceWriter
 from tracestore.adapters.otlp.decoder import OtlpDecoder
 from tracestore.errors import storage_failure
+from tracestore.ingest import receiving
 from tracestore.ingest.linked import reread_everything
 from tracestore.util.locks import exclusive
 
@@ -43,8 +45,8 @@ def serve(store):
 
     def start(token=None, max_waiting=64, **limits):
         listener = cleanup.enter_context(listen("localhost", 0, has_token=False))
-        writer = cleanup.enter_context(closing(TraceWriter(store, {}, max_waiting)))
         warnings = []
+        writer = cleanup.enter_context(closing(TraceWriter(store, {}, warnings.append, max_waiting)))
         server = server_for(Receiver(writer, token, warnings.append, Limits(**{"store_seconds": 60} | limits)))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
@@ -111,6 +113,58 @@ def test_a_conversation_is_parsed_once_however_it_arrives(serve, store):
     assert len(steps_in(store)) == 14
 
 
+@pytest.fixture
+def long_trace(monkeypatch):
+    """The lines of a trace that counts as long from its 40th span on, and whose steps wait for an hour or so."""
+    monkeypatch.setattr(receiving, "LONG_RECORDS", 40)
+    monkeypatch.setattr(receiving, "_PATIENCE", 10**6)
+    spans = [span(n, {"gen_ai.tool.name": "t", "gen_ai.tool.call.arguments": str(n)}) for n in range(1, 121)]
+    return [orjson.dumps(request(one)) + b"\n" for one in spans], steps_of_file(request(*spans))
+
+
+def test_a_long_trace_is_not_derived_for_each_batch_and_is_whole_in_the_end(store, long_trace):
+    lines, expected = long_trace
+    with (
+        patch.object(OtlpDecoder, "flush", autospec=True, side_effect=OtlpDecoder.flush) as flush,
+        closing(TraceWriter(store, {}, pytest.fail)) as writer,
+    ):
+        for batch in (b"".join(lines[:40]), *lines[40:], lines[-1]):
+            writer.submit({"t": batch}).result()
+        assert flush.call_count < 12 and len(steps_in(store)) < 120
+    assert steps_in(store) == expected
+
+
+def test_waiting_steps_are_derived_once_the_batches_stop(store, long_trace, monkeypatch):
+    lines, expected = long_trace
+    monkeypatch.setattr(receiving, "_PATIENCE", 1)
+    with closing(TraceWriter(store, {}, pytest.fail)) as writer:
+        for batch in (b"".join(lines[:-1]), lines[-1]):
+            writer.submit({"t": batch}).result()
+        deadline = time.monotonic() + 20
+        while steps_in(store) != expected:
+            assert time.monotonic() < deadline
+
+
+def test_steps_that_waited_at_a_kill_are_derived_at_the_next_start(store, long_trace):
+    lines, expected = long_trace
+    killed = receiving.Receiving(store, "otlp", {})
+    for batch in (b"".join(lines[:-1]), lines[-1]):
+        killed.append({"t": batch})
+    assert steps_in(store) == expected[:-1]
+    TraceWriter(store, {}, pytest.fail).close()
+    assert steps_in(store) == expected
+
+
+def test_two_receivers_may_share_a_long_trace(store, long_trace):
+    lines, expected = long_trace
+    pair = [receiving.Receiving(store, "otlp", {}) for _ in range(2)]
+    for n, batch in enumerate((b"".join(lines[:110]), *lines[110:])):
+        pair[n % 2].append({"t": batch})
+    for one in pair:
+        one.derive(due_by=float("inf"))
+    assert steps_in(store) == expected
+
+
 def test_log_records_join_their_span(serve, store):
     events = logs(
         (2, "gen_ai.user.message", {"content": "いつ？"}), (2, "gen_ai.choice", {"message": {"content": "明日"}})
@@ -118,6 +172,14 @@ def test_log_records_join_their_span(serve, store):
     post = serve()
     assert post(events, "/v1/logs").body == post(request(chat(2))).body == b"{}"
     assert [step["output"] or step["input"] for step in steps_in(store)] == ["いつ？", "明日"]
+
+
+@pytest.mark.parametrize(("service", "agent"), [("claude-code", "Claude Code"), ("codex_exec", "Codex")])
+def test_an_agent_with_telemetry_of_its_own_is_pointed_to_its_logs(serve, service, agent):
+    post, body = serve(), request(chat(2))
+    body["resourceSpans"][0]["resource"] = {"attributes": pairs({"service.name": service})}
+    assert post(body).status == 200
+    assert [line for line in post.warnings if line.startswith(agent) and "ingest --discover --follow" in line]
 
 
 def test_what_is_left_out_is_named(serve, store):
