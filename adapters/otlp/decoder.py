@@ -96,10 +96,12 @@ class OtlpDecoder(Decoder):
         """A span with the messages that were logged under it. They stand in for a span that has not arrived."""
         events = sorted(self._events[ids].values(), key=lambda event: event.start)
         span = self._spans.get(ids) or replace(events[0], end=events[-1].end, exchange=Exchange([], []))
-        if span.role == "tool" or (span.role == "model" and any(span.exchange)):
+        if span.role == "tool" or (span.role == "model" and all(span.exchange)):
             return span
         sent = [part for event in events for part in event.exchange.sent]
         reply = [part for event in events for part in event.exchange.reply]
+        if span.role == "model":
+            sent, reply = span.exchange.sent or sent, reply or span.exchange.reply
         return replace(
             span,
             role="model",

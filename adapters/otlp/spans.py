@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tracestore.adapters.dialects.gemini import parts_of
 from tracestore.adapters.otlp.messages import (
     MESSAGE_EVENTS,
     Exchange,
@@ -26,7 +27,7 @@ Role = Literal["model", "tool", "agent", "other"]
 _ROLES: dict[str, dict[str, Role]] = {
     "openinference.span.kind": {"llm": "model", "tool": "tool", "agent": "agent"},
     "gen_ai.operation.name": {
-        **dict.fromkeys(("chat", "text_completion", "generate_content"), "model"),
+        **dict.fromkeys(("chat", "text_completion", "generate_content", "llm_call"), "model"),
         **dict.fromkeys(("invoke_agent", "invoke_workflow"), "agent"),
         "execute_tool": "tool",
     },
@@ -188,6 +189,9 @@ def _read_messages(span: Span, attributes: Json, events: list[tuple[Any, Json]],
             span.exchange.reply[:] = [Part("text", answer)]
         return
     span.response_id = response_id_of(attributes)
+    if attributes.get("gen_ai.operation.name") == "llm_call":
+        span.exchange.reply[:] = _streamed_reply(attributes.get("gen_ai.output.messages"), problems)
+        return
     for name, more in events:
         if str(name).startswith(("gen_ai.content.", "gen_ai.client.")):
             attributes = more | attributes
@@ -197,6 +201,18 @@ def _read_messages(span: Span, attributes: Json, events: list[tuple[Any, Json]],
         bodies = ((name, more.get("gen_ai.event.content", more)) for name, more in events if name in MESSAGE_EVENTS)
         span.exchange = exchange_of(bodies)
     problems += (f"`{name}` is cut short; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" for name in cut)
+
+
+def _streamed_reply(logged: Any, problems: list[str]) -> list[Part]:
+    """Gemini CLI's span lists the chunks of a reply. Its log records have the request whole, and the calls with ids."""
+    if type(logged) is not str or not logged.startswith("["):
+        return []
+    if type(chunks := parse_json(logged)) is not list:
+        problems.append("Gemini CLI cut a long reply short; its own log has all of it")
+        return []
+    parts = [part for chunk in chunks if chunk for part in parts_of(chunk.get("parts"))]
+    text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
+    return [Part("text", text)] if text.strip() else []
 
 
 def _read_call(span: Span, span_name: str, attributes: Json) -> None:

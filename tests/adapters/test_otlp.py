@@ -237,3 +237,18 @@ def test_what_the_exporter_cut_is_reported_and_the_rest_is_read():
 
 def test_spans_that_are_each_others_parents_are_still_read():
     assert kinds(read(tool(1, "a", parent=2), tool(2, "b", parent=1), tool(3, "c", parent=3)).only) == ["a", "b", "c"]
+
+
+def test_gemini_clis_request_is_in_a_log_record_and_its_reply_in_the_chunks_on_its_span():
+    parts = ({"text": "Hm", "thought": True}, {"text": "In "}, {"text": "April."})
+    attributes = {
+        "gen_ai.operation.name": "llm_call",
+        "gen_ai.input.messages": '[{"role":"user","par...[TRUNCATED: original length 12000]',
+        "gen_ai.output.messages": as_json([*({"role": "model", "parts": [part]} for part in parts), None]),
+    }
+    asked = logs((2, "gen_ai.client.inference.operation.details", "a request"))
+    record = asked["resourceLogs"][0]["scopeLogs"][0]["logRecords"][0]
+    record["attributes"] = pairs({"gen_ai.input.messages": as_json([ASK])})
+    decoded = decode("otlp", {"a.jsonl": lines(asked, request(span(2, attributes)))})
+    assert [step.input or step.output for step in steps(decoded.only)] == ["When?", "In April."]
+    assert decoded.warnings == []
