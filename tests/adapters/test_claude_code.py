@@ -2,7 +2,7 @@ from itertools import count, permutations
 
 import orjson
 import pytest
-from harness import ingested, write_lines
+from harness import ingested, run, write_lines
 from told import FORMATS, told
 
 from tracestore.adapters.claude_code import ClaudeCode
@@ -61,6 +61,12 @@ def test_only_an_advisors_iteration_is_extra():
     (session,) = read(reply("hi", usage=own | {"iterations": [own | {"type": "message"}, advice]}))
     assert session.tokens == (17, 5)
     assert session.usages[1].model == "advisor"
+
+
+def test_the_bookkeeping_of_current_versions_is_no_cause_for_a_warning():
+    kinds = ("api-request", "api-request-blob", "api-request-route", "api-request-shape", "atis-latch", "cost-state")
+    path = write_lines("log.jsonl", user("go"), *map(record, kinds), reply("done"), record("never-seen"))
+    assert run("ingest", path).err.endswith("1 record of unknown type, kept in the evidence: never-seen (1)\n")
 
 
 def test_repeated_lines_change_nothing():
