@@ -37,6 +37,12 @@ def calls_in(message: dict[str, Any]) -> Iterator[Call]:
         yield Call(None, function["name"], parse_arguments(function.get("arguments")))
 
 
+def since_last_reply(history: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """What a request adds to the conversation that it repeats."""
+    replies = (place for place in range(len(history), 0, -1) if history[place - 1]["role"] == "assistant")
+    return history[next(replies, 0) :]
+
+
 def reasoning_in(message: dict[str, Any]) -> str:
     return text_of(message.get("reasoning_content") or message.get("reasoning"))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tracestore.sdk import Action, ActionKind, Kind, Outcome, SessionDraft
+from tracestore.sdk import Action, ActionKind, Kind, Outcome, SessionDraft, Usage
 
 
 class Conversation:
@@ -15,7 +15,7 @@ class Conversation:
         self.session = session
         # Set these before writing a message, where the log has them.
         self.time: object = None
-        self.inherited = False
+        self.inherited = self.dropped = False
         self.first_key: str | None = None  # Of the steps since `begin_message`: where a response's usage belongs.
         self._uses: dict[str, int] = {}
         self._unanswered: dict[str, list[tuple[int, str]]] = {}
@@ -46,7 +46,9 @@ class Conversation:
         self._unanswered.setdefault(name, []).append((self._round, key))
         return self._added(key, action)
 
-    def result(self, call_id: object, output: Any, outcome: Outcome = "ok", details: Any = None) -> Action | None:
+    def result(
+        self, call_id: object, output: Any, outcome: Outcome = "ok", details: Any = None, time: object = None
+    ) -> Action | None:
         """Completes the nearest unanswered call with this id; of several made at once, the first.
 
         A result that no call awaits is kept as context, since the model did see it.
@@ -61,13 +63,23 @@ class Conversation:
         if not waiting:
             del self._unanswered[name]
         self._round += 1
-        return self.session.result(key, output, outcome, self.time, details)
+        return self.session.result(key, output, outcome, time or self.time, details)
 
     def awaits(self, call_id: object) -> bool:
         return _id_text(call_id) in self._unanswered
 
+    def awaited_key(self, call_id: object) -> str | None:
+        """The key of the latest unanswered call with this id."""
+        waiting = self._unanswered.get(_id_text(call_id))
+        return waiting[-1][1] if waiting else None
+
+    def add_usage(self, usage: Usage) -> None:
+        """Counts the usage of the response that was just written."""
+        usage.step = self.first_key
+        self.session.spend(usage.step or self.session.key_for("usage"), usage)
+
     def _added(self, key: str, action: Action) -> str:
-        action.inherited = self.inherited
+        action.inherited, action.dropped = self.inherited, self.dropped
         self.first_key = self.first_key or key
         return key
 

@@ -20,6 +20,8 @@ _OUTCOMES: dict[str, Outcome] = {
     "incomplete": "cancelled",
     **dict.fromkeys(("in_progress", "searching", "interpreting", "generating", "calling"), "pending"),
 }
+# All that the OpenAI Agents SDK leaves of an exception.
+_TOOL_RAISED = "An error occurred while running the tool."
 _ARGUMENT_FIELDS = ("action", "operation", "queries", "code", "revised_prompt")
 
 
@@ -66,8 +68,9 @@ def add_item(conversation: Conversation, item: dict[str, Any]) -> bool:
     elif kind in _ANSWERED_LATER:
         conversation.call(*call_of(item))
     elif kind.endswith("_output"):
-        outcome: Outcome = "error" if item.get("status") == "failed" else "ok"
-        conversation.result(item.get("call_id") or item.get("id"), text_of(item.get("output")), outcome)
+        output = text_of(item.get("output"))
+        failed = item.get("status") == "failed" or output.startswith(_TOOL_RAISED)
+        conversation.result(item.get("call_id") or item.get("id"), output, "error" if failed else "ok")
     elif kind.endswith("_call"):
         _add_hosted(conversation, item)
     elif kind == "compaction":

@@ -29,6 +29,8 @@ class _Known:
 
 
 class MessagesDecoder(Decoder):
+    thread_type = Thread
+
     def __init__(self, out: Transcript) -> None:
         super().__init__(out)
         self._by_digest: dict[bytes, _Known] = {}
@@ -79,7 +81,7 @@ class MessagesDecoder(Decoder):
             end, is_whole = _opening(records)
             session = self.out.session(self._free_id(digests[end]), unique=False)
             session.name = _name(file_stem(records[0].path), tags, len(self._ids))
-            known = _Known(Thread(self.out, session, is_shell), seed, is_whole)
+            known = _Known(self.thread_type(self.out, session, is_shell), seed, is_whole)
         known.thread.session.tags |= tags
         self._extend(known, records[seen:], digests[seen:], may_rename=bool(seen))
         return known

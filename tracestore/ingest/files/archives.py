@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.files.listing import Candidate, display_path
@@ -17,6 +17,10 @@ from tracestore.ingest.report import Result
 from tracestore.util.decompression import BLOCK, Decompressed, check_expansion, is_compressed
 from tracestore.util.scratch import scratch_folder
 
+if TYPE_CHECKING:
+    from zipfile import ZipFile, ZipInfo
+
+_ZIP_ZSTD = 93
 MAX_MEMBERS = 200_000
 MAX_DEPTH = 3
 Member = tuple[str, Iterable[bytes]]
@@ -98,9 +102,32 @@ def _zip_members(path: str) -> Iterator[Member]:
 
     with zipfile.ZipFile(path) as archive:
         for info in archive.infolist():
-            if not info.is_dir():
+            if info.compress_type == _ZIP_ZSTD:
+                yield info.filename, _zstd_member(archive, info)
+            elif not info.is_dir():
                 with archive.open(info) as member:
                     yield info.filename, iter(partial(member.read, BLOCK), b"")
+
+
+def _zstd_member(archive: ZipFile, info: ZipInfo) -> Iterator[bytes]:
+    """Inspect packs its logs so. `zipfile` reads that only from Python 3.14, so it is asked for the packed bytes."""
+    import zlib
+
+    import zstandard
+
+    expected, checksum = info.CRC, 0
+    info.compress_type, info.file_size = 0, info.compress_size
+    del info.CRC
+    with archive.open(info) as packed:
+        member = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+        try:
+            for block in iter(partial(member.read, BLOCK), b""):
+                checksum = zlib.crc32(block, checksum)
+                yield block
+        except zstandard.ZstdError as error:
+            raise ValueError(error) from None
+    if checksum != expected:
+        raise ValueError(f"bad CRC-32 for {info.filename}")
 
 
 def _tar_members(path: str) -> Iterator[Member]:
