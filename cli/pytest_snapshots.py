@@ -10,12 +10,12 @@ from click import unstyle
 from syrupy.assertion import SnapshotAssertion
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from tracestore.api import sessions_of
 from tracestore.cli.reports.diff import snapshot_lines
 from tracestore.errors import TracestoreError
 from tracestore.replay.diff.options import DEFAULT_LEVEL, Options, configured_ignores
 from tracestore.replay.diff.snapshot import EXTENSION, DamagedSnapshot, Snapshot, read_snapshot
 from tracestore.settings import load_settings
-from tracestore.testing import sessions_of
 
 _UNCUT_LINES = 4  # Without -vv, pytest cuts a longer explanation short.
 

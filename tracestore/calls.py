@@ -6,16 +6,18 @@ import dataclasses
 import inspect
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
+from itertools import zip_longest
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-from tracestore.errors import TracestoreError
+from tracestore.errors import TracestoreError, nearest_name
 from tracestore.sdk.values import tame
+from tracestore.tool_objects import is_context, is_injected
 
 # Keys of a step's `details`.
 RETURNED, HOLDS, INEXACT, RAISED = "python_type", "python_holds", "python_inexact", "python_exception"
@@ -99,27 +101,42 @@ def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
-def argument_reader(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str, Any]], Any]:
-    """Gives a call's arguments by name, so that `f(1)` and `f(x=1)` are one call. A method's `self` is left out."""
+def argument_reader(
+    function: Callable[..., Any], leave_out: Iterable[str] = ()
+) -> Callable[[tuple[Any, ...], dict[str, Any]], Any]:
+    """Gives a call's arguments by name, so that `f(1)` and `f(x=1)` are one call.
+
+    Those in `leave_out` are left out, and so are a method's `self` and a framework's context.
+    """
     try:
         signature = inspect.signature(function)
     except ValueError:
         signature = inspect.signature(lambda *args, **kwargs: None)
     parameters = signature.parameters.values()
-    owner = [first for first in list(signature.parameters)[:1] if first in ("self", "cls")]
     further = [parameter.name for parameter in parameters if parameter.kind is parameter.VAR_KEYWORD]
+    unwanted = {leave_out} if isinstance(leave_out, str) else set(leave_out)
+    for name in () if further else unwanted - signature.parameters.keys():
+        raise TracestoreError(
+            f"the tool has no argument `{name}` to leave out", nearest_name(name, signature.parameters)
+        )
+    unwanted.update(first for first in list(signature.parameters)[:1] if first in ("self", "cls"))
+    unwanted.update(parameter.name for parameter in parameters if is_injected(parameter))
+
+    def is_wanted(name: str | None, value: Any) -> bool:
+        return name not in unwanted and not is_context(value)
 
     def read(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
             named = signature.bind(*args, **kwargs).arguments
         except TypeError:
             # A model often gets arguments wrong. The call will fail, and that is worth recording.
-            return as_data({"args": args, **kwargs} if args else kwargs)
-        for name in owner:
-            named.pop(name, None)
-        for name in further:
-            named.update(named.pop(name, {}))
-        return as_data(named)
+            given = zip_longest(list(signature.parameters)[: len(args)], args)
+            unnamed = [value for name, value in given if is_wanted(name, value)]
+            named = {"args": unnamed, **kwargs} if unnamed else kwargs
+        else:
+            for name in further:
+                named.update(named.pop(name, {}))
+        return as_data({name: value for name, value in named.items() if is_wanted(name, value)})
 
     return read
 

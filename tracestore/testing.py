@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import os
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import Any, get_args
+from collections.abc import Iterable
+from typing import get_args
 
-from tracestore.api import load
+from tracestore.api import sessions_of
 from tracestore.errors import TracestoreError, nearest_name
-from tracestore.model import PARTLY_READ, Finding, Session, Severity
+from tracestore.model import PARTLY_READ, Finding, Severity
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import load_settings
 from tracestore.util.text import counted, printable
 
-Recording = Session | Sequence[Session] | str | os.PathLike[str]
 _SEVERITIES = get_args(Severity)  # The gravest first.
 
 
-def assert_no_findings(run: Recording, *, severity: Severity = "note", ignore: Iterable[str] = ()) -> None:
-    """Fails if a rule finds anything of `severity` or graver in a session, a list of them or a log, subagents included.
+def assert_no_findings(run: object, *, severity: Severity = "note", ignore: Iterable[str] = ()) -> None:
+    """Fails if a rule finds anything of `severity` or graver in a run, subagents included.
 
+    A run is a session, a list of them, or whatever `load` takes.
     `ignore` lists rule ids. A rule that cannot be applied to this log is reported through `warnings`. A log that
     is only partly read fails, unless "partly-read" is ignored.
     """
@@ -43,18 +42,6 @@ def assert_no_findings(run: Recording, *, severity: Severity = "note", ignore: I
         lines += [printable(f"{member.path}: {gap.reason}") for member, gap in gaps if gap.rule == PARTLY_READ]
     if lines:
         raise AssertionError("\n".join(lines))
-
-
-def sessions_of(run: object) -> list[Session]:
-    """An empty run is refused, since every assertion would hold for it."""
-    if isinstance(run, (str, os.PathLike)):
-        run = load(run)
-    sessions: list[Any] = list(run) if isinstance(run, (list, tuple)) else [run]
-    for wrong in (session for session in sessions if not isinstance(session, Session)):
-        raise TypeError(f"a run is a Session, a list of them or a log's path, not {type(wrong).__name__}")
-    if not sessions:
-        raise TracestoreError("the run holds no session", "check that the agent wrote its log")
-    return sessions
 
 
 def _described(finding: Finding) -> str:

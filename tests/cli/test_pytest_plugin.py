@@ -31,8 +31,8 @@ def test_a_session_a_list_and_a_path_are_one_run(trace_snapshot):
 def test_what_is_no_run_is_refused(trace_snapshot):
     with pytest.raises(tracestore.TracestoreError, match="holds no session"):
         assert trace_snapshot == []
-    with pytest.raises(TypeError, match="not dict"):
-        assert trace_snapshot == {}
+    with pytest.raises(TypeError, match="not 7"):
+        assert trace_snapshot == 7
 
 
 def test_update_then_a_failure_prints_the_whole_aligned_diff():

@@ -23,7 +23,7 @@ Progress = Callable[[int, int], None]
 
 def ingest(
     store: Store,
-    paths: Iterable[str | os.PathLike[str]],
+    paths: Iterable[str | os.PathLike[str] | Candidate],
     options: Options | None = None,
     progress: Progress | None = None,
     may_be_empty: bool = False,
@@ -35,7 +35,12 @@ def ingest(
     """
     options = options or Options()
     with ExitStack() as cleanup:
-        found = {os.fspath(path): _find(os.fspath(path), store, cleanup) for path in paths}
+        found: dict[str, list[Candidate | Result]] = {}
+        for given in paths:
+            if isinstance(given, Candidate):
+                found[given.path] = [given]
+            else:
+                found[os.fspath(given)] = _find(os.fspath(given), store, cleanup)
         files = {entry.path: entry for entries in found.values() for entry in entries if isinstance(entry, Candidate)}
         files |= {e.path: e for entries in found.values() for e in entries if isinstance(e, Candidate) and e.named}
         results = ingest_files(store, files, options, progress)
