@@ -1,164 +1,233 @@
-"""Where each claim of an answer came from."""
+"""Holds each claim of a text against its evidence, and finds where it came from. Rules and `why` both ask here."""
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
-from tracestore.analysis.claims import Claim, claims_in, folded, mentions_in, phrase
-from tracestore.analysis.sightings import Origin, Sighting, origin_of
-from tracestore.analysis.step_text import page_text, words_of
+from tracestore.analysis.articles.bearing import find_figure
+from tracestore.analysis.articles.claims import is_a_name, prose_of, quotations, stated_figures
+from tracestore.analysis.articles.documents import Content, Document
+from tracestore.analysis.articles.evidence import Evidence, Library
+from tracestore.analysis.articles.figure_verdicts import FigureJudge
+from tracestore.analysis.articles.model import Article, Claim, Judgement, Passage, Story, StoryPage, Traced
+from tracestore.analysis.articles.prose import folded
+from tracestore.analysis.articles.recency import old_news
+from tracestore.analysis.articles.setting import Setting
+from tracestore.analysis.articles.step_documents import without_markup
+from tracestore.analysis.articles.stories import Part, Splitter
+from tracestore.analysis.articles.wording_verdicts import WordingJudge, find_words
+from tracestore.analysis.articles.writings import text_of
+from tracestore.analysis.figures.scanner import Figure, figures_in
+from tracestore.analysis.sightings import Origin, Sighting
+from tracestore.classify.urls import url_spans, without_prose
 from tracestore.model import Step
-from tracestore.util.cancel import pace
-from tracestore.util.excerpts import excerpt, pieces
+from tracestore.util.cancel import paced
+from tracestore.util.excerpts import excerpt
 
 if TYPE_CHECKING:
     from tracestore.analysis.trace import Trace
 
-# A regular expression holds the interpreter until it returns, so long texts are scanned in pieces.
-_PIECE = 20_000
+__all__ = ["Provenance", "Traced"]
 
-
-class Traced(NamedTuple):
-    """A claim, with its first sighting of each origin, earliest first. The agent's own words count only when alone."""
-
-    claim: Claim
-    sightings: tuple[Sighting, ...]
-
-    @property
-    def support(self) -> Literal["good", "weak", "none"]:
-        origins = {sighting.origin for sighting in self.sightings}
-        if "page" in origins or ("failed" not in origins and origins & {"user", "tool", "context"}):
-            # A lone digit turns up in almost any text by chance.
-            return "weak" if len(self.claim.text) == 1 else "good"
-        return "none" if "failed" in origins or origins <= {"agent"} else "weak"
-
-
-class _Passage(NamedTuple):
-    place: Sighting
-    text: str
-    folded: str
+Finder = Callable[[Document], Passage | None]
 
 
 class Provenance:
-    """Reads each step once, and only as far as it is asked about."""
-
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._read_up_to = 0
-        self._first: dict[tuple[int, str], dict[Origin, Sighting]] = {}  # By last reset and key.
-        self._passages: dict[int, list[_Passage]] = {}  # By last reset.
+        self._library = Library(trace)
+        self._articles: dict[int, Article] = {}
+
+    def article(self, step: Step) -> Article:
+        if step.n not in self._articles:
+            text = without_markup(text_of(self._trace, step))
+            evidence, prose = Evidence(self._library, step.n), prose_of(text)
+            parts = Splitter(text, prose, evidence).parts()
+            itself = Document("agent", step, step, lambda: Content(text))
+            stories = [_story(text, Setting(prose, part, parts, evidence), itself) for part in parts]
+            self._articles[step.n] = Article(step, text, stories)
+        return self._articles[step.n]
 
     def of_step(self, step: Step) -> list[Traced]:
-        """The claims that a statement put before a reader."""
-        claims = [claim for piece in pieces(self._trace.said(step), _PIECE) for claim in claims_in(piece)]
-        self._trace.links.expect(claim.text for claim in claims if claim.kind == "url")
-        return [self._traced(claim, step.n) for claim in claims]
+        """The distinct claims that a step put before a reader."""
+        return _distinct([traced for story in self.article(step).stories for traced in story.claims])
 
     def of_text(self, text: str, before: int | None = None) -> list[Traced]:
-        """Any words: as a whole, and each claim in them. By default, up to the last step that published them."""
-        claims = claims_in(text)
-        whole = phrase(text)
-        if whole.wants[0] and all(phrase(claim.text).wants != whole.wants for claim in claims):
-            claims.insert(0, whole)
-        return [self._traced(claim, before or self._published_at(claim)) for claim in claims]
+        """Any words: as a whole, and each claim in them. By default, as the last step that published them had them."""
+        if not self._trace.steps or not folded(text):
+            return []
+        published = None if before else self._published(text)
+        if published and (same := [t for t in self.of_step(published) if folded(t.claim.text) == folded(text)]):
+            return same
+        before = before or (published.n if published else len(self._trace.steps) + 1)
+        part = Part(0, len(text), body=[(0, len(text))])
+        setting = Setting(prose_of(text), part, [part], Evidence(self._library, before, len(self._trace.steps)))
+        claims = [traced for traced in _claims(text, setting, None) if traced.claim.kind not in ("name", "sentence")]
+        if all(folded(traced.claim.text) != folded(text) for traced in claims):
+            whole = Claim("text", text, 0, len(text))
+            judgement = WordingJudge(setting).quotation(whole, is_asked_for=True)
+            claims.insert(0, _traced(whole, judgement, partial(find_words, text), setting.evidence, None))
+        return _distinct(claims)
 
-    def _published_at(self, claim: Claim) -> int:
-        for step in reversed(self._trace.statements):
-            text = self._trace.said(step)
-            given = {key for mention in mentions_in(text) for key in mention.gives}
-            if given.intersection(claim.wants) if claim.gives else claim.wants[0] in folded(text):
-                return step.n
-        return len(self._trace.steps) + 1
-
-    def _sightings(self, claim: Claim, before: int) -> list[Sighting]:
-        steps = self._trace.steps
-        step = steps[min(before, len(steps)) - 1]
-        if claim.kind == "url":
-            return self._trace.links.sightings(claim.gives[-1], step, before)
-        while self._read_up_to < before - 1:
-            outer = steps[self._read_up_to]
-            for inner in (*self._trace.delegated(outer), outer):
-                self._index(outer, inner)
-            self._read_up_to += 1
-        reset = self._trace.last_reset(step)
-        if claim.gives:
-            found = [sighting for key in claim.wants for sighting in self._first.get((reset, key), {}).values()]
-        else:
-            found = list(self._quoted(claim, reset))
-        return [sighting for sighting in found if sighting.step < before]
-
-    def _traced(self, claim: Claim, before: int) -> Traced:
-        found = self._sightings(claim, before) if self._trace.steps else []
-        first: dict[Origin, Sighting] = {}
-        for sighting in sorted(found, key=lambda sighting: sighting.order):
-            first.setdefault(sighting.origin, sighting)
-        outside = tuple(sighting for origin, sighting in first.items() if origin != "agent")
-        return Traced(claim, outside or tuple(first.values()))
-
-    def _quoted(self, claim: Claim, reset: int) -> Iterator[Sighting]:
-        met: set[Origin] = set()
-        echoed: tuple[object, ...] = ()
-        for place, text, words in self._passages.get(reset, ()):
-            if claim.wants[0] not in words:
-                continue
-            if place.origin == "agent":
-                echoed = place[1:]
-            if place.origin not in met and (place.origin != "tool" or place[1:] != echoed):
-                met.add(place.origin)
-                text = unicodedata.normalize("NFKC", text)
-                found = re.search(r"[\W_]{0,4}".join(map(re.escape, claim.wants[0][:60])), text, re.IGNORECASE)
-                start, end = found.span() if found else (0, 0)
-                yield place._replace(excerpt=excerpt(text, start, end - start), spelled=text[start:end])
-
-    def _index(self, outer: Step, step: Step) -> None:
-        reset = self._trace.last_reset(outer)
-        asked: set[str] = set()
-        for origin, text in _passages(step, origin_of(step, self._trace.session)):
-            here = Sighting.at(origin, outer, step)
-            for piece in pieces(text, _PIECE) if text else ():
-                pace()
-                self._passages.setdefault(reset, []).append(_Passage(here, piece, folded(piece)))
-                for mention in mentions_in(piece):
-                    if origin == "agent":
-                        asked.add(mention.gives[0])
-                    # A tool that repeats its arguments is no source for them.
-                    if mention.kind != "url" and (origin != "tool" or mention.gives[0] not in asked):
-                        self._note(reset, mention, piece, here)
-
-    def _note(self, reset: int, mention: Claim, text: str, place: Sighting) -> None:
-        for key in mention.gives:
-            known = self._first.setdefault((reset, key), {})
-            if place.origin not in known:
-                around = excerpt(text, mention.at, len(mention.text))
-                known[place.origin] = place._replace(excerpt=around, spelled=mention.text)
+    def _published(self, text: str) -> Step | None:
+        figures = figures_in(prose_of(text))
+        for step in reversed(self._trace.writings):
+            said = Document("agent", step, step, partial(Content, text_of(self._trace, step)))
+            if find_words(text, said) or (len(figures) == 1 and find_figure(figures[0], [said])):
+                return step
+        return None
 
 
-def _passages(step: Step, origin: Origin) -> Iterator[tuple[Origin, str]]:
-    """A step's texts, by whose words they are. The agent's come first."""
-    given, output, _ = step.body
-    facts = step.facts
-    if step.kind in ("prompt", "context"):
-        yield origin, words_of(given) or output or ""
-        return
-    yield "agent", words_of(given)
-    # A model wrote these, so a figure in them is no evidence.
-    if step.kind in ("verify", "review", "compaction"):
-        yield "agent", words_of(output)
-    elif origin == "snippet":
-        listing = words_of(output, numbers=False)
-        for query in facts.queries:
-            listing = listing.replace(query, " ")
-        yield (
-            "snippet",
-            "\n".join(filter(None, (text for hit in facts.hits or () for text in (hit.snippet, hit.title)))),
+def _story(text: str, setting: Setting, itself: Document) -> Story:
+    part = setting.part
+
+    def pages() -> tuple[StoryPage, ...]:
+        return tuple(
+            {
+                page.urls[0]: StoryPage(
+                    page.urls[0],
+                    page.outer.n,
+                    page in setting.cited,
+                    page.content.title,
+                    page.published,
+                    bool(page.content.gap),
+                )
+                for page in part.pages
+            }.values()
         )
-        yield "snippet", listing
-    elif origin == "page":
-        title, text = page_text(output or "")
-        yield "page", words_of(text)
-        yield "page", title or ""
-    elif origin != "failed" and step.kind != "error":
-        yield origin, words_of(output)
+
+    urls = tuple(map(without_prose, part.urls))
+    claims = partial(_claims, text, setting, itself)
+    return Story(
+        part.title,
+        part.start,
+        part.end,
+        text[part.start : part.end],
+        urls,
+        part.is_frame,
+        pages,
+        claims,
+        partial(old_news, setting),
+    )
+
+
+def _claims(text: str, setting: Setting, itself: Document | None) -> list[Traced]:
+    part, prose, evidence = setting.part, setting.prose, setting.evidence
+    figures = [figure for line in part.body for figure in stated_figures(prose, *line)]
+    judge, wording = FigureJudge(setting, figures), WordingJudge(setting)
+    claims = list(_urls(text, part, evidence, itself))
+    for figure in paced(figures):
+        claim = Claim(figure.kind, text[figure.start : figure.end], figure.start, figure.end)
+        judgement = judge.judge(figure)
+        if judgement.verdict == "unsupported" or not is_a_name(figure):
+            claims.append(_traced(claim, judgement, partial(_find_figure, figure, evidence), evidence, itself))
+    quoted = (claim for line in part.body for claim in quotations(prose, text, *line))
+    for claim, judgement in paced([*((claim, wording.quotation(claim)) for claim in quoted), *wording.unsupported()]):
+        claim = claim._replace(text=text[claim.at : claim.end])
+        claims.append(_traced(claim, judgement, partial(find_words, claim.text), evidence, itself))
+    return sorted(claims, key=lambda traced: traced.claim.at)
+
+
+def _distinct(claims: list[Traced]) -> list[Traced]:
+    """With their sightings worked out now, since a screen asks in the background and reads in the foreground."""
+    distinct: dict[tuple[str, str], Traced] = {}
+    for traced in paced(claims):
+        if distinct.setdefault((traced.claim.text, traced.verdict), traced) is traced:
+            _ = traced.sightings
+    return list(distinct.values())
+
+
+def _find_figure(figure: Figure, evidence: Evidence, document: Document) -> Passage | None:
+    match = find_figure(
+        figure,
+        [document],
+        quickly=document.origin in ("page", "tool", "context"),
+        accept=lambda match: not evidence.is_echo(document, match.figure.start, match.figure.end),
+    )
+    return match.passage if match and (match.agreement == "exact" or document.origin != "agent") else None
+
+
+def _traced(claim: Claim, judgement: Judgement, find: Finder, evidence: Evidence, itself: Document | None) -> Traced:
+    verdict, source = judgement.verdict, judgement.source
+    is_sourced = verdict not in ("misstated", "unsupported", "cannot-check")
+
+    def appearances() -> Iterator[Passage]:
+        """The first of each origin. Where no source bears it out, a page that has it does so by chance."""
+        met: set[Origin] = set()
+        for document in paced(evidence.documents):
+            is_chance = not is_sourced and document.origin == "page"
+            if document.origin not in met and not is_chance and (passage := find(document)):
+                met.add(document.origin)
+                yield passage
+        if is_sourced and source and source.origin not in met:
+            yield source
+
+    def first() -> Passage | None:
+        earlier = appearances()
+        if verdict == "wrong-source":
+            # The other page is not wrong. The fault is with whoever first took the value for this story's.
+            earlier = (passage for passage in earlier if passage.origin != "page")
+            earlier = (p for p in earlier if p.origin != "snippet" or (source and source.origin == "snippet"))
+        found = min(earlier, key=lambda passage: passage.step, default=None)
+        return found or _as_stated(claim, itself)
+
+    def sightings() -> tuple[Sighting, ...]:
+        return _outside(sorted(map(_sighting, appearances()), key=lambda sighting: sighting.order))
+
+    return Traced(claim, *judgement, first, sightings)
+
+
+def _as_stated(claim: Claim, itself: Document | None) -> Passage | None:
+    return itself.passage(claim.at, claim.end)._replace(stage="answer") if itself else None
+
+
+def _sighting(passage: Passage) -> Sighting:
+    around = excerpt(passage.sentence, passage.start, len(passage.value))
+    return Sighting(passage.origin, passage.step, around, passage.value, passage.subagent, passage.subagent_step)
+
+
+def _outside(sightings: list[Sighting]) -> tuple[Sighting, ...]:
+    return tuple(sighting for sighting in sightings if sighting.origin != "agent") or tuple(sightings)
+
+
+def _urls(text: str, part: Part, evidence: Evidence, itself: Document | None) -> Iterator[Traced]:
+    trace = evidence.trace
+    spans = [(part.start + at, url) for at, url in url_spans(text[part.start : part.end])]
+    for at, url in spans:
+        written = without_prose(url)
+        claim = Claim("url", written, at, at + len(written))
+
+        def sightings(url: str = url) -> tuple[Sighting, ...]:
+            trace.links.expect(url for _, url in spans)
+            first: dict[Origin, Sighting] = {}
+            for sighting in sorted(trace.links.sightings(url, evidence.step, evidence.before), key=lambda s: s.order):
+                first.setdefault(sighting.origin, sighting)
+            return _outside(list(first.values()))
+
+        def first(claim: Claim = claim, sightings: Callable[[], tuple[Sighting, ...]] = sightings) -> Passage | None:
+            return next((_passage(sighting, claim.text, trace) for sighting in sightings()), None) or (
+                _as_stated(claim, itself)
+            )
+
+        if read := [page for page in evidence.pages_at([url]) if page.origin == "page"]:
+            found = [Sighting.at("page", read[0].outer, read[0].inner, written, written)]
+        else:
+            found = list(sightings())
+        origins = {sighting.origin: sighting for sighting in found}
+        if "page" not in origins and ("failed" in origins or origins.keys() <= {"agent"}):
+            judgement = Judgement("unsupported")
+        else:
+            best = next(
+                (origins[origin] for origin in ("page", "user", "tool", "context") if origin in origins), found[0]
+            )
+            judgement = Judgement("exact", _passage(best, written, trace))
+        yield Traced(claim, *judgement, first, sightings)
+
+
+def _passage(sighting: Sighting, url: str, trace: Trace) -> Passage:
+    step, line = trace.steps[sighting.step - 1], sighting.excerpt or url
+    start = max(0, line.find(sighting.spelled))
+    passage = Document(sighting.origin, step, step, lambda: Content(line)).passage(start, start + len(sighting.spelled))
+    return passage._replace(url=url, subagent=sighting.subagent, subagent_step=sighting.subagent_step)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from tracestore.analysis.articles.writings import researched_writings, saved_prose
 from tracestore.analysis.drafts import Draft, published_drafts
 from tracestore.analysis.effects import Effect, configured_effects, published_text
 from tracestore.analysis.items import assign_items
@@ -16,6 +17,7 @@ from tracestore.model import Kind, Session, Step
 from tracestore.settings import NO_SETTINGS, Settings
 
 if TYPE_CHECKING:
+    from tracestore.analysis.articles.model import Article
     from tracestore.analysis.beliefs import Beliefs
     from tracestore.analysis.links import Links
     from tracestore.analysis.provenance import Provenance
@@ -121,6 +123,25 @@ class Trace:
     def drafting_steps(self) -> set[int]:
         """The steps that saved a text which a later one published."""
         return {draft.saved_at for drafts in self._drafts.values() for draft in drafts}
+
+    @cached_property
+    def saved_prose(self) -> dict[int, str]:
+        """The text of each prose file as its turn left it, by the step that last wrote to it."""
+        return saved_prose(self)
+
+    @cached_property
+    def writings(self) -> list[Step]:
+        """The statements, and the steps that saved prose to a file."""
+        return sorted([*self.statements, *(self.steps[n - 1] for n in self.saved_prose)], key=lambda step: step.n)
+
+    def article(self, step: Step) -> Article:
+        """One of `writings`, split into stories whose claims are judged when first asked for."""
+        return self.provenance.article(step)
+
+    @cached_property
+    def researched_articles(self) -> list[Article]:
+        """Those that rules judge: what a turn wrote after it searched or read pages."""
+        return [self.article(step) for step in researched_writings(self)]
 
     # What was known
 

@@ -3,7 +3,6 @@ import json
 import pytest
 from scripted import WITH_SUBAGENT, fetch, say, search, session_of
 
-from tracestore.analysis.claims import claims_in, mentions_in
 from tracestore.analysis.trace import Trace
 
 PAGE = "https://news.example/a"
@@ -12,7 +11,7 @@ PAGE = "https://news.example/a"
 def origins(*steps):
     session = session_of(*steps)
     traced = Trace(session).provenance.of_step(session.steps[-1])
-    return {claim.text: [(sighting.origin, sighting.step) for sighting in sightings] for claim, sightings in traced}
+    return {one.claim.text: [(sighting.origin, sighting.step) for sighting in one.sightings] for one in traced}
 
 
 @pytest.mark.parametrize(
@@ -22,12 +21,12 @@ def origins(*steps):
         ('She said "we are not selling" and `code 42`.', ["we are not selling"]),
         ("同社は「事実ではない」とし、約３００億円と2026年9月12日に発表（https://a.example/7）。",
          ["事実ではない", "３００億円", "2026年9月12日", "https://a.example/7"]),
-        ("You may 2 times see v1.2 of 3.10.4 at 09:30, up 8%, or 8%.", ["2", "1.2", "3.10.4", "09:30", "8%"]),
+        ("You may 2 times see v1.2 of 3.10.4 at 09:30, up 8%, or 8%.", ["2", "v1.2", "3.10.4", "09:30", "8%"]),
         ('{"headline": "Fares go up"}', ["Fares go up"]),
     ],
 )  # fmt: skip
 def test_what_counts_as_a_claim(text, claims):
-    assert [claim.text for claim in claims_in(text)] == claims
+    assert list(origins(say("answer", text))) == claims
 
 
 @pytest.mark.parametrize(
@@ -51,12 +50,13 @@ def test_what_counts_as_a_claim(text, claims):
         ("September 2026", "2026/9/12", True),
         ("2027", "1 January 2027", True),
         ("4821", "https://news.example/4821", False),
-        ("https://www.news.example/a/?utm_source=x", "http://news.example/a", True),
+        ("https://www.shop.example/a/?utm_source=x", "http://shop.example/a", True),
     ],
 )
 def test_claims_agree_by_meaning(claim, source, agrees):
-    (wanted,) = claims_in(claim)
-    assert any(key in wanted.wants for mention in mentions_in(source) for key in mention.gives) == agrees
+    session = session_of(fetch(PAGE, source), say("answer", claim))
+    (traced,) = Trace(session).provenance.of_step(session.steps[-1])
+    assert (traced.source is not None and not traced.is_fault) == agrees
 
 
 def test_each_origin_is_told_apart():

@@ -1,0 +1,199 @@
+"""Whether a document bears out a figure, and if not, which of its figures competes with it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from tracestore.analysis.articles.documents import Document
+from tracestore.analysis.articles.model import Passage
+from tracestore.analysis.figures.dates import Clock, Date, Weekday
+from tracestore.analysis.figures.quantities import Agreement, Quantity, agreement
+from tracestore.analysis.figures.scanner import Figure, Value, Version
+from tracestore.analysis.figures.units import BARE, THINGS
+
+_RANK: dict[Agreement, int] = {"exact": 0, "rounded": 1, "converted": 2}
+_TABLE_SCALE = re.compile(
+    r"(?:\bin |[($¥€£] ?)(thousand|million|billion)s?\b|[(:] ?(千|万|百万|億|十億|兆)(?:円|ドル|人|台|件)"
+)
+_TABLE_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "千": 1e3, "万": 1e4, "百万": 1e6, "億": 1e8}
+_TABLE_SCALES |= {"十億": 1e9, "兆": 1e12}
+
+
+class Match(NamedTuple):
+    document: Document
+    figure: Figure
+    agreement: Agreement = "exact"
+
+    @property
+    def passage(self) -> Passage:
+        return self.document.passage(self.figure.start, self.figure.end)
+
+
+def find_figure(
+    claim: Figure, documents: list[Document], quickly: bool = False, accept: Callable[[Match], bool] | None = None
+) -> Match | None:
+    """The figure that agrees best. `quickly` looks only at those with its first digits, and misses number words."""
+    best: Match | None = None
+    for is_thorough in (False,) if quickly else (False, True):
+        for document in documents:
+            for match in matches(claim, document, document.figures if is_thorough else document.figures_like(claim)):
+                if (best is None or _RANK[match.agreement] < _RANK[best.agreement]) and (not accept or accept(match)):
+                    if match.agreement == "exact":
+                        return match
+                    best = match
+        if best:
+            break
+    return best
+
+
+def matches(claim: Figure, document: Document, figures: Iterable[Figure]) -> Iterator[Match]:
+    for figure in figures:
+        ways = [way for one in claim.values for other in figure.values if (way := _agrees(one, other, document))]
+        if ways:
+            yield Match(document, figure, min(ways, key=_RANK.__getitem__))
+
+
+def _agrees(claim: Value, source: Value, document: Document) -> Agreement | None:
+    if isinstance(claim, Quantity) and isinstance(source, Quantity):
+        return agreement(claim, source)
+    if isinstance(claim, Date) and isinstance(source, Date):
+        return "exact" if _is_same_date(claim, source, document) else None
+    if isinstance(claim, Version) and isinstance(source, Version):
+        return "exact" if f"{source.number}.0.".startswith(f"{claim.number}.") else None
+    if isinstance(claim, Version) and isinstance(source, Quantity):
+        return "exact" if source.unit in (BARE, THINGS) and f"{source.value:g}" == claim.number else None
+    return "exact" if type(claim) is type(source) and claim == source else None
+
+
+def _is_same_date(claim: Date, source: Date, document: Document) -> bool:
+    if claim.quarter:
+        return claim.quarter == source.quarter
+    if claim.day:
+        is_same = claim.day == source.day and _fills(claim.month, source.month, document, "month")
+    elif claim.month:
+        is_same = claim.month == source.month
+    else:
+        return claim.year == source.year
+    return is_same and _fills(claim.year, source.year, document, "year")
+
+
+def _fills(claimed: int, given: int, document: Document, part: str) -> bool:
+    """A report leaves out the month or year that goes without saying: that of its own date, or one that it names."""
+    if not claimed or given:
+        return not claimed or claimed == given
+    if published := document.published:
+        near = (published + timedelta(days) for days in ((0, -10, 10) if part == "month" else (0, -60, 120)))
+        if claimed in {getattr(day, part) for day in near}:
+            return True
+    named = {getattr(value, part) for value in dates_in(document)} - {0}
+    return claimed in named or not published
+
+
+def dates_in(document: Document) -> Iterator[Date]:
+    return (figure.values[0] for figure in document.figures if isinstance(figure.values[0], Date))
+
+
+def in_a_table(claim: Figure, documents: list[Document], is_cell: bool) -> Match | None:
+    """A table gives its scale once, in its heading. Either the claim or the source may be a cell of one."""
+    quantity = claim.values[0]
+    if not isinstance(quantity, Quantity):
+        return None
+    for document in documents:
+        scales = {_TABLE_SCALES[found[1] or found[2]] for found in _TABLE_SCALE.finditer(document.words.text)}
+        for figure in document.figures if scales or is_cell else ():
+            if not isinstance(cell := figure.values[0], Quantity):
+                continue
+            if is_cell and not quantity.is_scaled and cell.is_scaled:
+                meant = [(quantity._replace(value=quantity.value * s), cell) for s in _TABLE_SCALES.values()]
+            else:
+                meant = [(quantity, cell._replace(value=cell.value * s)) for s in scales if not cell.is_scaled]
+            if way := next(filter(None, (agreement(*pair) for pair in meant)), None):
+                return Match(document, figure, way)
+    return None
+
+
+_RELATIVE_DAYS = {
+    "today|tonight|本日|今日|きょう": 0,
+    "yesterday|last night|昨日|きのう|前日": -1,
+    "tomorrow|明日|あす|翌日": 1,
+}
+_RELATIVE_MONTHS = {"this month|今月": 0, "last month|先月|前月": -1, "next month|来月|翌月": 1}
+_RELATIVE_YEARS = {"last year|a year (?:ago|earlier)|昨年|去年|前年": -1, "next year|来年|翌年|来春": 1, "一昨年": -2}
+
+
+def by_the_calendar(claim: Value, document: Document, today: date | None) -> Match | None:
+    """A date that follows from the page's own, by "yesterday", "on Tuesday" or "next year". Or a date's weekday."""
+    said_on = document.published or today
+    if isinstance(claim, Weekday) and said_on:
+        days = ((figure, figure.values[0]) for figure in document.figures)
+        dated = ((figure, value.near(said_on)) for figure, value in days if isinstance(value, Date))
+        return next(
+            (Match(document, f, "converted") for f, day in dated if day and day.weekday() == claim.number), None
+        )
+    if not isinstance(claim, Date):
+        return None
+    if not claim.day and (match := _by_quarter(claim, document)):
+        return match
+    if said_on is None:
+        return None
+    for figure, day in _days_meant(document, said_on):
+        if all(part in (0, meant) for part, meant in zip(claim, Date.of(day), strict=True)):
+            return Match(document, figure, "converted")
+    steps = _RELATIVE_MONTHS if claim.month else _RELATIVE_YEARS
+    for words, step in () if claim.day or claim.quarter else steps.items():
+        is_meant = (
+            claim.month == (said_on.month + step - 1) % 12 + 1 if claim.month else claim.year == said_on.year + step
+        )
+        if is_meant and (found := re.search(words, document.words.text)):
+            return Match(document, Figure(*found.span(), (claim,)), "converted")
+    return None
+
+
+def _by_quarter(claim: Date, document: Document) -> Match | None:
+    """Q3 is 7~9月期. A fiscal year may start in any quarter, so only the months' place in theirs is held to."""
+    for figure in document.figures:
+        value = figure.values[0]
+        if isinstance(value, Date) and value.quarter and claim.month % 3 != 2 and claim.month:
+            return Match(document, figure, "converted")
+        if (
+            isinstance(value, Date)
+            and claim.quarter
+            and value.month
+            and re.match("期", document.plain[figure.end :][:1])
+        ):
+            return Match(document, figure, "converted")
+    return None
+
+
+def _days_meant(document: Document, said_on: date) -> Iterator[tuple[Figure, date]]:
+    if document.published:
+        yield document.dateline or Figure(0, 0, ()), document.published
+    for words, step in _RELATIVE_DAYS.items():
+        if found := re.search(words, document.words.text):
+            yield Figure(*found.span(), ()), said_on + timedelta(step)
+    for figure in document.figures:
+        if isinstance(weekday := figure.values[0], Weekday):
+            back = (said_on.weekday() - weekday.number) % 7
+            yield from ((figure, said_on + timedelta(days)) for days in ((-back, 7 - back) if back else (0,)))
+
+
+def is_comparable(claim: Value, source: Value) -> bool:
+    """Whether one could have been written for the other."""
+    if isinstance(claim, Quantity) and isinstance(source, Quantity):
+        loose = BARE in (claim.unit, source.unit) or THINGS in (claim.unit, source.unit)
+        special = {"money", "percent"} & {claim.unit.dimension, source.unit.dimension}
+        return claim.unit.dimension == source.unit.dimension or (loose and not special)
+    if isinstance(claim, Date) and isinstance(source, Date):
+        return bool(
+            source.day
+            if claim.day
+            else source.month
+            if claim.month
+            else source.quarter
+            if claim.quarter
+            else source.year
+        )
+    return isinstance(claim, (Version, Weekday, Clock)) and type(claim) is type(source)

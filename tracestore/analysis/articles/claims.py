@@ -1,0 +1,83 @@
+"""Finds what a text states that can be checked: its figures, quotations and names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tracestore.analysis.articles.model import Claim
+from tracestore.analysis.articles.prose import COMMON
+from tracestore.analysis.figures.quantities import Quantity
+from tracestore.analysis.figures.scanner import Figure, Version, figures_in, plain
+from tracestore.analysis.figures.units import BARE, THINGS
+
+# Code, list numbers, footnote marks, paths and a text's own length state nothing.
+_NOT_PROSE = re.compile(
+    r"```(?!markdown|md\b)(?:[^`]|`(?!``))*(?:```|\Z)|`[^`\n]+`|\[\^?[0-9]{1,3}(?:, ?[0-9]{1,3})*\]|[※#][0-9]+"
+    r"|^[ \t#*|>(]*(?:[0-9]{1,3}(?:\.[0-9])?(?:[.)](?![0-9])| \|))",
+    re.MULTILINE,
+)
+_PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)
+_LENGTH = re.compile(r"[ -]?(?:words?\b|characters?\b|文字|字)")
+_LABEL = re.compile(r"(?i:step|passages?|option|method|item|story|point|tip|id|ステップ|手順|その)[ :#]*\Z")
+_QUOTATION = re.compile(
+    r"「([^「」\n]{4,400})」|『([^『』\n]{4,400})』|“([^“”\n]{4,400})”|\"([^\"\n]{0,400})\"(:)?|^> ?(.{4,400})$", re.M
+)
+_NAME = re.compile(
+    r"(?<![A-Za-z'’])[A-Z][A-Za-zà-ž]{2,}(?:[ -][A-Z][A-Za-zà-ž]+)*"
+    r"|[ァ-ー・]{3,}(?=氏|さん|社|市|大学|研究所)|[一-鿿]{2,5}(?=氏|さん)"
+)
+
+
+def prose_of(text: str) -> str:
+    """`text` in narrow characters, with blanks for all that is not prose."""
+    prose = _NOT_PROSE.sub(lambda found: re.sub(r"[^\n#*|]", " ", found[0]), plain(text))
+    return _PATH.sub(lambda found: " " * len(found[0]), prose) if re.search(r"\.[a-z]{2}", prose) else prose
+
+
+def stated_figures(prose: str, start: int, end: int) -> list[Figure]:
+    return [figure for figure in figures_in(prose, start, end) if _is_stated(prose, figure)]
+
+
+def is_a_name(figure: Figure) -> bool:
+    """Such as H100 or Petrel-2. Like other names, it is listed only when it is wrong."""
+    return isinstance(value := figure.values[0], Version) and "." not in value.number
+
+
+def _is_stated(prose: str, figure: Figure) -> bool:
+    value = figure.values[0]
+    if isinstance(value, Version):
+        return len(value.number) < 12
+    if not isinstance(value, Quantity):
+        return prose[figure.start : figure.end] not in ("noon", "midnight")
+    if _LENGTH.match(prose, figure.end) or _LABEL.search(prose, max(0, figure.start - 10), figure.start):
+        return False
+    if not value.worded:
+        return True
+    written = prose[figure.start : figure.end]
+    # Most number words are turns of phrase: "one of", "the second", 一部, 十分, 八百屋.
+    if not written.isascii():
+        return (value.unit.dimension in ("money", "percent") and written[0] in "一二三四五六七八九十百千") or (
+            value.value > 10 and value.unit not in (BARE, THINGS) and written[0] not in "半四"
+        )
+    if value.unit in (BARE, THINGS) or value.unit.dimension == "count":
+        return value.value > 12 and not written.endswith(("th", "st", "nd", "rd"))
+    return value.value > 1 and (" " in written or "-" in written)
+
+
+def quotations(prose: str, text: str, start: int, end: int) -> Iterator[Claim]:
+    for found in _QUOTATION.finditer(prose, start, end):
+        group = found.lastindex or 0
+        # A colon after straight quotes makes it a key of some JSON.
+        if len(found[group].strip()) >= 4 and found[group] == plain(text[slice(*found.span(group))]):
+            yield Claim("quotation", text[slice(*found.span(group))], *found.span(group))
+
+
+def names(prose: str, start: int, end: int) -> Iterator[Claim]:
+    """In English a capital marks a name only inside a sentence, and not in a title."""
+    for found in _NAME.finditer(prose, start, end):
+        before = prose[max(start, found.start() - 3) : found.start()].rstrip(" ")
+        is_inside = bool(before) and (before[-1].isalnum() or before[-1] in ",、(「")
+        is_label = prose.startswith((":", "**"), found.end())
+        if (is_inside or not found[0].isascii()) and not is_label and found[0].lower() not in COMMON:
+            yield Claim("name", found[0], *found.span())

@@ -1,0 +1,145 @@
+"""One text of one step, such as a page, a snippet or a thought. Each part is worked out when first asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple
+
+from tracestore.analysis.articles.model import Passage, Stage
+from tracestore.analysis.articles.prose import Haystack, Language, folded, language_of, sentence_around
+from tracestore.analysis.figures.dates import Date
+from tracestore.analysis.figures.quantities import Quantity
+from tracestore.analysis.figures.scanner import Figure, Value, Version, figures_in, plain
+from tracestore.analysis.sightings import Origin
+from tracestore.model import Step
+
+_DIGIT_RUN = re.compile(r"[1-9][0-9]*")
+_DATE_IN_URL = re.compile(r"(?<![0-9])(20[0-9]{2})([-/]?)([01][0-9])\2([0-3][0-9])(?![0-9])")
+_STAGES: dict[str, Stage] = {"search": "search", "fetch": "fetch", "prompt": "prompt", "context": "prompt"}
+_STAGES |= {"plan": "think", "think": "think", "reasoning": "think", "message": "think", "compaction": "think"}
+_STAGES |= {"verify": "verify", "review": "verify", "delegate": "subagent", "answer": "answer"}
+_HEAD = 600
+_DATE_LABEL = re.compile(r"(?i:publish|posted|updated|release|date)|公開|掲載|更新|配信|投稿|発表日")
+_SHORT = 400
+
+
+class Content(NamedTuple):
+    text: str
+    title: str | None = None
+    gap: str = ""  # How it falls short of the page: "is cut short", say.
+    stamp: str = ""  # The date of publication, where a field gives it.
+
+
+class Document:
+    def __init__(
+        self, origin: Origin, outer: Step, inner: Step, read: Callable[[], Content], urls: tuple[str, ...] = ()
+    ) -> None:
+        """`inner` is `outer`, or a step of a subagent that it started."""
+        self.origin, self.outer, self.inner, self.urls = origin, outer, inner, urls
+        self._read = read
+        self._windows: dict[int, list[Figure]] = {}
+
+    @cached_property
+    def content(self) -> Content:
+        return self._read()
+
+    @cached_property
+    def text(self) -> str:
+        text, title, _, stamp = self.content
+        return "\n".join(filter(None, (title if title and title not in text[:300] else "", stamp, text)))
+
+    @cached_property
+    def plain(self) -> str:
+        return plain(self.text)
+
+    @cached_property
+    def words(self) -> Haystack:
+        return Haystack(self.plain.lower())
+
+    @cached_property
+    def letters(self) -> Haystack:
+        return Haystack(folded(self.text))
+
+    @cached_property
+    def language(self) -> Language:
+        return language_of(self.text)
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return figures_in(self.plain)
+
+    def figures_like(self, figure: Figure) -> Iterator[Figure]:
+        """The figures that start with the same digits, found without reading the rest."""
+        if len(self.plain) < _SHORT:
+            yield from self.figures
+            return
+        for key in dict.fromkeys(key for value in figure.values for key in _keys(value)):
+            for at in self._digit_runs.get(key, ()):
+                if at not in self._windows:
+                    near = figures_in(self.plain, max(0, at - 24), at + 16)
+                    self._windows[at] = [found for found in near if found.start <= at < found.end]
+                yield from self._windows[at]
+
+    @cached_property
+    def _digit_runs(self) -> dict[str, list[int]]:
+        runs: dict[str, list[int]] = {}
+        for run in _DIGIT_RUN.finditer(self.plain):
+            runs.setdefault(run[0][:2], []).append(run.start())
+        return runs
+
+    @cached_property
+    def dateline(self) -> Figure | None:
+        """The page's own date: the latest full date at its head that stands apart or is labelled, else its first."""
+        dated = [(day, found) for found in figures_in(self.plain, 0, _HEAD) if (day := full_date(found))]
+        apart = [(day, found) for day, found in dated if self._stands_apart(found)]
+        return max(apart, key=lambda entry: entry[0])[1] if apart else self._opening_date(dated)
+
+    def _stands_apart(self, figure: Figure) -> bool:
+        left, right = sentence_around(self.plain, figure.start, figure.end)
+        before, after = self.plain[left : figure.start], self.plain[figure.end : right]
+        return len(before + after.strip()) < 16 or bool(_DATE_LABEL.search(before[-16:]) and len(after) < 30)
+
+    def _opening_date(self, dated: list[tuple[date, Figure]]) -> Figure | None:
+        """A release opens with its date, as in "X社は2026年5月1日、" or "TOKYO, May 1, 2026 -"."""
+        if not dated or dated[0][1].start > 200:
+            return None
+        figure = dated[0][1]
+        is_set_off = re.match(r"(?: ?\([^()]{1,12}\))? ?(?:、|[-–—/|])", self.plain[figure.end : figure.end + 20])
+        return figure if is_set_off and len({day for day, _ in dated if day > dated[0][0]}) < 2 else None
+
+    @cached_property
+    def published(self) -> date | None:
+        if self.dateline:
+            return full_date(self.dateline)
+        in_url = _DATE_IN_URL.search(self.urls[0]) if self.urls else None
+        return Date(int(in_url[1]), int(in_url[3]), int(in_url[4])).in_year(0) if in_url else None
+
+    def passage(self, start: int, end: int) -> Passage:
+        left, right = sentence_around(self.text, start, end)
+        before, value = self.text[left:start].lstrip(), self.text[start:end][:300]
+        sentence = re.sub(r"\s", " ", before + value + self.text[end:right].rstrip())
+        is_own = self.inner is self.outer
+        stage = _STAGES.get(self.inner.kind, "tool") if is_own or self.origin != "agent" else "subagent"
+        stage = "subagent" if self.origin == "subagent" else stage
+        place = (None, None) if is_own else (self.inner.session, self.inner.n)
+        url = self.urls[0] if self.urls else None
+        return Passage(self.origin, self.outer.n, stage, sentence, len(before), len(before + value), url, *place)
+
+
+def full_date(figure: Figure) -> date | None:
+    """Only where it has one meaning, which 3/4/2026 has not."""
+    value = figure.values[0]
+    return value.in_year(0) if isinstance(value, Date) and len(figure.values) == 1 else None
+
+
+def _keys(value: Value) -> tuple[str, ...]:
+    """How the first run of digits may start, where this value is written or rounded from."""
+    if isinstance(value, Quantity):
+        two = (value.digits + "00")[:2]
+        return two, two[0], str(int(two) - 1)
+    if isinstance(value, Date):
+        return (str(value.day or value.month or value.quarter or value.year)[:2],)
+    return (value.number.lstrip("0.").partition(".")[0][:2],) if isinstance(value, Version) else ()

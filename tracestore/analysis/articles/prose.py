@@ -1,0 +1,316 @@
+"""The sentences and words of Japanese and English text."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Literal
+
+Language = Literal["japanese", "latin", "other"]
+
+_SENTENCE_END = re.compile(
+    r"\n|[。！？](?![」』）)])"
+    r"|[.!?](?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:Mrs|Inc|Gov|Sen|Rep|Gen|Jan|Feb|Aug|Sep|Oct|Nov|Dec|a\.m|p\.m)\.)"
+    r"[\"”’)]?(?= +[\"“]?[A-Z])"
+)
+_KANA = re.compile("[ぁ-ヿ]")
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff一-鿿가-힣]")
+_TERM = re.compile(r"[a-zà-ž]{3,}|[一-鿿々]{2,}|[ァ-ー]{3,}")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+_FARTHEST = 140
+# Words that carry no fact: those of grammar, and those with which a text speaks of itself and its sources.
+COMMON = frozenset(
+    [
+        "the",
+        "and",
+        "for",
+        "are",
+        "but",
+        "not",
+        "you",
+        "all",
+        "any",
+        "can",
+        "had",
+        "has",
+        "her",
+        "his",
+        "its",
+        "our",
+        "out",
+        "was",
+        "who",
+        "why",
+        "how",
+        "may",
+        "nor",
+        "off",
+        "one",
+        "own",
+        "per",
+        "she",
+        "too",
+        "two",
+        "use",
+        "via",
+        "yes",
+        "yet",
+        "did",
+        "due",
+        "get",
+        "let",
+        "new",
+        "now",
+        "say",
+        "see",
+        "way",
+        "about",
+        "above",
+        "according",
+        "across",
+        "additionally",
+        "after",
+        "again",
+        "against",
+        "along",
+        "also",
+        "although",
+        "among",
+        "another",
+        "answer",
+        "article",
+        "based",
+        "because",
+        "been",
+        "before",
+        "being",
+        "below",
+        "between",
+        "both",
+        "could",
+        "despite",
+        "does",
+        "doing",
+        "done",
+        "down",
+        "during",
+        "each",
+        "either",
+        "else",
+        "even",
+        "every",
+        "finally",
+        "first",
+        "following",
+        "from",
+        "further",
+        "furthermore",
+        "generally",
+        "given",
+        "have",
+        "having",
+        "here",
+        "however",
+        "important",
+        "include",
+        "included",
+        "includes",
+        "including",
+        "information",
+        "instead",
+        "into",
+        "just",
+        "last",
+        "later",
+        "like",
+        "made",
+        "make",
+        "many",
+        "meanwhile",
+        "mention",
+        "mentioned",
+        "mentions",
+        "might",
+        "more",
+        "moreover",
+        "most",
+        "much",
+        "must",
+        "need",
+        "news",
+        "next",
+        "note",
+        "often",
+        "once",
+        "only",
+        "other",
+        "others",
+        "over",
+        "overall",
+        "passage",
+        "passages",
+        "please",
+        "provide",
+        "provided",
+        "provides",
+        "question",
+        "really",
+        "report",
+        "reported",
+        "reports",
+        "said",
+        "same",
+        "says",
+        "second",
+        "several",
+        "should",
+        "since",
+        "some",
+        "source",
+        "sources",
+        "specific",
+        "stated",
+        "states",
+        "still",
+        "such",
+        "summary",
+        "sure",
+        "text",
+        "than",
+        "that",
+        "their",
+        "them",
+        "then",
+        "there",
+        "therefore",
+        "these",
+        "they",
+        "third",
+        "this",
+        "those",
+        "though",
+        "through",
+        "thus",
+        "typically",
+        "unable",
+        "under",
+        "until",
+        "upon",
+        "used",
+        "using",
+        "various",
+        "very",
+        "well",
+        "were",
+        "what",
+        "when",
+        "where",
+        "whether",
+        "which",
+        "while",
+        "whose",
+        "will",
+        "with",
+        "within",
+        "without",
+        "would",
+        "your",
+        "words",
+        "hope",
+        "helps",
+        "context",
+        "出典",
+        "参考",
+        "参照",
+        "記事",
+        "情報",
+        "発表",
+        "以下",
+        "以上",
+        "今回",
+        "場合",
+        "同社",
+        "本日",
+        "今日",
+        "確認",
+        "必要",
+        "可能",
+        "重要",
+        "理由",
+        "一方",
+        "ニュース",
+    ]
+)
+
+
+def sentence_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for found in _SENTENCE_END.finditer(text, start, end):
+        if text[start : found.end()].strip():
+            yield start, found.end()
+        start = found.end()
+    if text[start:end].strip():
+        yield start, end
+
+
+def sentence_around(text: str, start: int, end: int) -> tuple[int, int]:
+    """The bounds of the sentence that holds a span, or of as much of it as a reader needs."""
+    left, right = max(0, start - _FARTHEST), min(len(text), end + _FARTHEST)
+    for found in _SENTENCE_END.finditer(text, left, start + 3):
+        left = found.end() if found.end() <= start else left
+    closing = _SENTENCE_END.search(text, end, right)
+    return left, closing.end() if closing else right
+
+
+def language_of(text: str) -> Language:
+    if text.isascii():
+        return "latin"
+    sample = text if len(text) < 900 else text[:300] + text[len(text) // 2 :][:300] + text[-300:]
+    if len(_KANA.findall(sample)) * 30 > len(sample):
+        return "japanese"
+    return "other" if len(_OTHER_SCRIPT.findall(sample)) * 5 > len(sample) else "latin"
+
+
+def terms_of(text: str) -> list[str]:
+    """The distinct content words, cut to stems: five letters, two kanji or four katakana."""
+    terms: dict[str, None] = {}
+    for word in _TERM.findall(text.lower()):
+        if word in COMMON:
+            continue
+        if word[0] < "ァ":
+            terms[word[: max(4, min(5, len(word) - 1))]] = None
+        elif word[0] < "一":
+            terms[word[:4]] = None
+        else:
+            pairs = (word[min(at, len(word) - 2) :][:2] for at in range(0, len(word), 2))
+            terms.update((pair, None) for pair in pairs if pair not in COMMON)
+    return list(terms)
+
+
+def folded(text: str) -> str:
+    """For comparing wording: without case, width, spacing or punctuation."""
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text).casefold())
+
+
+class Haystack:
+    """Tells whether a text holds a short string. Asked often, it builds an index, so that time stays linear."""
+
+    _SEARCHES = 600
+    _INDEXED = 8
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._asked = 0
+        self._by_length: dict[int, set[str]] = {}
+
+    def __contains__(self, needle: str) -> bool:
+        self._asked += 1
+        if self._asked < self._SEARCHES:
+            return needle in self.text
+        length = min(len(needle), self._INDEXED)
+        if length not in self._by_length:
+            self._by_length[length] = {self.text[at : at + length] for at in range(len(self.text))}
+        known = self._by_length[length]
+        if len(needle) == length:
+            return needle in known
+        return needle[:length] in known and needle[-length:] in known and needle in self.text

@@ -1,0 +1,236 @@
+"""A quantity is a value with its scale and unit. This reads one, and tells how two relate."""
+
+from __future__ import annotations
+
+import re
+from math import floor, log10
+from typing import Literal, NamedTuple
+
+from tracestore.analysis.figures import units
+from tracestore.analysis.figures.numerals import CARDINALS, ORDINALS, Numeral, exactly, read_numeral
+from tracestore.analysis.figures.units import BARE, DAYS, METRES, MONTHS, PERCENT, THINGS, TIMES, YEARS, Unit
+
+Hedge = Literal["", "about", "over", "under"]
+Agreement = Literal["exact", "rounded", "converted"]
+
+
+class Quantity(NamedTuple):
+    value: float
+    unit: Unit
+    mantissa: float
+    hedge: Hedge = ""
+    worded: bool = False
+
+    @property
+    def digits(self) -> str:
+        """The significant ones: 35 for 3万5000."""
+        return f"{self.value:.12e}"[:14].replace(".", "").rstrip("0")
+
+    @property
+    def place(self) -> float:
+        """What its last significant digit counts: 1000 for 3万5000."""
+        return float(10.0 ** (floor(log10(self.value)) - len(self.digits) + 1)) if self.value else 1.0
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.value != self.mantissa
+
+
+class Reading(NamedTuple):
+    start: int
+    end: int
+    quantities: tuple[Quantity, ...]  # What it may mean, likeliest first.
+
+
+def _plain(value: float, unit: Unit, hedge: Hedge = "") -> Quantity:
+    return Quantity(exactly(float(value)), unit, exactly(float(value)), hedge, worded=True)
+
+
+_IDIOMS = {
+    "half halved halve halving 半分 半数 半減 半額 過半": (_plain(50, PERCENT),),
+    "quarter": (_plain(25, PERCENT), _plain(3, MONTHS)),
+    "twice double doubled doubles doubling 倍増 倍以上": (_plain(2, TIMES), _plain(2, THINGS)),
+    "thrice triple tripled triples tripling trebled": (_plain(3, TIMES), _plain(3, THINGS)),
+    "quadruple quadrupled quadrupling": (_plain(4, TIMES),),
+    "both couple pair duo ふたり": (_plain(2, THINGS),),
+    "trio": (_plain(3, THINGS),),
+    "decade": (_plain(10, YEARS),),
+    "century centenary": (_plain(100, YEARS),),
+    "fortnight": (_plain(14, DAYS),),
+    "半年": (_plain(6, MONTHS),),
+    "半世紀": (_plain(50, YEARS),),
+    "四半世紀": (_plain(25, YEARS),),
+}
+IDIOMS = {word: meanings for words, meanings in _IDIOMS.items() for word in words.split()}
+IDIOMS |= {f"{word}fold": (_plain(value, TIMES),) for word, value in (CARDINALS | {"hundred": 100}).items()}
+_PARTS = {word: value for word, value in ORDINALS.items() if value > 2} | {"half": 2, "quarter": 4}
+_FRACTION = re.compile(rf"[ -]({'|'.join(_PARTS)})s?(?![a-z])")
+_OF_A = re.compile(r"(?: of)?[ -]an?[ -]")
+_OUT_OF = re.compile(r" (?:in|out of|of) (?:every )?|/|[人社件]に|[人社件]中")
+_PARTS_OF = re.compile(" ?分の ?")
+_HEDGE_BEFORE = re.compile(
+    r"(?:(?P<about>約|およそ|ほぼ|推定|概ね|(?<![\w%])[~≈]"
+    r"|\b(?:about|around|roughly|approximately|approx\.|some|estimated|close to))"
+    r"|(?P<over>少なくとも|>|\b(?:over|more than|at least|above|exceed\w*|upwards of|top\w*|surpass\w*))"
+    r"|(?P<under>最大|<|\b(?:nearly|almost|under|less than|fewer than|up to|below))) ?(?:an? )?\Z",
+    re.IGNORECASE,
+)
+_HEDGE_AFTER = re.compile(
+    r"[一-鿿ァ-ー]{0,5}? ?(?:(?P<about>前後|程度|ほど|規模|くらい|ぐらい|相当|級)"
+    r"|(?P<over>以上|を?超|余|あまり|強|台|を?突破|を上回|\+|-plus| or more)"
+    r"|(?P<under>弱|近く|近い|未満|以下|足らず|に迫))"
+)
+_TENTHS_GO_ON = re.compile(r"([0-9一二三四五六七八九])分(?!の)")
+_UNIT_AND_A_HALF = re.compile(r"半(?![ばば期導分数])| and a half")
+_INCHES = re.compile(r"[ -,]{1,2}([0-9]{1,2})(?:[ -]?inch(?:es)?)?")
+
+
+def read_quantity(text: str, at: int, word: str) -> Reading | None:
+    """What starts at `at`, where the scanner met `word`."""
+    if meanings := IDIOMS.get(word.lower()):
+        return _idiom(text, at, at + len(word), meanings)
+    signs, start = units.currency_before(text, at)
+    numeral = read_numeral(text, at, bool(signs))
+    if numeral is None:
+        return None
+    if not signs and (fraction := _fraction(text, at, numeral)):
+        return fraction
+    value, end, mantissa, worded, _ = numeral
+    meant, after = units.unit_after(text, end, value != mantissa)
+    if signs:
+        meant, after = signs, after if meant[0] in signs else end
+    hedge = _hedge(text, start, after) or _hedge(text, start, end)
+    found = [Quantity(value, unit, mantissa, hedge, worded) for unit in meant]
+    if meant[0].dimension == "time" and (half := _UNIT_AND_A_HALF.match(text, after)):
+        found, after = [found[0]._replace(value=value + 0.5, mantissa=value + 0.5)], half.end()
+    elif meant[0].name == "tenth":
+        more = _TENTHS_GO_ON.match(text, after)
+        value, after = (value + _value_at(text, after) / 10, more.end()) if more else (value, after)
+        # Tenths are coarse by nature: 28% is called 3割.
+        found = [_plain(value * 10, PERCENT, _hedge(text, start, after) or "about")._replace(worded=False)]
+    elif meant[0] == METRES and text[end:after] == "m":
+        found.append(Quantity(exactly(value * 1e6), THINGS, value, hedge))
+    elif meant[0].name == "foot" and (inches := _INCHES.match(text, after)):
+        found.append(found[0]._replace(value=exactly(value + int(inches[1]) / 12)))
+    elif text.startswith(" times", end):
+        found.append(found[0]._replace(unit=TIMES))
+    elif numeral.ordinal and worded and value > 2:
+        found.append(_plain(100 / value, PERCENT, "about"))  # "A fifth".
+    return Reading(start, after, tuple(found))
+
+
+def _value_at(text: str, at: int) -> float:
+    numeral = read_numeral(text, at)
+    return numeral.value if numeral else 0
+
+
+def _hedge(text: str, start: int, end: int) -> Hedge:
+    found = _HEDGE_AFTER.match(text, end) or _HEDGE_BEFORE.search(text, max(0, start - 16), start)
+    return "" if not found else "about" if found["about"] else "over" if found["over"] else "under"
+
+
+def _idiom(text: str, at: int, end: int, meanings: tuple[Quantity, ...]) -> Reading:
+    hedge = _hedge(text, at, end)
+    if meanings[0].unit == PERCENT and (whole := _part_of(text, at, end, meanings[0].value / 100)):
+        return whole
+    return Reading(at, end, tuple(meaning._replace(hedge=hedge) for meaning in meanings))
+
+
+def _part_of(text: str, at: int, end: int, share: float) -> Reading | None:
+    """As in "half a million" and "a quarter of a century"."""
+    if not (link := _OF_A.match(text, end)) or not (word := re.match("[a-z]+", text[link.end() : link.end() + 12])):
+        return None
+    whole = read_quantity(text, link.end(), word[0])
+    if whole is None:
+        (unit, *_), end = units.unit_after(text, link.end(), False)
+        return Reading(at, end, (_plain(share, unit),)) if unit.dimension == "time" else None
+    parts = (_plain(one.value * share, one.unit, _hedge(text, at, whole.end)) for one in whole.quantities)
+    return Reading(at, whole.end, tuple(parts))
+
+
+def _fraction(text: str, at: int, first: Numeral) -> Reading | None:
+    """Two-thirds and 3分の2. Of "one in five", each number also stands by itself."""
+    if first.ordinal or not first.value:
+        return None
+    if first.worded and (part := _FRACTION.match(text, first.end)) and first.value < _PARTS[part[1]]:
+        share = first.value / _PARTS[part[1]]
+        percent = _plain(100 * share, PERCENT, _hedge(text, at, part.end()) or "about")
+        return _part_of(text, at, part.end(), share) or Reading(at, part.end(), (percent,))
+    link = _PARTS_OF.match(text, first.end) or _OUT_OF.match(text, first.end)
+    second = read_numeral(text, link.end()) if link and link.end() < len(text) else None
+    if link is None or second is None or not second.value:
+        return None
+    part_of, whole = (first.value, second.value) if link[0].isascii() else (second.value, first.value)
+    if part_of >= whole:
+        return None
+    percent = _plain(100 * part_of / whole, PERCENT, _hedge(text, at, second.end) or "about")
+    if link.re is _PARTS_OF:
+        return Reading(at, second.end, (percent._replace(worded=first.worded), _plain(whole, TIMES)))
+    return Reading(at, first.end, (Quantity(first.value, BARE, first.mantissa, "", first.worded), percent))
+
+
+def agreement(claim: Quantity, source: Quantity) -> Agreement | None:
+    """How a source bears out a claim, if it does. Currencies are left to `is_exchange`."""
+    if units.fit(claim.unit, source.unit):
+        if claim.value == source.value:
+            return "exact"
+        # A bare number is too easily some other one that happens to be near.
+        is_known = claim.unit == source.unit != BARE or claim.value >= 100 or not source.value.is_integer()
+        if (is_known or claim.hedge) and _rounds_to(source.value, claim):
+            return "rounded"
+    for value in _converted(source, claim.unit):
+        if abs(value - claim.value) < 1e-6 * value or _rounds_to(value, claim._replace(hedge=claim.hedge or "about")):
+            return "converted"
+        if claim.unit.dimension in ("length", "mass", "area", "volume") and abs(value - claim.value) < 0.02 * value:
+            return "converted"
+    return None
+
+
+def _converted(source: Quantity, unit: Unit) -> tuple[float, ...]:
+    if unit.dimension == source.unit.dimension:
+        if unit.dimension == "degrees":
+            return (source.value - 32) / 1.8, source.value * 1.8 + 32
+        return (source.value * source.unit.size / unit.size,) if unit.size != source.unit.size else ()
+    if (source.unit, unit) == (PERCENT, TIMES):
+        return (1 + source.value / 100,) if source.value >= 50 else ()
+    return ((source.value - 1) * 100, source.value * 100) if (source.unit, unit) == (TIMES, PERCENT) else ()
+
+
+def _rounds_to(value: float, claim: Quantity) -> bool:
+    gap, place = round((value - claim.value) / claim.place, 6) * claim.place, claim.place
+    if value <= 0 or not claim.value:
+        return False
+    off = abs(gap) / value
+    if claim.hedge == "over" and gap > 0:
+        return gap < place * (1 if len(claim.digits) == 1 else 5) and off < 0.34
+    if claim.hedge == "under" and gap < 0:
+        return -gap < place * (1 if len(claim.digits) == 1 else 2) and off < 0.2
+    if claim.hedge:
+        return (-place / 2 <= gap < place and off <= 0.13) or (claim.hedge == "about" and off < 0.02 and place >= 10)
+    # Without a hedge, only what has digits to spare is rounded, or cut off as newspapers do.
+    has_spare = claim.value >= 100 or not value.is_integer()
+    return has_spare and ((abs(gap) <= place / 2 and off <= 0.05) or (0 < gap < place and off <= 0.02))
+
+
+def is_exchange(claim: Quantity, source: Quantity) -> bool:
+    """Whether one amount of money may be the other, at some rate of recent years."""
+    if not claim.unit.dimension == source.unit.dimension == "money" or claim.unit == source.unit or not source.value:
+        return False
+    least, most = units.rates(source.unit, claim.unit)
+    return claim.value != source.value and least <= claim.value / source.value <= most
+
+
+def is_slip_of(claim: Quantity, source: Quantity) -> bool:
+    """Whether the claim has the source's digits at another scale, or in another currency."""
+    if not claim.value or not source.value:
+        return False
+    is_money = claim.unit.dimension == source.unit.dimension == "money"
+    if not is_money and (claim.value == source.value or not units.fit(claim.unit, source.unit)):
+        return False
+    if claim.mantissa == source.mantissa:
+        return True
+    for power in (-3, -2, -1, 0, 1, 2, 3) if len(claim.digits) > 1 else (-2, -1, 0, 1, 2):
+        moved = exactly(source.value * 10.0**power)
+        if moved == claim.value or (len(claim.digits) > 1 and abs(power) < 2 and _rounds_to(moved, claim)):
+            return True
+    return False

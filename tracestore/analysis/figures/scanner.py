@@ -1,0 +1,205 @@
+"""Finds the figures of a text."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, NamedTuple
+
+from tracestore.analysis.figures import dates, numerals
+from tracestore.analysis.figures.dates import Clock, Date, Weekday, read_moment
+from tracestore.analysis.figures.quantities import IDIOMS, Quantity, read_quantity
+from tracestore.analysis.figures.units import BARE, DAYS, THINGS, YEARS
+from tracestore.classify.urls import url_spans, without_prose
+from tracestore.util.cancel import pace
+
+
+class Version(NamedTuple):
+    number: str
+    name: str = ""  # What it is joined to, in lower case: the gpt of GPT-5.2.
+
+
+Value = Quantity | Date | Weekday | Clock | Version
+FigureKind = Literal["number", "date", "weekday", "version"]
+
+
+class Figure(NamedTuple):
+    start: int
+    end: int
+    values: tuple[Value, ...]  # What it may mean, likeliest first: 24日 is a day of the month, or 24 days.
+
+    @property
+    def kind(self) -> FigureKind:
+        return _KINDS.get(type(self.values[0]), "number")
+
+
+_KINDS: dict[type, FigureKind] = {Date: "date", Weekday: "weekday", Version: "version"}
+_WIDE = re.compile("[！-～￥￡\xa0\u2009\u202f\u3000\u2011−〜]")
+_NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+_NARROW |= {"￥": "¥", "￡": "£", "\u2011": "-", "−": "-", "〜": "~"}
+_WORDS = {*numerals.CARDINALS, *numerals.ORDINALS, *numerals.SCALE_WORDS, *filter(str.isascii, IDIOMS)}
+_CAPITALISED = {*dates.MONTH_WORDS.split("|"), *dates.WEEKDAYS, "Tues", "Thurs", "Mon", "Tue", "Wed", "Thu", "Fri"}
+_SPELLINGS = {form for word in _WORDS for form in (word, word.title())} | {"noon", "midnight", "Q", "FY"}
+_SPELLINGS |= _CAPITALISED | {word.upper() for word in _CAPITALISED}
+
+
+def _any_of(words: set[str]) -> str:
+    """A pattern in the shape of a trie, which is tried much faster than a list."""
+    rests: dict[str, set[str]] = {}
+    for word in sorted(words - {""}):
+        rests.setdefault(word[0], set()).add(word[1:])
+    branches = "|".join(first + _any_of(rest) for first, rest in rests.items())
+    return f"(?:{branches}){'?' * ('' in words)}" if branches else ""
+
+
+_JAPANESE_IDIOMS = {word for word in IDIOMS if not word.isascii()}
+_JAPANESE_FIRSTS = "".join({word[0] for word in (*_JAPANESE_IDIOMS, *dates.ERA_WORDS.split("|"))})
+_START = re.compile(
+    rf"[0-9]+|(?<![A-Za-z]){_any_of(_SPELLINGS)}(?![A-Za-z])"
+    rf"|(?=[{_JAPANESE_FIRSTS}{numerals.KANJI}十百千{dates.KANJI_WEEKDAYS}正])"
+    rf"(?:{_any_of(_JAPANESE_IDIOMS)}|{dates.ERA_WORDS}|正午|[{numerals.KANJI}十百千]+"
+    rf"|(?P<weekday>[{dates.KANJI_WEEKDAYS}]曜日?|(?<=[0-9日 ]\()[{dates.KANJI_WEEKDAYS}](?=[)・])))"
+)
+_NAME_BEFORE = re.compile(r"(?:(?<![A-Za-z0-9])([A-Za-z]{1,24})-?|([ァ-ー]{2,12})-?(?=[0-9]))\Z")
+_JOINED = re.compile(r"[0-9]+(?:\.[0-9]+)*")
+_DOTTED = re.compile(r"[0-9]+(?:\.[0-9]+){2,}")
+# These join a number without making a name of it.
+_PREFIXES = frozenset(
+    [
+        "t",
+        "x",
+        "top",
+        "under",
+        "over",
+        "mid",
+        "pre",
+        "post",
+        "sub",
+        "about",
+        "around",
+        "to",
+        "and",
+        "of",
+        "by",
+        "usd",
+        "jpy",
+        "eur",
+        "gbp",
+        "rmb",
+        "cny",
+        "rs",
+    ]
+)
+_RANGE = re.compile(r" ?(?:[-–—~、・]|から|to|and|or|-to-) ?")
+_DURATION = re.compile(r"間|[後前目分]|以[内上]|連続|ぶり|ごと|あたり|当たり")
+_SLASHED = re.compile(r"([01]?[0-9])/([0-3]?[0-9])(?![0-9/])")
+_LOOKAHEAD = 80
+
+
+def plain(text: str) -> str:
+    """`text` as the scanner wants it: in narrow characters and without URLs, but with every offset kept."""
+    if "://" in text:
+        parts: list[str] = []
+        at = 0
+        for start, url in url_spans(text):
+            length = len(without_prose(url))
+            parts += text[at:start], " " * length
+            at = start + length
+        text = "".join(parts) + text[at:]
+    return text if text.isascii() else _WIDE.sub(lambda found: _NARROW.get(found[0], " "), text)
+
+
+def figures_in(text: str, start: int = 0, end: int | None = None) -> list[Figure]:
+    """The figures that start in this part of a `plain` text."""
+    figures: list[Figure] = []
+    end = len(text) if end is None else min(end, len(text))
+    while (found := _START.search(text, start, end + 12)) and found.start() < end:
+        pace()
+        figure = _read(text, found)
+        if figure and figures and figure.start - figures[-1].end < 6:
+            figures[-1], figure = _as_a_range(text, figures[-1], figure)
+        figures += [figure] if figure else []
+        start = max(found.end(), figure.end if figure else 0)
+    return figures
+
+
+def _read(text: str, found: re.Match[str]) -> Figure | None:
+    at, word = found.start(), found[0]
+    if found["weekday"]:
+        return Figure(at, found.end(), (Weekday(dates.KANJI_WEEKDAYS.index(word[0])),))
+    if word in ("noon", "midnight", "正午"):
+        return Figure(at, found.end(), (Clock(0, 0),))
+    if word[0] in "MTWFS" and (days := [n for n, day in enumerate(dates.WEEKDAYS) if day.startswith(word.title())]):
+        return Figure(at, found.end(), (Weekday(days[0]),))
+    is_digits = "0" <= word[0] <= "9"
+    if is_digits and (version := _version(text, at)):
+        return version
+    if moment := read_moment(text, at):
+        return Figure(at, *moment)
+    if len(word) > 30 or (at and text[at - 1] in "数何幾") or not (reading := read_quantity(text, at, word)):
+        return None
+    figure = Figure(*reading)
+    return _with_dates(text, figure, word) if is_digits else figure
+
+
+def _version(text: str, at: int) -> Figure | None:
+    before = text[at - 1 : at]
+    name = _NAME_BEFORE.search(text, max(0, at - 26), at) if before.isascii() and before not in " $(" else None
+    if name and name[1] and name[1].lower() not in _PREFIXES and (number := _JOINED.match(text, at)):
+        values: list[Value] = [Version(number[0], name[1].lower())]
+        # The 70B of Llama-70B is a quantity too.
+        reading = None if _DOTTED.match(text, at) else read_quantity(text, at, number[0])
+        values += reading.quantities if reading else ()
+        return Figure(name.start(), number.end(), tuple(values))
+    if (dotted := _DOTTED.match(text, at)) and not read_moment(text, at):
+        return Figure(at, dotted.end(), (Version(dotted[0]),))
+    return None
+
+
+def _with_dates(text: str, figure: Figure, digits: str) -> Figure:
+    """Adds what a number may mean as a part of a date."""
+    start, end, values = figure
+    quantity = values[0]
+    if slashed := _SLASHED.match(text, start):
+        month, day = int(slashed[1]), int(slashed[2])
+        both = (Date(0, month, day), Date(0, day, month))
+        return Figure(start, slashed.end(), (*both, *values, Quantity(float(day), BARE, day)))
+    if not isinstance(quantity, Quantity) or quantity.value != (number := int(digits)):
+        return figure
+    if quantity.unit == DAYS and number <= 31 and text[end - 1] == "日" and not _DURATION.match(text, end):
+        return Figure(start, end, (Date(day=number), quantity))
+    if quantity.unit in (BARE, THINGS) and len(digits) == 4 and 1500 <= number <= 2100 and end - start == 4:
+        return Figure(start, end, (Date(number), quantity))
+    is_short_year = text[end - 1] == "年" or text[start - 1 : start] in ("'", "’") or text.startswith("s", end)
+    if len(digits) == 2 and is_short_year and quantity.unit in (YEARS, BARE, THINGS):
+        return Figure(start, end, (quantity, Date(2000 + number), Date(1900 + number)))
+    if number <= 31 and text[end - 2 : end] in ("st", "nd", "rd", "th"):
+        return Figure(start, end, (quantity, Date(day=number)))
+    return figure
+
+
+def _as_a_range(text: str, low: Figure, high: Figure) -> tuple[Figure, Figure]:
+    """The ends of 10~20億円, $10-20 million, 2018-19 or May 3-5 share what only one of them says."""
+    if not _RANGE.fullmatch(text, low.end, high.start):
+        return low, high
+    first, last = (next((v for v in figure.values if isinstance(v, Quantity)), None) for figure in (low, high))
+    opening, closing = low.values[0], high.values[0]
+    if isinstance(opening, Date) and last and last.value < 100 and last.unit in (BARE, THINGS, YEARS, DAYS):
+        number = int(last.value)
+        ending = opening._replace(day=number) if opening.day else Date(opening.year // 100 * 100 + number)
+        return low, high._replace(values=(*high.values, ending))
+    if first is None or (first.unit not in (BARE, THINGS) and first.unit.dimension != "money"):
+        return low, high
+    if isinstance(closing, (Date, Clock)) and first.value <= 31:
+        number = int(first.value)
+        if isinstance(closing, Clock):
+            return low._replace(values=(Clock(number % 12, 0), first)), high
+        start = closing._replace(day=number) if closing.day else Date(month=number)
+        return low._replace(values=(start, first)), high
+    if last is None or isinstance(opening, Date):
+        return low, high
+    has_sign = first.unit.dimension == "money"
+    if has_sign and last.unit in (BARE, THINGS):
+        high = high._replace(values=(last._replace(unit=first.unit), *high.values))
+    scale = last.value / last.mantissa if last.is_scaled and not first.is_scaled and first.value < last.mantissa else 1
+    shared = first._replace(value=numerals.exactly(first.value * scale), unit=first.unit if has_sign else last.unit)
+    return low._replace(values=(shared, *low.values)), high

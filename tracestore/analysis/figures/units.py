@@ -1,0 +1,181 @@
+"""What a number counts or measures, and how one unit converts to another."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+
+class Unit(NamedTuple):
+    dimension: str
+    name: str = ""
+    size: float = 1  # In the dimension's base unit.
+
+
+BARE = Unit("bare")  # No word follows, as in a table.
+THINGS = Unit("things")  # Some word follows, which may be what is counted.
+PERCENT, TIMES = Unit("percent"), Unit("times")
+YEARS, MONTHS, DAYS = Unit("time", "year", 365), Unit("time", "month", 365 / 12), Unit("time", "day", 1)
+METRES = Unit("length", "m")
+
+# Each currency's spellings, and how many of it a US dollar has bought in this century, at least and at most.
+_CURRENCIES = {
+    "dollar": (
+        "$ USD AUD CAD SGD HKD NZD dollar dollars bucks ドル 米ドル 豪ドル USドル カナダドル 香港ドル 台湾ドル",
+        1,
+        1,
+    ),
+    "yen": ("¥ JPY yen 円", 75, 180),
+    "euro": ("€ EUR euro euros ユーロ", 0.62, 1.1),
+    "pound": ("£ GBP pound pounds sterling ポンド 英ポンド", 0.48, 0.95),
+    "yuan": ("CNY RMB yuan renminbi 元 人民元", 6, 8.3),
+    "won": ("₩ KRW ウォン", 900, 1550),
+    "rupee": ("₹ INR Rs rupee rupees ルピー", 40, 100),
+    "franc": ("CHF franc francs フラン スイスフラン", 0.72, 1.3),
+}
+_SPELLINGS = {
+    PERCENT: "% percent per-cent pct パーセント percentage-point percentage-points",
+    Unit("points"): "ポイント point points pt pts",
+    Unit("percent", "basis point", 0.01): "basis-point basis-points bp ベーシスポイント",
+    Unit("percent", "tenth", 10): "割",
+    TIMES: "倍 x × fold",
+    Unit("time", "century", 36500): "centuries",
+    Unit("time", "decade", 3650): "decade decades",
+    YEARS: "year years yr yrs 年 年間 周年 歳 才 カ年 か年 ヵ年",
+    MONTHS: "month months か月 ヶ月 カ月 ヵ月 ケ月 箇月",
+    Unit("time", "week", 7): "week weeks 週 週間",
+    DAYS: "day days 日 日間",
+    Unit("time", "hour", 1 / 24): "hour hours hr hrs 時間",
+    Unit("time", "minute", 1 / 1440): "minute minutes min mins 分 分間",
+    Unit("time", "second", 1 / 86400): "second seconds sec secs 秒 秒間",
+    Unit("time", "ms", 1 / 86400_000): "ms millisecond milliseconds ミリ秒",
+    METRES: "m meter meters metre metres メートル",
+    Unit("length", "km", 1000): "km kilometer kilometers kilometre kilometres キロメートル キロ kph",
+    Unit("length", "cm", 0.01): "cm centimeter centimeters centimetre centimetres センチ センチメートル",
+    Unit("length", "mm", 0.001): "mm millimeter millimeters millimetre millimetres ミリ ミリメートル",
+    Unit("length", "mile", 1609.344): "mile miles mph マイル",
+    Unit("length", "yard", 0.9144): "yard yards ヤード",
+    Unit("length", "foot", 0.3048): "foot feet ft フィート",
+    Unit("length", "inch", 0.0254): "inch inches インチ",
+    Unit("mass", "kg"): "kg kilo kilos kilogram kilograms キログラム キロ",
+    Unit("mass", "g", 0.001): "g gram grams グラム",
+    Unit("mass", "mg", 1e-6): "mg milligram milligrams ミリグラム",
+    Unit("mass", "ton", 1000): "ton tons tonne tonnes トン",
+    Unit("mass", "lb", 0.45359): "lb lbs pound pounds ポンド",
+    Unit("mass", "oz", 0.02835): "oz ounce ounces オンス",
+    Unit("volume", "l"): "liter liters litre litres リットル",
+    Unit("volume", "ml", 0.001): "ml ミリリットル",
+    Unit("volume", "gallon", 3.7854): "gallon gallons ガロン",
+    Unit("area", "m2"): "square-meters square-metres 平方メートル 平米 ㎡",
+    Unit("area", "ft2", 0.0929): "square-feet square-foot sq-ft 平方フィート",
+    Unit("area", "km2", 1e6): "square-kilometers square-kilometres 平方キロ 平方キロメートル",
+    Unit("area", "mile2", 2.59e6): "square-miles 平方マイル",
+    Unit("area", "ha", 1e4): "ha hectare hectares ヘクタール",
+    Unit("area", "acre", 4046.86): "acre acres エーカー",
+    Unit("data", "MB", 1e6): "MB megabytes メガバイト",
+    Unit("data", "GB", 1e9): "GB gigabyte gigabytes ギガバイト",
+    Unit("data", "TB", 1e12): "TB terabyte terabytes テラバイト",
+    Unit("power", "kW", 1e3): "kW kilowatt kilowatts キロワット",
+    Unit("power", "MW", 1e6): "MW megawatt megawatts メガワット",
+    Unit("power", "GW", 1e9): "GW gigawatt gigawatts ギガワット",
+    Unit("degrees"): "° ℃ ℉ °C °F degree degrees",
+    Unit("count", "people"): "人 名 people persons employees workers residents",
+    Unit("count", "companies"): "社 companies firms",
+    Unit("count", "countries"): "カ国 か国 ヶ国 ヵ国 countries nations",
+    Unit("count", "parameters"): "パラメータ パラメーター parameter parameters",
+    Unit("count", "tokens"): "トークン token tokens",
+    THINGS: "件 台 個 回 本 点 度 つ 位 枚 冊 "
+    "校 店 店舗 棟 戸 世帯 票 議席 試合 種類 カ所 か所 ヶ所 箇所 基 隻 機 頭 匹 代 条 章",
+}
+
+
+def _by_spelling() -> dict[str, tuple[Unit, ...]]:
+    spellings = {Unit("money", name): words for name, (words, _, _) in _CURRENCIES.items()} | _SPELLINGS
+    units: dict[str, tuple[Unit, ...]] = {}
+    for unit, words in spellings.items():
+        for word in words.lower().split():
+            units[word] = (*units.get(word, ()), unit)
+    units["¥"] += units["yuan"]
+    return units
+
+
+_UNITS = _by_spelling()
+_NOT_LATIN = sorted((word for word in _UNITS if not (word.isascii() and word[0].isalpha())), key=len, reverse=True)
+_AFTER = re.compile(
+    rf"(?: ?(?:余り?|あまり|以上|超|強|弱)の?(?=[人社件円台個]))? ?"
+    rf"(?i:({'|'.join(map(re.escape, _NOT_LATIN))}))(?!(?<=[$¥€£])[0-9])"
+    r"|[ -]?(?:(?:US|U\.S\.|Australian|Canadian|Japanese|Chinese|British|Swiss|Indian|more|metric) )?"
+    r"(([A-Za-z]{1,20})(?:[ -][A-Za-z]{1,12})?)"
+)
+_BEFORE = re.compile(r"(?:(?:\b(?:US|[ACS]|AU|HK|NZ|NT))?([$¥€£₩₹])|\b(USD|JPY|EUR|GBP|CNY|RMB|KRW|INR|CHF|Rs)\.?) ?\Z")
+_WORD_GOES_ON = re.compile(r" ?[一-鿿ァ-ヶ]")
+_NO_NOUNS = frozenset(
+    [
+        "a",
+        "an",
+        "and",
+        "are",
+        "as",
+        "at",
+        "but",
+        "by",
+        "for",
+        "from",
+        "in",
+        "is",
+        "of",
+        "on",
+        "or",
+        "the",
+        "to",
+        "was",
+        "were",
+        "with",
+    ]
+)
+_COUNTS = frozenset({"count", "things", "points"})
+
+
+def currency_before(text: str, at: int) -> tuple[tuple[Unit, ...], int]:
+    """The currencies that a sign before a number may mean, and where it starts."""
+    found = _BEFORE.search(text, max(0, at - 5), at)
+    return (_UNITS[(found[1] or found[2]).lower()], found.start()) if found else ((), at)
+
+
+def unit_after(text: str, at: int, is_scaled: bool) -> tuple[tuple[Unit, ...], int]:
+    """The units that the word after a number may mean, and where it ends."""
+    found = _AFTER.match(text, at)
+    if found is None:
+        return (THINGS if _WORD_GOES_ON.match(text, at) else BARE,), at
+    if found[1]:
+        return _UNITS[found[1].lower()], found.end()
+    if " " in found[2] and (units := _UNITS.get(found[2].lower().replace(" ", "-"))):
+        return units, found.end()
+    word = found[3].lower()
+    # "Won" is a verb too.
+    if units := _UNITS.get("krw" if word == "won" and is_scaled else word):
+        return units, found.end(3)
+    return (BARE if word in _NO_NOUNS else THINGS,), at
+
+
+def fit(one: Unit, other: Unit) -> bool:
+    """Whether the same number with each may be the same quantity."""
+    if one == other or BARE in (one, other):
+        return True
+    dimensions = {one.dimension, other.dimension}
+    if "things" in dimensions:
+        return dimensions.isdisjoint(("money", "percent"))
+    return "points" in dimensions and PERCENT in (one, other)
+
+
+def is_count(unit: Unit) -> bool:
+    return unit.dimension in _COUNTS
+
+
+def rates(source: Unit, target: Unit) -> tuple[float, float]:
+    """The least and most of one currency that a unit of another may have bought."""
+    (_, source_least, source_most), (_, least, most) = _CURRENCIES[source.name], _CURRENCIES[target.name]
+    if "dollar" in (source.name, target.name):
+        return least / source_most, most / source_least
+    # Two currencies are seldom at opposite extremes on one day.
+    return least / source_most * 1.15, most / source_least / 1.15
