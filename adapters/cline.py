@@ -59,13 +59,14 @@ class ClineDecoder(Decoder):
         super().__init__(out)
         self._speakers: dict[str, Speaker] = {}
         self._main: str | None = None
+        self._wraps_prompts = False
         self._conversations: dict[str, str] = {}  # By agent.
         self._without_model: list[tuple[Speaker, str]] = []
 
     def feed(self, record: Record) -> None:
         value = record.value
         if "role" in value:
-            _add_message(self._speaker(self._main), value)
+            self._message(self._speaker(self._main), value)
         elif "messages" in value:
             self._header(value, record.path)
         elif value["type"] == "agent_event":
@@ -88,12 +89,38 @@ class ClineDecoder(Decoder):
 
     def _header(self, header: Json, path: str) -> None:
         speaker, folder = self._speaker(header["sessionId"]), "".join(path_parts(path)[-2:-1])
-        self._main = header["sessionId"]
+        self._main, self._wraps_prompts = header["sessionId"], False
         # A subagent's file lies in the folder of the session that started it.
         if header.get("agent") not in (None, "lead") and folder != self._main and _DRAWN_ID.fullmatch(folder):
             speaker.session.parent = self.out.identify(folder, unique=True)
         speaker.begin(None, None)
         speaker.say("context", text_of(header.get("system_prompt")))
+
+    def _message(self, speaker: Speaker, message: Json) -> None:
+        speaker.begin(message.get("id"), message.get("ts"))
+        content = message["content"]
+        blocks = content if type(content) is list else [{"type": "text", "text": content}]
+        if message["role"] == "user":
+            self._input(speaker, blocks)
+            return
+        add_blocks(speaker, blocks, "text")
+        if metrics := message.get("metrics"):
+            key = speaker.session.key_for(message.get("id"), "usage")
+            speaker.spend(key, _usage(metrics, (message.get("modelInfo") or {}).get("id")))
+
+    def _input(self, speaker: Speaker, blocks: list[Json]) -> None:
+        said = [block for block in blocks if block["type"] != "tool_result"]
+        for block in blocks:
+            if block["type"] == "tool_result":
+                speaker.result(block.get("tool_use_id"), *_result_of(block.get("content"), bool(block.get("is_error"))))
+        text = text_of(said)
+        if typed := _TYPED.match(text):
+            self._wraps_prompts = True
+            speaker.say("prompt", typed[2].strip())
+            speaker.say("context", text[typed.end() :].strip())
+        else:
+            # Where what was typed is wrapped, bare text is Cline's own.
+            add_blocks(speaker, said, "context" if self._wraps_prompts or len(said) < len(blocks) else "prompt")
 
     def _event(self, event: Json, time: object) -> None:
         id = event.get("conversationId") or self._main
@@ -146,33 +173,6 @@ def _add_content(speaker: Speaker, event: Json) -> None:
         speaker.session.leave_unread(f"`{kind}` content")
     elif ends:
         speaker.say(kind, text_of(event.get(kind) or event.get("text")))
-
-
-def _add_message(speaker: Speaker, message: Json) -> None:
-    speaker.begin(message.get("id"), message.get("ts"))
-    content = message["content"]
-    blocks = content if type(content) is list else [{"type": "text", "text": content}]
-    if message["role"] == "user":
-        _add_input(speaker, blocks)
-        return
-    add_blocks(speaker, blocks, "text")
-    if metrics := message.get("metrics"):
-        key = speaker.session.key_for(message.get("id"), "usage")
-        speaker.spend(key, _usage(metrics, (message.get("modelInfo") or {}).get("id")))
-
-
-def _add_input(speaker: Speaker, blocks: list[Json]) -> None:
-    said = [block for block in blocks if block["type"] != "tool_result"]
-    for block in blocks:
-        if block["type"] == "tool_result":
-            speaker.result(block.get("tool_use_id"), *_result_of(block.get("content"), block.get("is_error") is True))
-    text = text_of(said)
-    if typed := _TYPED.match(text):
-        speaker.say("prompt", typed[2].strip())
-        speaker.say("context", text[typed.end() :].strip())
-    else:
-        # Once there is a prompt, bare text is Cline's own: a reminder, a notice or a summary.
-        add_blocks(speaker, said, "prompt" if "prompts" in speaker.session.blind else "context")
 
 
 def _result_of(content: Any, failed: bool) -> Result:

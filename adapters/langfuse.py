@@ -41,7 +41,7 @@ class Langfuse(Platform):
                 trace = value["trace"] if type(value.get("trace")) is dict else value
                 about = {name: trace[name] for name in _OF_THE_TRACE if trace.get(name)} | {"traceId": trace.get("id")}
                 about["scores"] = _scores(trace.get("scores") or value.get("scores"))
-                yield Record(_without(trace, "observations") | about, record.line)
+                yield Record({"trace": trace | about | {"observations": None}, "observations": []}, record.line)
                 # The same observations again, which the later records then replace.
                 yield from (Record(about | inner, record.line) for inner in _objects(trace.get("observations")))
             else:
@@ -50,11 +50,11 @@ class Langfuse(Platform):
                     yield Record(inner | about if is_own else inner, record.line)
 
     def entry_of(self, record: Json) -> Entry:
-        fields = fields_of(record)
+        fields = fields_of(record["trace"] if "observations" in record else record)
         resource = {name: fields.get(name) for name in ("environment", "release")} | _scores(fields.get("scores"))
         resource["service.instance.id"] = fields.get("projectId")
         attributes, name = {"session.id": fields.get("sessionId")}, fields.get("name", "")
-        if "type" not in fields:
+        if "observations" in record:
             # The trace itself. Its input and output stand in where a download leaves out the observations'.
             said = {f"gen_ai.{end}.messages": messages_in(decoded(fields.get(end))) for end in ("input", "output")}
             attributes |= said | {"gen_ai.operation.name": "invoke_workflow"}
@@ -97,7 +97,3 @@ def _scores(scores: Any) -> Json:
 
 def _objects(values: Any) -> list[Json]:
     return [value for value in values if type(value) is dict] if type(values) is list else []
-
-
-def _without(fields: Json, name: str) -> Json:
-    return {key: value for key, value in fields.items() if key != name}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tracestore.adapters.dialects import gemini, langchain, responses
+from tracestore.adapters.dialects import chat, gemini, langchain, responses
 from tracestore.sdk import as_text, parse_json
 
 Json = dict[str, Any]
@@ -38,7 +38,7 @@ def messages_in(payload: Any) -> list[Json]:
     if "role" not in payload and (message := langchain.unwrap(payload)):
         return [_of_langchain(message)]
     if "role" in payload or "parts" in payload or "tool_calls" in payload:
-        return [] if _defines_tool(payload) else [_of_gemini(payload)]
+        return [] if _defines_tool(payload) else [_of_gemini(_with_calls(payload))]
     if item := _of_responses(payload):
         return [item]
     if (held := _held_in(gemini.fields_of(payload))) is not None:
@@ -106,14 +106,25 @@ def _defines_tool(message: Json) -> bool:
     return not content.keys().isdisjoint(("function", "parameters", "input_schema", "function_declarations"))
 
 
+def _with_calls(message: Json) -> Json:
+    """Older clients keep a reply's calls in `function_call`, or among LangChain's `additional_kwargs`."""
+    if message.get("tool_calls"):
+        return message
+    older = {"function_call": message.get("function_call"), **(message.get("additional_kwargs") or {})}
+    return message | {"tool_calls": _as_chat(chat.calls_in(older))}
+
+
+def _as_chat(calls: Iterable[chat.Call]) -> list[Json]:
+    return [{"id": call.id, "name": call.tool, "arguments": call.arguments} for call in calls]
+
+
 def _of_langchain(message: Json) -> Json:
     content, calls = message["content"], langchain.calls_in(message)
     if calls and type(content) is list:
         content = [block for block in content if type(block) is not dict or block.get("type") != "function_call"]
     role = {"ai": "assistant", "chat": message.get("role")}.get(message["type"], message["type"])
-    made = [{"id": call.id, "name": call.tool, "arguments": call.arguments} for call in calls]
     answers = {name: message.get(name) for name in ("tool_call_id", "name")}
-    return {"role": role, "content": content, "tool_calls": made, **answers}
+    return {"role": role, "content": content, "tool_calls": _as_chat(calls), **answers}
 
 
 def _of_responses(item: Json) -> Json | None:

@@ -92,6 +92,7 @@ class Span:
     exchange: Exchange = field(default_factory=lambda: Exchange([], []))
     call: Part | None = None  # Where the role is "other", what it is if a model called a tool of its name.
     result: str | None = None
+    cut: list[str] = field(default_factory=list)  # The attributes whose messages are not whole JSON.
     running: bool = False  # It was saved before it ended.
 
     def share_parts(self, known: dict[Part, Part]) -> None:
@@ -195,12 +196,11 @@ def _read_messages(span: Span, attributes: Json, events: list[tuple[Any, Json]],
     for name, more in events:
         if str(name).startswith(("gen_ai.content.", "gen_ai.client.")):
             attributes = more | attributes
-    cut: list[str] = []
-    span.exchange = exchange_in(attributes, cut)
+    span.exchange = exchange_in(attributes, span.cut)
     if not any(span.exchange):
         bodies = ((name, more.get("gen_ai.event.content", more)) for name, more in events if name in MESSAGE_EVENTS)
         span.exchange = exchange_of(bodies)
-    problems += (f"`{name}` is cut short; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" for name in cut)
+    problems += (f"`{name}` is cut short; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" for name in span.cut)
 
 
 def _streamed_reply(logged: Any, problems: list[str]) -> list[Part]:

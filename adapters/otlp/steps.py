@@ -44,9 +44,9 @@ class StepWriter:
         runs_speak = not any(any(span.exchange) for span in models)
         # A run's reply comes at its end, after all that ran inside it.
         moments = [(node.span.start, False, node) for node in nodes]
-        last = max(node.span.end for node in nodes)
+        last = {node.span.trace: node.span.end for node in sorted(nodes, key=lambda node: node.span.end)}
         moments += [
-            (last if n.span.running else n.span.end, True, n)
+            (last[n.span.trace] if n.span.running else n.span.end, True, n)
             for n in reversed(nodes)
             if runs_speak and _is_outer_run(n)
         ]
@@ -68,6 +68,8 @@ class StepWriter:
         self._describe(models)
 
     def _model(self, span: Span) -> str | None:
+        for name in span.cut:
+            self._session.leave_unread(f"a shortened `{name}`")
         self._history(span)
         first = self._reply(span, span.exchange.reply)
         if span.error is not None:

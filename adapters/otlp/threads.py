@@ -123,9 +123,10 @@ def _family(root: Node, into_tools: bool = True) -> Iterator[Node]:
 
 
 def _find_plain_tools(nodes: list[Node]) -> None:
-    """A span of no type is a tool's if a model in its trace called a tool of its name."""
+    """A span of no type is a tool's if a model in its trace called a tool of its name, and no other span is."""
     spans = [node.span for node in nodes]
     called = {(span.trace, part.tool) for span in spans for part in span.exchange.reply if part.kind == "call"}
+    called -= {(span.trace, span.call.tool) for span in spans if span.call and span.role == "tool"}
     for span in spans:
         if span.call and (span.trace, span.call.tool) in called:
             span.role = "tool"
