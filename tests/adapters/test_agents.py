@@ -162,8 +162,8 @@ def test_cursor_cannot_show_results_and_raises_no_alarm():
     run("ingest", FORMATS / "cursor")
     report = run("check", "--format", "json").json
     assert report["findings"] == []
-    assert report["unchecked"]
-    assert ingested(FORMATS / "cursor")[0].steps[0].time == "2026-09-01T00:00:00.000Z"
+    assert [(rule["rule"], rule["step"]) for rule in report["unchecked"]] == [("cites-failed-fetch", 5)]
+    assert {session.started for session in ingested(FORMATS / "cursor")} == {"2026-09-01T00:00:00.000Z", None}
 
 
 def test_cursor_calls_are_parallel_only_within_a_message_and_take_results_where_there_are_any():

@@ -160,6 +160,10 @@ def cites_failed_fetch(trace: Trace) -> Iterator[Result]:
     if reasons := list(_blind(trace, "answers", "fetches")):
         yield from reasons
         return
+    if reason := trace.cannot_show("results"):
+        asked_for = (c for c in trace.shared(_citations) if c.source and c.source.opened and c.source.state == "listed")
+        for citation in _first_in_turn(asked_for):
+            yield CannotCheck(citation.step, f"{reason}, so the fetch of {clipped(citation.url, 200)} may have failed")
     failed = (c for c in trace.shared(_citations) if c.source and c.source.state == "failed")
     for citation in _first_in_turn(c for c in failed if not c.owns_up(phrases.NOT_OPENED, phrases.NOT_CHECKED)):
         step, source = citation.step, citation.source
