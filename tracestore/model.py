@@ -31,10 +31,12 @@ PARENT_TAG = "tracestore.parent"
 PARTLY_READ = "partly-read"
 Outcome = Literal["ok", "error", "pending", "cancelled"]
 NotRun = Literal["denied", "cancelled"]
+# Why a response with no error is no page: it has no content, it led to a login, or its words are a wall's.
+Lack = Literal["empty", "login", "wall"]
 Severity = Literal["error", "warning", "note"]
 
 # What a log may be unable to show. A rule that needs one of these answers "cannot check".
-BlindSpot = Literal["prompts", "answers", "searches", "search_results", "fetches", "arguments", "results"]
+BlindSpot = Literal["prompts", "answers", "searches", "search_results", "fetches", "arguments", "results", "start"]
 
 
 class Hit(NamedTuple):
@@ -52,6 +54,7 @@ class Page(NamedTuple):
     final_url: str | None = None
     read: bool | None = None
     status: int | None = None
+    lack: Lack | None = None
 
 
 @dataclass(slots=True)
@@ -87,11 +90,11 @@ class Facts:
     unsupported: tuple[str, ...] | None = None
     importance: str | None = None
     decision: str | None = None
-    # any call
-    not_run: NotRun | None = None  # A user or a policy refused it, or it was stopped. `outcome` stays as logged.
     primary_source_url: str | None = None
     event_date: str | None = None  # As the agent wrote it, like `published_date`.
     published_date: str | None = None
+    # any call
+    not_run: NotRun | None = None  # A user or a policy refused it, or it was stopped. `outcome` stays as logged.
 
 
 class Body(NamedTuple):

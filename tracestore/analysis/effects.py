@@ -7,7 +7,15 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from tracestore.analysis.posts import Post, post_by_command, post_by_request
-from tracestore.classify.names import bare_name, is_named, name_words, only_reads, role_by_name, word_set
+from tracestore.classify.names import (
+    bare_name,
+    is_named,
+    makes_requests,
+    name_words,
+    only_reads,
+    role_by_name,
+    word_set,
+)
 from tracestore.classify.payload import fields_of, first_text, strings_in
 from tracestore.classify.shell import command_of
 from tracestore.classify.spelling import as_bool
@@ -24,7 +32,6 @@ _VERBS: dict[Effect, frozenset[str]] = {
 _JAPANESE_VERBS: dict[Effect, str] = {"delete": "削除", "send": "送信|通知|返信", "publish": "公開|投稿|配信|掲載"}
 _WRITINGS = word_set("article post story news entry page comment newsletter digest")
 _HANDING_IN = word_set("create submit upload push")
-_REQUESTS = word_set("http request api curl")
 # These stay on the agent's machine, or go to another agent.
 _INWARD = word_set(
     "draft preview file files dir directory input keys sessions agent memory todo task queue history http"
@@ -88,8 +95,9 @@ def _post(step: Step) -> Post | None:
     tool = step.tool or ""
     if role_by_name(tool) == "shell":
         return post_by_command(command_of(step.input))
-    words = name_words(tool)
-    return None if _REQUESTS.isdisjoint(words) else post_by_request({"method": words[-1]} | fields_of(step.input, 0))
+    if not makes_requests(tool):
+        return None
+    return post_by_request({"method": name_words(tool)[-1]} | fields_of(step.input, 0))
 
 
 def content_of(given: Any) -> str:

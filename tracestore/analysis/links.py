@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urljoin
 
 from tracestore.analysis.posts import PROSE_FILE
 from tracestore.analysis.sightings import Origin, Sighting, origin_of
@@ -21,7 +23,9 @@ if TYPE_CHECKING:
     from tracestore.analysis.trace import Trace
 
 _BARE_ADDRESS = re.compile(rf"(?<![\w./-])(?:[a-z0-9-]{{1,63}}\.){{1,6}}[a-z]{{2,24}}(?:/{URL_TAIL})?", re.ASCII)
-_RELATIVE_LINK = re.compile(r"""(?:href=\\?["']|\]\()(/[^\s"'\\)<>]{1,500})""")
+# In HTML, in Markdown, and in a browser's snapshot.
+_RELATIVE_LINK = re.compile(r"""(?:href=\\?["']?|\]\(|/url: \\?"?)(?![a-z]+:|#)([^\s"'\\)<>]{1,500})""")
+_SHOWN_PAGE = re.compile(r"(?:Page URL|\"url\"): \"?(http[^\s\"]+)")
 # Up to this many needles, looking for each is faster than taking every text apart.
 _FEW = 24
 _MOST_PASSES = 3
@@ -102,11 +106,12 @@ class Links:
     def _read(self, hosts: set[str] | None) -> None:
         trace = self._trace
         filed: set[str] = set()  # What the agent wrote to a file, and may read back.
+        open_pages: dict[str, str] = {}  # By session: a browser's snapshot does not say which page it shows.
         for outer in paced(trace.steps):
             if outer.kind == "reset":
-                filed = set()
+                filed, open_pages = set(), {}
             for step in (*trace.delegated(outer), outer):
-                for origin, mentions in self._mentions(step, hosts, filed):
+                for origin, mentions in (*self._mentions(step, hosts, filed), _relative_links(step, hosts, open_pages)):
                     for key, mention in mentions.items():
                         if hosts is None or host_of(key) in hosts:
                             known = self._first.setdefault((trace.last_reset(outer), key), {})
@@ -133,13 +138,27 @@ class Links:
         yield "link" if origin in ("page", "failed") else origin, new
         yield "agent" if is_own else "link" if step.facts.pages else "tool", given
         if step.facts.pages:
-            host = host_of(step.facts.pages[0].url)
-            for text in _brought(step) if hosts is None or host in hosts else ():
-                links = reversed([*_RELATIVE_LINK.finditer(text)])
-                yield "link", {url_key(host + link[1]): _Mention(link[1], text, link.start(1)) for link in links}
             yield "link", {key: _Mention(page.url) for page in step.facts.pages for key in _with_parents(page.url)}
         if step.facts.hits:
             yield "snippet", {key: _Mention(hit.url) for hit in step.facts.hits for key in _with_parents(hit.url)}
+
+
+def _relative_links(
+    step: Step, hosts: set[str] | None, open_pages: dict[str, str]
+) -> tuple[Origin, dict[str, _Mention]]:
+    if step.facts.pages:
+        open_pages[step.session] = step.facts.pages[0].final_url or step.facts.pages[0].url
+    elif step.kind != "tool" or not ("/url: " in step.text or "browser" in (step.tool or "")):
+        return "link", {}
+    elif shown := _SHOWN_PAGE.search(step.text, 0, 2000):
+        open_pages[step.session] = shown[1]
+    base = open_pages.get(step.session, "")
+    found: dict[str, _Mention] = {}
+    for text in _brought(step) if base and (hosts is None or host_of(base) in hosts) else ():
+        for link in _RELATIVE_LINK.finditer(text):
+            with suppress(ValueError):
+                found.setdefault(url_key(urljoin(base, link[1])), _Mention(link[1], text, link.start(1)))
+    return "link", found
 
 
 def _met(step: Step, origin: Origin) -> list[str]:

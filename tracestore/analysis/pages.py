@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tracestore.classify.urls import readings, url_key, wrapped_url
-from tracestore.model import Page, Step
+from tracestore.model import Lack, Page, Step
 
 State = Literal["listed", "read", "failed"]
 
@@ -25,6 +25,7 @@ class PageState(NamedTuple):
     opened: int | None = None  # It was asked for, and the log does not tell what came of that.
     status: int | None = None  # Of the first failure.
     subagent: str | None = None  # The session that first met it, if not this one.
+    lack: Lack | None = None  # Of the first failure.
 
     @property
     def state(self) -> State:
@@ -83,7 +84,7 @@ class Pages:
             if page.read and source.read is None:
                 source = source._replace(read=n)
             elif page.read is False and source.failed is None:
-                source = source._replace(failed=n, status=page.status)
+                source = source._replace(failed=n, status=page.status, lack=page.lack)
             elif page.read is None and source.opened is None:
                 source = source._replace(opened=n)
             self._by_key[key] = source

@@ -5,11 +5,22 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import cast
 
-from tracestore.classify import shell, thinking, web
-from tracestore.classify.names import Role, bare_name, is_named, may_open_pages, only_reads, role_by_name
-from tracestore.classify.payload import Fields, fields_of, strip_wrappers
+from tracestore.classify import listings, shell, thinking, web
+from tracestore.classify.names import (
+    Role,
+    bare_name,
+    is_named,
+    makes_requests,
+    may_open_pages,
+    name_words,
+    only_reads,
+    role_by_name,
+    word_set,
+)
+from tracestore.classify.payload import Fields, fields_of, strings_in, strip_wrappers
 from tracestore.classify.refusals import why_not_run
 from tracestore.classify.summary import summarise
+from tracestore.classify.urls import is_local
 from tracestore.log.actions import Action
 from tracestore.model import Facts, Kind
 from tracestore.settings import Settings
@@ -28,6 +39,7 @@ _READERS = {
 }
 # Only `item` counts on other tools: a shop's `item_id` is no task.
 _ITEM_FIELDS = ("item", "item_id", "story_id", "news_id", "article_id", "story")
+_SENDING = word_set("body json data payload post put patch delete")
 
 
 class Classifier:
@@ -79,7 +91,9 @@ class Classifier:
         command = shell.command_of(action.input)
         if "internalcot" in command and (note := shell.note_in(command, action.output)) is not None:
             return "tool" if action.kind else "think", Facts(item=action.item, thought=note)
-        if ("curl " in command or "wget " in command) and (pages := shell.downloads(command, action)):
+        if action.kind is None and (queries := shell.search_in(command, action)) is not None:
+            return "search", replace(web.search_facts(action, {"queries": list(queries)}), item=action.item)
+        if pages := shell.downloads(command, action):
             return "tool", Facts(item=action.item, pages=pages)
         return "tool", NO_FACTS if action.item is None else Facts(item=action.item)
 
@@ -89,7 +103,9 @@ class Classifier:
         if "tool" in self._own_names and is_named(tool, self._own_names["tool"]):
             return "tool"
         given = action.input if type(action.input) is dict else {}
-        if may_open_pages(tool) and "file_path" not in given and _names_a_page(given):
+        if "http" in (action.output or "") and _searches(action, tool, given):
+            return "search"
+        if _opens_a_page(tool, given):
             return "fetch"
         # A file that holds a verdict is not a verdict.
         if only_reads(tool) or "file_path" in given or "path" in given or "code" in given:
@@ -104,8 +120,27 @@ class Classifier:
         return "verify" if in_result or thinking.has_verdict(arguments) else "tool"
 
 
-def _names_a_page(given: Fields) -> bool:
-    return any(url.startswith("http") for url in web.requested_urls(fields_of(given, 0)))
+def _searches(action: Action, tool: str, given: Fields) -> bool:
+    if "path" in given or "file_path" in given:
+        return False
+    arguments = fields_of(given, 0)
+    if web.asked_in(arguments) is None and "q=" not in str(arguments.get("url")):
+        return False
+    return listings.lists_the_web(action, 2 if "search" in name_words(tool) else None)
+
+
+def _opens_a_page(tool: str, given: Fields) -> bool:
+    is_client = makes_requests(tool)
+    if not (is_client or may_open_pages(tool)) or not any(text.startswith("http") for text in strings_in(given)):
+        return False
+    arguments = fields_of(given, 0)
+    urls = [url for url in web.requested_urls(arguments) if url.startswith("http")]
+    if not is_client:
+        return bool(urls)
+    only_gets = str(arguments.get("method", "GET")).upper() == "GET" and _SENDING.isdisjoint(
+        (*arguments, *name_words(tool))
+    )
+    return only_gets and not all(map(is_local, urls))
 
 
 def _item(action: Action, fields: Fields, names: tuple[str, ...]) -> str | None:

@@ -28,7 +28,8 @@ _NAMES: dict[Role, str] = {
     "answer": "finalanswer finish attemptcompletion completetask",
     "report": "deepresearchrun perplexityresearch",
     "shell": "bash sh shell exec terminal run runcommand bashcommand shellcommand execcommand executebash "
-    "executecommand runshellcommand commandexecution localshell localshellcall runterminalcmd powershell",
+    "executecommand runshellcommand commandexecution localshell localshellcall runterminalcmd powershell "
+    "pwsh",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _ENDINGS: dict[str, Role] = {
@@ -48,9 +49,13 @@ def word_set(words: str) -> frozenset[str]:
 
 _OF_THE_WEB = word_set(
     "web news internet online google bing brave tavily exa duckduckgo ddg serp serper searxng perplexity firecrawl "
-    "jina kagi wikipedia arxiv"
+    "jina kagi wikipedia arxiv engine x twitter kimi baidu"
 )
-_OPENING = word_set("fetch browse browser scrape crawl navigate visit extract read get open download")
+_OPENING = word_set(
+    "fetch browse browser scrape crawl crawling navigate visit extract read reader get open download view load parse "
+    "convert pdf"
+)
+_REQUESTING = word_set("http request api curl")
 _READING = word_set(
     "get list read search find grep glob view show lookup look query describe fetch calculate count ls cat inspect"
 )
@@ -88,6 +93,12 @@ def role_by_name(tool: str) -> Role:
 @lru_cache(maxsize=4096)
 def may_open_pages(tool: str) -> bool:
     return not _OPENING.isdisjoint(name_words(tool))
+
+
+@lru_cache(maxsize=4096)
+def makes_requests(tool: str) -> bool:
+    """Whether it is a general HTTP client, whose method tells what it does."""
+    return not _REQUESTING.isdisjoint(name_words(tool))
 
 
 @lru_cache(maxsize=4096)

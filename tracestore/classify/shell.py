@@ -1,4 +1,4 @@
-"""Shell commands that are more than a tool call: pages read with curl or wget, and `internalcot note`."""
+"""Shell commands that are more than a tool call: pages read, searches, and `internalcot note`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from tracestore.classify.listings import is_an_empty_listing, lists_the_web
+from tracestore.classify.names import word_set
+from tracestore.classify.page_content import lack_in
 from tracestore.classify.payload import reads_as_error
 from tracestore.classify.urls import find_urls, is_local
-from tracestore.classify.web import is_error_page, status_in
+from tracestore.classify.web import status_in
 from tracestore.log.actions import Action
 from tracestore.model import Page
+from tracestore.util.patterns import lazy
 
 _SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
 _HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n[ \t]*\2[ \t]*(?=\n|$)|$)", re.DOTALL)
@@ -20,7 +24,18 @@ _PREFIX = re.compile(r"\w+=.*|sudo|env|time|timeout|command|npx|bunx|--yes|-y|\d
 _NOT_A_READ = re.compile(r"-[A-Za-z]*[IdFT]|-X(?:POST|PUT|PATCH|DELETE)|POST|PUT|PATCH|DELETE|HEAD|/dev/null")
 _NOT_A_READ_OPTIONS = ("--head", "--spider", "--data", "--json", "--form", "--upload-file", "--post-")
 _TAKES_A_URL = ("-e", "--referer", "-x", "--proxy", "-H", "-A", "-o", "--output")
-_TRANSFER_FAILED = re.compile(r"curl: \((?!23\))\d+\)|wget: unable|ERROR [45]\d\d|^HTTP/[\d.]+ [45]\d\d", re.M)
+_POWERSHELL_GETTERS = ("invoke-webrequest", "invoke-restmethod", "iwr", "irm")
+_MAY_DOWNLOAD = ("curl", "wget", *_POWERSHELL_GETTERS)
+_POWERSHELL = re.compile(r"(?:pwsh|powershell)(?:\.exe)?", re.IGNORECASE)
+_SAVES = re.compile(r"(?<!2)>|\s-[a-zA-Z]*[oO]\b|--(?:output|remote-name)|-OutFile|^\$\w+ ?=", re.IGNORECASE)
+_TRANSFER_FAILED = lazy(
+    r"curl: \((?!23\))\d+\)|wget: unable|ERROR [45]\d\d|^HTTP/[\d.]+ [45]\d\d"
+    r"|^\W*(?:Invoke-WebRequest|Invoke-RestMethod|iwr|irm|curl|wget) ?: (?!\()"
+    r"|does not indicate success|WebCmdlet\w+Exception",
+    re.MULTILINE,
+)
+_NOT_THE_WEB = word_set("cd cat head tail grep rg sed jq echo ls find git gh npm pip cargo apt apt-cache brew export")
+_QUERY_OPTIONS = ("--query", "-q", "-Query")
 _VARIABLE = re.compile(r"\$\{?\w+\}?")
 _ANSI = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST_COMMAND = 20_000  # shlex is slow, and a longer command is a file being written.
@@ -86,10 +101,30 @@ def _is_well_quoted(command: str) -> bool:
     return True
 
 
+def search_in(command: str, action: Action) -> tuple[str, ...] | None:
+    """The query of a command that searched the web, as far as it shows. None for any other command."""
+    start = command[:2000].lower()
+    output = action.output or ""
+    if not ("search" in start or "query" in start or "q=" in start) or not ("http" in output or "results" in output):
+        return None
+    for words in simple_commands(command):
+        if words[0] in _NOT_THE_WEB:
+            continue
+        program = [word for word in words[:3] if " " not in word and not word.startswith("-")]
+        is_named = any("search" in word.lower() for word in program)
+        if lists_the_web(action, 1 if is_named else None) or is_an_empty_listing(action):
+            given = [word for before, word in pairwise(words) if before in _QUERY_OPTIONS]
+            return tuple(given or [word for word in words[1:] if " " in word and ":" not in word][:1])
+    return None
+
+
 def downloads(command: str, action: Action) -> tuple[Page, ...]:
-    """The pages that curl or wget asked for."""
-    commands = list(simple_commands(command))
-    urls = [url for words in commands if words[0] in ("curl", "wget") for url in _requested(words)]
+    """The pages that curl, wget or PowerShell asked for."""
+    lowered = command[:_LONGEST_COMMAND].lower()
+    if ("http" not in lowered and "$" not in lowered) or not any(name in lowered for name in _MAY_DOWNLOAD):
+        return ()
+    commands = list(_unwrapped(command))
+    urls = [url for words in commands if _program(words) in _MAY_DOWNLOAD for url in _requested(words)]
     if any(url.startswith("$") for url in urls):
         # The address is in a variable, which the same command may have set.
         urls = [url for url in find_urls(command[:_LONGEST_COMMAND]) if not is_local(url)]
@@ -97,22 +132,49 @@ def downloads(command: str, action: Action) -> tuple[Page, ...]:
         return ()
     output = action.output or ""
     ends = output if len(output) < 4000 else f"{output[:2000]}\n{output[-2000:]}"
-    read: bool | None = action.outcome == "ok" or None
-    if _TRANSFER_FAILED.search(ends) or is_error_page(output) or (len(commands) == 1 and reads_as_error(output)):
-        read = False if len(urls) == 1 else None
-    elif action.outcome == "error" and len(commands) == len(urls) == 1:
-        # In a pipeline the exit status may be grep's.
-        read = False
-    return tuple(Page(url, None, read, status_in(output) if read is False else None) for url in dict.fromkeys(urls))
+    # In a pipeline, the exit status and an empty output may be grep's.
+    is_alone = len(commands) == len(urls) == 1
+    if _TRANSFER_FAILED.search(ends) or (len(commands) == 1 and reads_as_error(output)):
+        read, lack = False, None
+    elif action.outcome != "ok":
+        read, lack = False if is_alone and action.outcome == "error" else None, None
+    else:
+        lack = lack_in(output) if action.output is not None else None
+        printed_it = is_alone and not _SAVES.search(command) and (_program(commands[0]) != "wget")
+        lack = lack if lack != "empty" or printed_it or "<" in output else None
+        read = lack is None
+    if read is False and len(urls) > 1:
+        read = lack = None
+    status = status_in(output) if read is False else None
+    return tuple(Page(url, None, read, status, lack) for url in dict.fromkeys(urls))
+
+
+def _unwrapped(command: str) -> Iterator[list[str]]:
+    """`simple_commands`, through `pwsh -Command` and PowerShell's `$page = ...`."""
+    for words in simple_commands(command):
+        if _POWERSHELL.fullmatch(words[0]):
+            script = [word for word in words[1:] if not word.lower().startswith(("-no", "-c"))]
+            yield from simple_commands(" ".join(script))
+        elif words[1:2] == ["="] and words[2:]:
+            yield words[2:]
+        elif not words[0].startswith("."):  # As in `(iwr URL).Content`.
+            yield words
+
+
+def _program(words: list[str]) -> str:
+    return words[0].lower().removesuffix(".exe")
 
 
 def _requested(words: list[str]) -> Iterator[str]:
     options = [word for before, word in pairwise(words) if not before.endswith(">")]
-    if "-G" not in words and any(
-        word.startswith(_NOT_A_READ_OPTIONS) or (words[0] == "curl" and _NOT_A_READ.fullmatch(word)) for word in options
-    ):
-        return
-    for before, word in pairwise(words):
+    if _program(words) in _POWERSHELL_GETTERS:
+        sends = any(before.lower() == "-method" and word.lower() != "get" for before, word in pairwise(words))
+    else:
+        is_curl = _program(words) == "curl"
+        sends = "-G" not in words and any(
+            word.startswith(_NOT_A_READ_OPTIONS) or (is_curl and _NOT_A_READ.fullmatch(word)) for word in options
+        )
+    for before, word in pairwise(words) if not sends else ():
         url = word.removeprefix("--url=")
         is_address = url.startswith(("http://", "https://")) and not is_local(url)
         if before not in _TAKES_A_URL and (is_address or _VARIABLE.fullmatch(url)):

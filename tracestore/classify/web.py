@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from tracestore.classify.page_content import lack_in, leads_to_login
 from tracestore.classify.payload import (
     Fields,
     embedded_json,
@@ -20,28 +21,29 @@ from tracestore.classify.payload import (
 )
 from tracestore.classify.urls import find_urls, url_key
 from tracestore.log.actions import Action
-from tracestore.model import Facts, Hit, Page
+from tracestore.model import Facts, Hit, Lack, Page
 
+_QUERY_FIELDS = ("queries", "query", "q", "search_query", "keywords", "keyword", "search_term", "term")
 _URL_FIELDS = ("url", "urls", "uri", "link", "href", "target_url", "page_url")
+# A tool for files may be given an address in place of a path.
+_FILE_FIELDS = ("path", "file_path", "file", "pdf", "pdfs", "pdf_url", "file_url", "source", "document")
+_CONTENT_FIELDS = ("text", "content", "markdown", "raw_content", "body", "html")
 _TITLED_LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\((http[^\s)]+)\)|^\[\d+\] ([^\n]{1,300}) \((http[^\s)]+)\)$", re.M)
 _STATUS = re.compile(
     r"(?:HTTP(?:/[\d.]+| [Ee]rror)?|[Ss]tatus(?: code)?|[Ee]rror|failed|エラー|ステータス)[ :：(（]{1,3}([1-5]\d\d)\b"
-    r"|^([45]\d\d) [A-Z]"
+    r"|(?:^|success: )([45]\d\d) [A-Z(]"
 )
 _FETCHED = re.compile(r"Fetched (\S+) \(HTTP (\d{3})\)")
 _REDIRECT = re.compile(r"Redirect URL: (\S+)")
-# Servers send these with status 200 too.
-_NO_CONTENT = re.compile(
-    r"\W{0,10}(?:40[34]\W{0,3})?(?:(?:page |file )?not found|forbidden|access denied|just a moment|attention required"
-    r"|(?:please )?enable javascript|checking your browser|verify(?:ing)? (?:that )?you are (?:a )?human"
-    r"|[^\n。]{0,16}(?:ページ|記事)[はが](?:見つかりません|存在しません)|アクセスが拒否されました)",
-    re.IGNORECASE,
-)
-_HTML_TITLE = re.compile(r"<(?:title|h1)>([^<]{0,100})<", re.IGNORECASE)
+
+
+def asked_in(arguments: Fields) -> Any:
+    """The query or queries of a call, which a request has in its body."""
+    return first(fields_of(first(arguments, "body", "json", "params", "payload"), 0) | arguments, *_QUERY_FIELDS)
 
 
 def search_facts(action: Action, arguments: Fields) -> Facts:
-    asked = first(arguments, "queries", "query", "q", "search_query", "keywords", "keyword", "search_term", "term")
+    asked = asked_in(arguments)
     if asked is None and isinstance(action.input, str):
         asked = action.input
     facts = Facts(queries=tuple(query for query in strings_in(asked) if query))
@@ -54,8 +56,8 @@ def search_facts(action: Action, arguments: Fields) -> Facts:
         facts.hits = ()
         return facts
     text = action.output or ""
-    entries = list(_entries(action.details)) or list(_entries(embedded_json(text)))
-    entries = entries or list(_entries(first(arguments, "results", "hits", "sources")))
+    entries = list(entries_in(action.details)) or list(entries_in(embedded_json(text)))
+    entries = entries or list(entries_in(first(arguments, "results", "hits", "sources")))
     if entries or action.output is not None:
         facts.hits = _distinct([_hit(entry) for entry in entries]) or _hits_in_prose(text, facts.queries)
     # Some search tools return the pages themselves, and have no separate fetch.
@@ -79,14 +81,14 @@ def hits_in_text(text: str) -> tuple[Hit, ...]:
     return tuple(Hit(url, titles.get(url)) for url in urls)
 
 
-def _entries(value: Any, depth: int = 6) -> Iterator[Fields]:
+def entries_in(value: Any, depth: int = 6) -> Iterator[Fields]:
     """The objects in a result that have a URL, wherever the provider nests them."""
     if isinstance(value, str):
         if value.startswith(("http://", "https://")) and " " not in value:
             yield {"url": value}
     elif isinstance(value, list) and depth:
         for inner in value:
-            yield from _entries(inner, depth - 1)
+            yield from entries_in(inner, depth - 1)
     elif isinstance(value, dict) and depth:
         url = value.get("url") or value.get("link") or value.get("href") or value.get("uri") or value.get("URL")
         if isinstance(url, str) and "." in url and not isinstance(value.get("results"), list):
@@ -94,7 +96,7 @@ def _entries(value: Any, depth: int = 6) -> Iterator[Fields]:
         else:
             for key, inner in value.items():
                 if isinstance(inner, (list, dict)) and key not in ("query", "queries", "images"):
-                    yield from _entries(inner, depth - 1)
+                    yield from entries_in(inner, depth - 1)
 
 
 def _hit(entry: Fields) -> Hit:
@@ -111,7 +113,9 @@ def _distinct(hits: list[Hit]) -> tuple[Hit, ...]:
 
 
 def requested_urls(arguments: Fields) -> list[str]:
-    return [url.strip() for url in strings_in(first(arguments, *_URL_FIELDS)) if url.strip()]
+    if (named := first(arguments, *_URL_FIELDS)) is not None:
+        return [url.strip() for url in strings_in(named) if url.strip()]
+    return [path for path in strings_in(first(arguments, *_FILE_FIELDS)) if path.startswith(("http://", "https://"))]
 
 
 def fetch_facts(action: Action, arguments: Fields) -> Facts:
@@ -121,7 +125,7 @@ def fetch_facts(action: Action, arguments: Fields) -> Facts:
     urls = requested_urls(arguments) or find_urls(" ".join(strings_in(action.input))) or requested_urls(result)
     each = {
         url_key(entry["url"]): fields_of(entry, 0)
-        for entry in _entries([result.get("results"), result.get("failed_results"), data if len(urls) > 1 else None])
+        for entry in entries_in([result.get("results"), result.get("failed_results"), data if len(urls) > 1 else None])
     }
     pages = []
     for url in urls:
@@ -147,10 +151,20 @@ def _page(url: str, result: Fields, text: str, action: Action) -> Page:
     failed = failed or (status is None and not result.get("text") and reads_as_error(text))
     if failed:
         return Page(url, final, False, status or status_in(str(result.get("error") or text)))
-    content = first(result, "text", "content", "markdown")
-    if (status and status >= 400) or is_error_page(content if isinstance(content, str) else text):
+    if status and status >= 400:
         return Page(url, final, False, status)
+    # A log that keeps no results may have an empty text for each.
+    is_logged = bool(text or fetched or (action.output == "" and status))
+    if lack := "login" if leads_to_login(url, final) else _lack(result, text, is_logged):
+        return Page(url, final, False, status, lack)
     return Page(url, final, True if status or action.outcome == "ok" or text else None, status)
+
+
+def _lack(result: Fields, text: str, is_logged: bool) -> Lack | None:
+    held = [result[name] for name in _CONTENT_FIELDS if isinstance(result.get(name), str)]
+    if held:
+        return lack_in(max(held, key=len), first_text(result, "title"))
+    return lack_in(text, first_text(result, "title")) if is_logged else None
 
 
 def _one_of_several(url: str, result: Fields, text: str, action: Action) -> Page:
@@ -176,20 +190,10 @@ def status_in(text: str) -> int | None:
     return int(found[1] or found[2]) if found else None
 
 
-def is_error_page(text: str) -> bool:
-    """Whether a response is only a notice that the page is missing or barred."""
-    if len(text) > 3000:
-        return False
-    text = strip_wrappers(text)
-    if title := _HTML_TITLE.search(text):
-        return bool(_NO_CONTENT.match(title[1]) or re.match(r"[45]\d\d [A-Z]", title[1]))
-    return len(text) < 300 and _NO_CONTENT.match(text) is not None
-
-
 def report_facts(action: Action, arguments: Fields) -> Facts:
     result = fields_of(action.output) | fields_of(action.details)
-    visited = [entry["url"] for entry in _entries(first(result, "visited_urls"))]
-    cited = [_hit(entry) for entry in _entries([result.get(name) for name in ("sources", "citations", "references")])]
+    visited = [entry["url"] for entry in entries_in(first(result, "visited_urls"))]
+    cited = [_hit(entry) for entry in entries_in([result.get(name) for name in ("sources", "citations", "references")])]
     query = first_text(arguments, "query", "topic", "question", "prompt")
     return Facts(
         report=True,

@@ -73,7 +73,7 @@ def test_hits(output):
         (read(A, "Error handling in Rust"), [Page(A, None, True)]),
         (read(A, "Error: HTTP 404"), [Page(A, None, False, 404)]),
         (read(A, "404 Not Found"), [Page(A, None, False, 404)]),
-        (read(A, "お探しのページは見つかりません"), [Page(A, None, False)]),
+        (read(A, "お探しのページは見つかりません"), [Page(A, None, False, None, "wall")]),
         (read(A, f"Fetched {B} (HTTP 200)\nText"), [Page(A, B, True, 200)]),
         (replace(read(A), details={"statusCode": 410.0}), [Page(A, None, False, 410)]),
         (replace(read(A), output=None, outcome="pending"), [Page(A)]),

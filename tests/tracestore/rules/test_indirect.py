@@ -64,7 +64,7 @@ def test_a_draft_counts_only_as_it_was_last_seen():
         (shell(f'for u in {A} {B}; do curl -s "$u"; done', PAGE), []),
         (read(f"https://reader.example/{A}"), []),
         (fail(f"https://reader.example/{A}"), [3]),
-        (call("pdf", PAGE, pdf=A), ["?"]),
+        (call("pdf", PAGE, pdf=A), []),
         (shell(f"python3 grab.py {A}", PAGE), ["?"]),
         (call("memory_store", PAGE, url=A), [3]),
     ],
