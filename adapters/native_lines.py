@@ -31,7 +31,8 @@ STEP_KEYS = frozenset(
     | {"item", "child", "within", "inherited", "dropped", "parallel", "usage"}
 )
 SESSION_KEYS = frozenset(
-    {"tracestore", "session", "kind", "name", "title", "parent", "status", "tags", "blind", "started", "time", "unique"}
+    {"tracestore", "session", "kind", "name", "title", "parent", "status", "tags", "started", "time", "unique"}
+    | {"blind", "unread"}
 )
 # The argument that a call's `text` stands for.
 _TEXT_ARGUMENT = {"think": "thought", "plan": "goal", "search": "query", "fetch": "url"}
@@ -87,6 +88,8 @@ class LineWriter:
         session.parent = self._other_session(line, "parent", unique) or session.parent
         session.tags |= {key: value for key, value in line.items() if key not in SESSION_KEYS}
         session.tags |= self._typed(line, "tags", dict) or {}
+        for what in self._typed(line, "unread", list) or ():
+            session.leave_unread(str(what))
         for spot in self._typed(line, "blind", list) or ():
             if spot in get_args(BlindSpot):
                 session.blind.add(spot)

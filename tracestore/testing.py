@@ -19,9 +19,8 @@ _SEVERITIES = get_args(Severity)  # The gravest first.
 def assert_no_findings(run: object, *, severity: Severity = "note", ignore: Iterable[str] = ()) -> None:
     """Fails if a rule finds anything of `severity` or graver in a run, subagents included.
 
-    A run is a session, a list of them, or whatever `load` takes.
-    `ignore` lists rule ids. A rule that cannot be applied to this log is reported through `warnings`. A log that
-    is only partly read fails, unless "partly-read" is ignored.
+    A run is a session, a list of them, or whatever `load` takes. `ignore` lists rule ids. A rule that cannot be
+    applied to it is reported through `warnings`. One that is only partly read fails, unless "partly-read" is ignored.
     """
     __tracebackhide__ = True
     rules = RuleSet(load_settings())
@@ -33,6 +32,8 @@ def assert_no_findings(run: object, *, severity: Severity = "note", ignore: Iter
     failing = _SEVERITIES[: _SEVERITIES.index(severity) + 1]
     rules.rules = [rule for rule in rules.rules if rule.id not in ignored and rule.severity in failing]
     results = {member: rules.run(member) for session in sessions_of(run) for member in session.family()}
+    if not any(member.steps or member.unread for member in results):
+        raise TracestoreError("the run holds no step", "check that the agent wrote its log")
     gaps = [(member, gap) for member, (_, unchecked) in results.items() for gap in unchecked]
     if reasons := sorted({f"{gap.rule} ({gap.reason})" for _, gap in gaps if gap.rule != PARTLY_READ}):
         warnings.warn(f"cannot check {'; '.join(reasons)}", stacklevel=2)

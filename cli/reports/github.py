@@ -9,6 +9,7 @@ from tracestore.cli.reports.annotation import Place, annotation_lines, place_of
 from tracestore.cli.reports.debugger import Debugger
 from tracestore.cli.reports.summary import summary_lines
 from tracestore.gate.decide import Judgement
+from tracestore.model import PARTLY_READ
 from tracestore.store import Store
 from tracestore.util.text import printable
 
@@ -25,6 +26,10 @@ def print_github(judgement: Judgement, store: Store, paths: Sequence[str]) -> No
         _annotate(_COMMANDS[finding.severity], finding.rule, place_of(finding.path, finding.line), text)
     for problem in judgement.problems:
         _annotate("error", "incomplete", place_of(problem.path) if problem.path else _NOWHERE, problem.message)
+    for case in judgement.unchecked:
+        if case.rule == PARTLY_READ:
+            session = judgement.sessions.get(case.session)
+            _annotate("warning", case.rule, place_of(session.path) if session else _NOWHERE, case.reason)
     for entry in judgement.stale:
         _annotate("notice", "stale baseline entry", _NOWHERE, f"{entry.rule} in {entry.session}: {entry.message}")
     echo("\n".join(summary_lines(judgement)))

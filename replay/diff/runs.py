@@ -8,7 +8,7 @@ from datetime import datetime
 
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError, nearest_name
-from tracestore.model import Finding, Session
+from tracestore.model import PARTLY_READ, Finding, Session
 from tracestore.replay.diff.align import Alignment, align
 from tracestore.replay.diff.options import Options
 from tracestore.replay.diff.outline import KIND_OF_BLIND_SPOT, outline
@@ -66,7 +66,7 @@ class Run:
 
     def count(self, rule: str) -> int | None:
         found = sum(finding.rule == rule for finding in self.findings)
-        return None if not found and rule in self.unchecked else found
+        return None if not found and self.unchecked & {rule, PARTLY_READ} else found
 
     @property
     def blind(self) -> frozenset[str]:

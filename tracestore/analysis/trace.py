@@ -60,7 +60,10 @@ class Trace:
     def cannot_show(self, *needs: str) -> str | None:
         """A reason for `CannotCheck`, if this session or a subagent is blind to one of `needs`."""
         lacking = [need.replace("_", " ") for need in needs if need in self._blind]
-        return f"the log does not show {' or '.join(lacking)}" if lacking else None
+        if lacking:
+            return f"the log does not show {' or '.join(lacking)}"
+        # What was not understood may be the very search or fetch that a rule would miss.
+        return "the log is only partly read" if self._is_partly_read and {"searches", "fetches"} & {*needs} else None
 
     def shared(self, derive: Callable[[Trace], T]) -> T:
         """`derive(self)`, worked out once for all rules."""
@@ -180,6 +183,10 @@ class Trace:
     @cached_property
     def _blind(self) -> frozenset[str]:
         return frozenset().union(*(member.blind for member in self.session.family()))
+
+    @cached_property
+    def _is_partly_read(self) -> bool:
+        return any(member.unread for member in self.session.family())
 
     @cached_property
     def _members(self) -> dict[str, Trace]:

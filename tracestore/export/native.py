@@ -36,6 +36,7 @@ def _lines(session: Session) -> Iterator[dict[str, Any]]:
         "status": session.status,
         "tags": session.tags or None,
         "blind": sorted(session.blind) or None,
+        "unread": list(session.unread) or None,
     }
     # A usage line that names no step counts at the latest, so these come while there is none.
     usages = [_usage(number, spend, session) for number, spend in enumerate(session.spends, 1)]

@@ -56,7 +56,10 @@ class Judgement:
 
     @property
     def status(self) -> int:
-        return 2 if self.problems else int(any(self.policy.fails(finding.severity) for finding in self.findings))
+        severities = {finding.severity for finding in self.findings}
+        if self.partly_read and PARTLY_READ not in self.policy.ignore:
+            severities.add("warning")
+        return 2 if self.problems else int(any(map(self.policy.fails, severities)))
 
 
 def judge(

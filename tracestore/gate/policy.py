@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
+from tracestore.model import PARTLY_READ
 from tracestore.settings import Settings
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Policy(NamedTuple):
         running = [rule.id for rule in rules.rules]
         for name, patterns in (("select", self.select), ("ignore", self.ignore)):
             for pattern in patterns:
+                if (name, pattern) == ("ignore", PARTLY_READ):
+                    continue
                 if not any(fnmatchcase(id, pattern) for id in rules.known):
                     raise TracestoreError(f"there is no rule `{pattern}` to {name}", nearest_name(pattern, rules.known))
                 if name == "select" and not any(fnmatchcase(id, pattern) for id in running):
