@@ -43,6 +43,8 @@ SECTIONS = {
         "stats": "Show how thinking and verifying are used.",
     },
     "Record live": {
+        "record": "Record any agent's model calls.",
+        "rerun": "Run it again with no key, or with a step changed.",
         "mcp": "Serve thinking tools that record themselves.",
         "proxy": "Record or play back a stdio MCP server.",
         "serve": "Receive OpenTelemetry traces over HTTP.",

@@ -11,6 +11,7 @@ import orjson
 from tracestore.classify.names import bare_name
 from tracestore.model import Step
 from tracestore.replay.playback import NotRecorded, Tape
+from tracestore.sdk.values import parse_json
 
 Message = dict[str, Any]
 
@@ -64,12 +65,26 @@ class StandIn:
         return None if step is None else _response(message, _with_new_receipt(self._outcome(step), step))
 
     def _outcome(self, step: Step) -> Message:
+        if (edit := self._tape.edits.get(step.n)) is not None:
+            return {"result": _text_result(edit, failed=False) | self._structured(step, edit)}
         details = step.details if isinstance(step.details, dict) and self._tape.session.format == "mcp" else {}
         if step.outcome == "error" and "isError" not in details and {"code", "message"} <= details.keys():
             return {"error": details}
         if "content" in details:
             return {"result": details}
         return {"result": _text_result(step.output or "", failed=step.outcome == "error") | details}
+
+    def _structured(self, step: Step, text: str) -> Message:
+        """A client refuses a result with no structured content from a tool that declares some."""
+        listings = (outcome.get("result", {}) for _, outcome in self._recorded.get("tools/list", ()))
+        tools = (tool for listing in listings for tool in listing.get("tools", ()) if tool.get("name") == step.tool)
+        if not (schema := next((tool.get("outputSchema") for tool in tools), None)):
+            return {}
+        value = parse_json(text, text)
+        fields = schema.get("properties", {})
+        if fields.keys() == {"result"}:  # As servers wrap a result that is no object.
+            value = {"result": text if fields["result"].get("type") == "string" else value}
+        return {"structuredContent": value} if isinstance(value, dict) else {}
 
     def _other(self, method: str, params: Message) -> Message:
         recorded = self._recorded.get(method, [])

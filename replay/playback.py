@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import chain
@@ -19,6 +19,7 @@ from tracestore import calls
 from tracestore.classify.names import bare_name
 from tracestore.errors import TracestoreError
 from tracestore.model import Session, Step
+from tracestore.replay.rerun.announcing import announce_playback
 from tracestore.sdk.values import parse_json
 from tracestore.util.text import counted, one_line
 
@@ -38,18 +39,20 @@ class NotRecorded(TracestoreError):
 class Tape:
     """A session's calls, each to be played once. A call is known by its tool and arguments, not by its place."""
 
-    def __init__(self, session: Session, until: int | None = None) -> None:
+    def __init__(self, session: Session, until: int | None = None, edits: Mapping[int, str] | None = None) -> None:
         if until is not None and not 0 <= until <= len(session.steps):
             length = counted(len(session.steps), "step")
             raise TracestoreError(f"there is no step {until} to go live after", f"this session has {length}")
         self.session = session
         self.calls = [step for step in session.steps if step.tool is not None]
+        self.edits = _checked(edits or {}, self.calls, until)
         self.misses: list[NotRecorded] = []
         self._until = until
         self._waiting: dict[tuple[str, bytes], deque[Step]] = {}
         for step in self.calls:
             self._waiting.setdefault((step.tool or "", _canonical(step.input)), deque()).append(step)
         self._last_steps = {step.tool: step.n for step in self.calls if until is not None and step.n <= until}
+        self._announced: set[str] = set()
         self._reached = 0
         # The last step to be played before going live. Steps of tools that never come here must not be waited for.
         self._goal = 0
@@ -57,7 +60,12 @@ class Tape:
 
     def expect(self, tools: Iterable[str]) -> None:
         """Says that calls of these tools will come here."""
-        self._goal = max([self._goal, *(self._last_steps.get(self._recorded_name(tool), 0) for tool in tools)])
+        names = {tool: self._recorded_name(tool) for tool in tools}
+        self._goal = max([self._goal, *(self._last_steps.get(name, 0) for name in names.values())])
+        # After going live, a new call of any tool runs, so only a playback to the end can vouch for a tool.
+        if self._until is None:
+            announce_playback(names.keys() - self._announced)
+            self._announced |= names.keys()
 
     def take(self, tool: str, arguments: Any) -> Step | None:
         """The step that answers this call, or None where it is to be made live. Raises NotRecorded."""
@@ -69,7 +77,7 @@ class Tape:
                 if self._until is not None and step.n > self._until:
                     return None
                 self._reached = max(self._reached, step.n)
-                if step.outcome in ("pending", "cancelled"):
+                if step.outcome in ("pending", "cancelled") and step.n not in self.edits:
                     message = (
                         f"{_shown(tool, arguments)} has no result in the recording: step {step.n} is {step.outcome}"
                     )
@@ -110,6 +118,17 @@ class Tape:
         return f"the nearest is step {step.n}, {_shown(step.tool or '', step.input)}{_differing(step.input, arguments)}"
 
 
+def _checked(edits: Mapping[int, str], calls: list[Step], until: int | None) -> dict[int, str]:
+    played = [step.n for step in calls if until is None or step.n <= until]
+    for n, text in edits.items():
+        if not isinstance(text, str):
+            raise TypeError(f"the edit of step {n} is {type(text).__name__}, not text")
+        if n not in played:
+            listed = one_line(", ".join(map(str, played)) or "none")
+            raise TracestoreError(f"step {n!r} is not a call that is played back", f"the steps that are: {listed}")
+    return dict(edits)
+
+
 def _canonical(arguments: Any) -> bytes:
     return orjson.dumps({} if arguments is None else _whole_numbers(arguments), option=orjson.OPT_SORT_KEYS)
 
@@ -140,13 +159,18 @@ class Playback:
     """A recording that stands in for Python tools.
 
     `session` is a Session, or the id, the start of the id or the name of one in the store. With `until`, calls after
-    that step run for real.
+    that step run for real. `edits` gives steps, by their numbers, other results than the recorded ones.
     """
 
     def __init__(
-        self, session: Session | str, *, until: int | None = None, store: str | os.PathLike[str] | None = None
+        self,
+        session: Session | str,
+        *,
+        until: int | None = None,
+        store: str | os.PathLike[str] | None = None,
+        edits: Mapping[int, str] | None = None,
     ) -> None:
-        self._tape = Tape(session if isinstance(session, Session) else _stored(session, store), until)
+        self._tape = Tape(session if isinstance(session, Session) else _stored(session, store), until, edits)
 
     @property
     def misses(self) -> list[NotRecorded]:
@@ -170,6 +194,9 @@ class Playback:
 
     def _result(self, step: Step, function: Callable[..., Any]) -> Any:
         details = step.details if isinstance(step.details, dict) else {}
+        if (edit := self._tape.edits.get(step.n)) is not None:
+            plainly = parse_json(edit, edit) if calls.RETURNED in details else edit
+            return next(_readings(edit, _return_type(function)), plainly)
         if step.outcome == "error":
             raise _exception(details.get(calls.RAISED), step.output)
         if step.output is None:

@@ -7,12 +7,23 @@ TYPE_CHECKING = False  # Importing `typing` for this would slow down every pytes
 if TYPE_CHECKING:
     from tracestore.api import check, load
     from tracestore.errors import TracestoreError
+    from tracestore.expectations import assert_calls
     from tracestore.model import Finding, Session, Step
     from tracestore.recorder import Recorder
     from tracestore.testing import assert_no_findings
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "Recorder", "Session", "Step", "TracestoreError", "assert_no_findings", "check", "load"]
+__all__ = [
+    "Finding",
+    "Recorder",
+    "Session",
+    "Step",
+    "TracestoreError",
+    "assert_calls",
+    "assert_no_findings",
+    "check",
+    "load",
+]
 
 # Each is imported on first use, so that a command loads only what it needs.
 _HOMES = {
@@ -21,6 +32,7 @@ _HOMES = {
     "Session": "model",
     "Step": "model",
     "TracestoreError": "errors",
+    "assert_calls": "expectations",
     "assert_no_findings": "testing",
     "check": "api",
     "load": "api",

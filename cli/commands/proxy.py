@@ -11,20 +11,26 @@ import click
 from tracestore.cli.opening import open_session
 from tracestore.cli.options import given_options, input_format_option, store_options, tag_option
 from tracestore.cli.output import echo, print_error, print_warning
+from tracestore.cli.rerunning.options import edit_option
 
 if TYPE_CHECKING:
     from tracestore.adapters.live.relay import Answerer
     from tracestore.replay.playback import Tape
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(
+    context_settings={"allow_interspersed_args": False}, epilog="Example: tracestore proxy -- node mcp-server.js"
+)
 @click.argument("server", nargs=-1, metavar="-- COMMAND...")
 @click.option("--playback", metavar="SESSION", help="Answer calls from this recording, and do not start the server.")
 @click.option("--until", type=click.IntRange(min=0), metavar="N", help="With --playback, go live after step N.")
+@edit_option("With --playback, answer step N with this file's text.")
 @tag_option("Tag the session that is recorded.")
 @input_format_option
 @store_options
-def command(server: tuple[str, ...], playback: str | None, until: int | None, tags: dict[str, str]) -> int:
+def command(
+    server: tuple[str, ...], playback: str | None, until: int | None, edits: dict[int, str], tags: dict[str, str]
+) -> int:
     """Relay a stdio MCP server byte for byte and record its calls, or play a recording back.
 
     In your host's settings, put `tracestore proxy --` before the server's command. Signals and the exit status are
@@ -33,12 +39,12 @@ def command(server: tuple[str, ...], playback: str | None, until: int | None, ta
     from tracestore.adapters.live.capture import Capture
     from tracestore.adapters.live.relay import Relay
 
-    if until is not None and playback is None:
-        raise click.UsageError("--until needs --playback SESSION")
+    if playback is None and (until is not None or edits):
+        raise click.UsageError(f"{'--edit' if edits else '--until'} needs --playback SESSION")
     is_live = playback is None or until is not None
     if is_live and not server:
         raise click.UsageError("give the server's command after --, as in `tracestore proxy -- node server.js`")
-    tape, answer = _stand_in(playback, until) if playback is not None else (None, None)
+    tape, answer = _stand_in(playback, until, edits) if playback is not None else (None, None)
     id, status = str(uuid4()), 0
     tags = ({"playback": tape.session.id} if tape else {}) | tags
     with Capture(given_options().get("--store"), f"proxy:{id}", "mcp", tags, print_warning) as capture:
@@ -57,7 +63,7 @@ def command(server: tuple[str, ...], playback: str | None, until: int | None, ta
     return status or int(bool(tape and tape.misses))
 
 
-def _stand_in(reference: str, until: int | None) -> tuple[Tape, Answerer]:
+def _stand_in(reference: str, until: int | None, edits: dict[int, str]) -> tuple[Tape, Answerer]:
     from tracestore.adapters.live.exchanges import exchanges
     from tracestore.replay.mcp_playback import StandIn
     from tracestore.replay.playback import Tape
@@ -65,6 +71,6 @@ def _stand_in(reference: str, until: int | None) -> tuple[Tape, Answerer]:
     if reference == "-":
         raise click.UsageError("--playback cannot read stdin, where the client speaks")
     with open_session(reference) as (store, id):
-        tape = Tape(store.read.session(id), until)
+        tape = Tape(store.read.session(id), until, edits)
         stand_in = StandIn(tape, exchanges(store, tape.session), lambda miss: print_error(miss.message, miss.help))
     return tape, stand_in.answer if until is None else stand_in.answer_call

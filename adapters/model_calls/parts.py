@@ -1,0 +1,62 @@
+"""Messages of any dialect as parts, which is how a resent conversation is known again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from typing import Any
+
+import orjson
+
+from tracestore.adapters.dialects import Conversation
+from tracestore.adapters.dialects.responses import add_item
+from tracestore.log.actions import ActionKind
+from tracestore.model import Kind, Outcome
+from tracestore.model_requests import Part
+from tracestore.sdk import SHAPE_ERRORS, Transcript
+from tracestore.sdk.values import as_text
+
+_MEDIA_FIELDS = ("image_url", "input_audio", "file", "file_id", "file_data", "file_url", "source", "video_url")
+
+
+class _Collector(Conversation):
+    """Keeps what a dialect would write."""
+
+    def __init__(self) -> None:
+        super().__init__(Transcript().session("", unique=True))
+        self.parts: list[Part] = []
+
+    def say(self, kind: ActionKind, text: str, citations: Sequence[str] = ()) -> None:
+        if text.strip():
+            self.parts.append(Part(kind, text, details={"citations": list(citations)} if citations else None))
+
+    def call(self, call_id: object, tool: str, arguments: Any, kind: Kind | None = None) -> str:
+        if type(tool) is not str:
+            raise TypeError(f"a tool's name is {type(tool).__name__}, not text")
+        self.parts.append(Part("call", id=str(call_id or ""), tool=tool, arguments=arguments, call_kind=kind))
+        return ""
+
+    def result(self, call_id: object, output: Any, outcome: Outcome = "ok", details: Any = None) -> None:
+        self.parts.append(Part("result", as_text(output) or "", str(call_id or ""), outcome=outcome, details=details))
+
+
+def parts_of(item: Any) -> list[Part]:
+    """What is not understood comes as an `unread` part, which holds the whole item, so that it is still compared."""
+    collector = _Collector()
+    try:
+        unread = collector.session._unread if add_item(collector, item) else [f"a `{item.get('type')}` item"]
+    except SHAPE_ERRORS:
+        unread = ["a message of an unexpected shape"]
+    parts = collector.parts + [Part("unread", what, arguments=item) for what in unread]
+    if media := list(_media(item)):
+        parts.append(Part("media", sha256(orjson.dumps(media)).hexdigest()[:12]))
+    return parts
+
+
+def _media(value: Any) -> Iterator[Any]:
+    if type(value) is list:
+        for inner in value:
+            yield from _media(inner)
+    elif type(value) is dict:
+        yield from (value[name] for name in _MEDIA_FIELDS if value.get(name))
+        yield from _media(value.get("content") or value.get("output"))

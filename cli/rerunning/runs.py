@@ -1,0 +1,54 @@
+"""A run whose model calls go through the proxy, and the session that it makes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tracestore.adapters.live.journal import Journal
+from tracestore.adapters.model_calls import ModelCalls
+from tracestore.cli.rerunning.director import Rerun
+from tracestore.errors import missing_extra
+from tracestore.ingest.live import LiveSource
+from tracestore.replay.diff.runs import Run
+from tracestore.settings import Settings
+from tracestore.store import Store
+
+
+class Proxied:
+    """The proxy for one run. With `rerun` it answers from a recording, and else it only records."""
+
+    def __init__(
+        self, journal: Journal, warn: Callable[[str], None], rerun: Rerun | None, upstream: str | None = None
+    ) -> None:
+        try:
+            from tracestore.adapters.live.model_proxy import ModelProxy
+            from tracestore.adapters.live.upstreams import Upstreams
+        except ModuleNotFoundError as error:
+            if error.name not in ("httpx2", "uvicorn"):
+                raise
+            raise missing_extra("recording model calls", "rerun") from None
+        self._rerun = rerun
+        self._upstreams = Upstreams(dict(os.environ), upstream)
+        self.proxy = ModelProxy(self._upstreams, journal, warn, rerun)
+
+    @contextmanager
+    def serving(self, port: int = 0) -> Iterator[tuple[str, dict[str, str]]]:
+        """Gives the proxy's address, and the variables to set for the agent."""
+        rerun = self._rerun
+        with self.proxy.serving(port) as address:
+            # A made-up key would keep the agent from loading its real one, which a live call needs.
+            variables = self._upstreams.variables(address, keyless=rerun is not None and rerun.live_after is None)
+            yield address, variables | (rerun.variables if rerun else {})
+
+
+def source_name(journal: Journal) -> str:
+    return f"record:{journal.id}"
+
+
+def run_of(journal: Journal, lines: bytes, settings: Settings) -> Run:
+    """Read in a store of its own, so that the report does not depend on the user's."""
+    with Store.temporary(settings) as store:
+        LiveSource(store, source_name(journal), ModelCalls.name).append(lines)
+        return Run.read(store, journal.id, journal.id[:8])
