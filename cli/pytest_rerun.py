@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from click import unstyle
 
-from tracestore.adapters.live.journal import Journal
-from tracestore.adapters.model_calls.recording import Recording
+from tracestore.adapters.live.model_proxy.journal import Journal
+from tracestore.adapters.live.model_proxy.recording import Recording
 from tracestore.api import require_read
 from tracestore.cli.rerunning.director import Rerun, Wishes
 from tracestore.cli.rerunning.runs import Proxied, run_of

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from tracestore.api import sessions_of
 from tracestore.classify.names import bare_name
 from tracestore.model import Step
 from tracestore.secrets import mask_value
-from tracestore.testing import sessions_of
 from tracestore.util.text import counted, one_line
 
 Call = str | tuple[str, Mapping[str, Any]]

@@ -10,11 +10,10 @@ from tracestore.adapters.model_calls import lines
 from tracestore.adapters.model_calls.exchange import Exchange
 from tracestore.adapters.model_calls.streams import Json
 from tracestore.adapters.model_calls.threads import Thread, Threads
-from tracestore.log.actions import ActionKind
 from tracestore.model_requests import Part, results_by_call
-from tracestore.recorder import UNFINISHED
-from tracestore.sdk import Decoder, Record, SessionDraft, Transcript
+from tracestore.sdk import ActionKind, Decoder, Record, SessionDraft, Transcript
 
+_UNFINISHED = "interrupted or still running"
 # Requests that are no turn of a conversation, by the last word of their path.
 _ASIDES = frozenset({"embeddings", "moderations", "count_tokens", "input_tokens", "files", "rerank", "ingest"})
 
@@ -74,7 +73,7 @@ class ModelCallsDecoder(Decoder):
         self.header = header
         session: SessionDraft = self.out.session(header["session"])
         session.name = header.get("name") or session.id[:8]
-        session.tags, session.started, session.status = dict(header.get("tags", {})), header["started"], UNFINISHED
+        session.tags, session.started, session.status = dict(header.get("tags", {})), header["started"], _UNFINISHED
         session.generation = int(not header.get("masked"))
 
     def _request(self, exchange: Exchange) -> None:

@@ -10,11 +10,8 @@ import orjson
 
 from tracestore.adapters.dialects import Conversation
 from tracestore.adapters.dialects.responses import add_item
-from tracestore.log.actions import ActionKind
-from tracestore.model import Kind, Outcome
 from tracestore.model_requests import Part
-from tracestore.sdk import SHAPE_ERRORS, Transcript
-from tracestore.sdk.values import as_text
+from tracestore.sdk import SHAPE_ERRORS, ActionKind, Kind, Outcome, Transcript, as_text
 
 _MEDIA_FIELDS = ("image_url", "input_audio", "file", "file_id", "file_data", "file_url", "source", "video_url")
 
@@ -36,7 +33,9 @@ class _Collector(Conversation):
         self.parts.append(Part("call", id=str(call_id or ""), tool=tool, arguments=arguments, call_kind=kind))
         return ""
 
-    def result(self, call_id: object, output: Any, outcome: Outcome = "ok", details: Any = None) -> None:
+    def result(
+        self, call_id: object, output: Any, outcome: Outcome = "ok", details: Any = None, time: object = None
+    ) -> None:
         self.parts.append(Part("result", as_text(output) or "", str(call_id or ""), outcome=outcome, details=details))
 
 

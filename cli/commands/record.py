@@ -25,7 +25,7 @@ def command(
     OPENAI_BASE_URL and ANTHROPIC_BASE_URL point the agent at the proxy. Its output and exit status pass through.
     `tracestore rerun` can then run it again with no key and no network.
     """
-    from tracestore.adapters.live.journal import Journal
+    from tracestore.adapters.live.model_proxy.journal import Journal
     from tracestore.cli.rerunning.child import run_agent
 
     journal = Journal(name, tags, print_warning)

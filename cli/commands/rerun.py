@@ -42,8 +42,8 @@ def command(
 
     Exits 1 if a request differs or never comes, 2 at a side effect, and else as the agent did.
     """
-    from tracestore.adapters.live.journal import Journal
-    from tracestore.adapters.model_calls.recording import Recording
+    from tracestore.adapters.live.model_proxy.journal import Journal
+    from tracestore.adapters.live.model_proxy.recording import Recording
     from tracestore.cli.reports.rerun import what_if_lines
     from tracestore.cli.rerunning.child import run_agent
     from tracestore.cli.rerunning.director import Rerun, Wishes

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tracestore.adapters.live.capture import Capture
-from tracestore.adapters.live.journal import Journal
+from tracestore.adapters.live.model_proxy.journal import Journal
 from tracestore.adapters.model_calls import ModelCalls
 from tracestore.cli.options import given_options
 from tracestore.cli.output import echo, print_warning

@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from tracestore.adapters.model_calls.editing import Edit
+from tracestore.adapters.live.model_proxy.editing import Edit
+from tracestore.adapters.live.model_proxy.recording import Recording
 from tracestore.adapters.model_calls.exchange import Exchange, Response
-from tracestore.adapters.model_calls.recording import Recording
 from tracestore.cli.reports.diff import aligned_lines
 from tracestore.replay.diff.options import Options, configured_ignores
 from tracestore.replay.rerun.announcing import PLAYED_BACK

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tracestore.adapters.live.journal import Journal
+from tracestore.adapters.live.model_proxy.journal import Journal
 from tracestore.adapters.model_calls import ModelCalls
 from tracestore.cli.rerunning.director import Rerun
 from tracestore.errors import missing_extra
@@ -23,8 +23,8 @@ class Proxied:
         self, journal: Journal, warn: Callable[[str], None], rerun: Rerun | None, upstream: str | None = None
     ) -> None:
         try:
-            from tracestore.adapters.live.model_proxy import ModelProxy
-            from tracestore.adapters.live.upstreams import Upstreams
+            from tracestore.adapters.live.model_proxy.server import ModelProxy
+            from tracestore.adapters.live.model_proxy.upstreams import Upstreams
         except ModuleNotFoundError as error:
             if error.name not in ("httpx2", "uvicorn"):
                 raise

@@ -382,7 +382,7 @@ def test_what_the_proxy_refuses(model, monkeypatch):
                 statuses.append(int(connection.recv(12)[9:]))
         return address.host, statuses
 
-    monkeypatch.setattr("tracestore.adapters.live.model_proxy.LARGEST_BODY", 1000)
+    monkeypatch.setattr("tracestore.adapters.live.model_proxy.server.LARGEST_BODY", 1000)
     refused = record(agent)
     assert (refused.answer, model.requests) == (("127.0.0.1", [413, 404, 400, 400]), [])
     assert "larger than the limit" in refused.err and "nothing was recorded" in refused.err

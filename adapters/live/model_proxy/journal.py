@@ -11,9 +11,9 @@ from uuid import uuid4
 
 import orjson
 
+from tracestore.adapters.live.model_proxy.masking import masked_lines
 from tracestore.adapters.model_calls import lines
 from tracestore.adapters.model_calls.exchange import Exchange, Response
-from tracestore.adapters.model_calls.masking import masked_lines
 from tracestore.adapters.model_calls.streams import Json
 from tracestore.log.sources import now
 

@@ -15,9 +15,9 @@ from urllib.parse import parse_qsl
 import httpx2
 import orjson
 
-from tracestore.adapters.live.journal import Journal
 from tracestore.adapters.live.listening import address_of, listen, server_for
-from tracestore.adapters.live.upstreams import Upstreams
+from tracestore.adapters.live.model_proxy.journal import Journal
+from tracestore.adapters.live.model_proxy.upstreams import Upstreams
 from tracestore.adapters.model_calls.exchange import Exchange, Response
 from tracestore.log.sources import now
 from tracestore.sdk import parse_json
