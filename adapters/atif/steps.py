@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from tracestore.adapters.atif.documents import Fields, fields, objects, results_of
-from tracestore.adapters.dialects import Conversation, parse_arguments, text_of
+from tracestore.adapters.dialects import Conversation, parse_arguments, text_of, turn_text
 from tracestore.sdk import Action, ActionKind, Kind, SessionDraft, Usage
 
 _HARNESS_TEXT = re.compile(r"\s*(<(local-command-|command-(name|message)|system-reminder|bash-)|\[Request interrupted)")
@@ -38,7 +38,7 @@ class StepWriter:
             conversation.say("context", _as_context(step))
             self._after_compaction = False
             return
-        text, calls = text_of(step.get("message")), objects(step.get("tool_calls"))
+        text, calls = turn_text(self.session, step.get("message")), objects(step.get("tool_calls"))
         kind = self._kind(step, text)
         self._after_compaction = kind == "compaction"
         conversation.say("reasoning", text_of(step.get("reasoning_content")))

@@ -102,7 +102,7 @@ class Speaker:
             output, outcome, details = result_of(block)
             self.draft.result(block["tool_use_id"], output, outcome, time, details)
         elif kind != "redacted_thinking":
-            self.out.unknown(f"{kind} block")
+            self.draft.leave_unread(f"a `{kind}` block")
 
     def _call(self, block: dict[str, Any], line_key: str, time: str | None) -> None:
         key, arguments = block["id"], block.get("input")

@@ -9,7 +9,7 @@ from tracestore.adapters.codex.lineage import Lineage
 from tracestore.adapters.codex.metering import Meter
 from tracestore.adapters.codex.results import item_action, read_output
 from tracestore.adapters.dialects.chat import text_kind
-from tracestore.adapters.dialects.content import citations_in, text_of
+from tracestore.adapters.dialects.content import citations_in, text_of, turn_text
 from tracestore.adapters.dialects.responses import call_of, hosted_call, reasoning_of
 from tracestore.sdk import Action, ActionKind, Transcript, parse_json, timestamp
 
@@ -147,10 +147,10 @@ class _Thread:
             self._say("prompt" if self._next_message_is_a_task else "context", text_of(parts))
             self._next_message_is_a_task = False
         elif kind not in _NOT_STEPS:
-            self._out.unknown(kind)
+            self.session.leave_unread(f"a `{kind}` item")
 
     def _message(self, item: dict[str, Any]) -> None:
-        kind, text = text_kind(item), text_of(item["content"])
+        kind, text = text_kind(item), turn_text(self.session, item["content"])
         if kind == "prompt":
             text = _IMAGE_TAGS.sub("[image]", text)
             if self._turn is None:

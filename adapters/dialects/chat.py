@@ -10,6 +10,7 @@ from tracestore.adapters.dialects.content import citations_in, parse_arguments, 
 from tracestore.adapters.dialects.conversation import Conversation
 from tracestore.sdk import ActionKind
 
+ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
 _KIND_OF_ROLE: dict[str, ActionKind] = {
     "user": "prompt",
     "human": "prompt",
@@ -32,7 +33,8 @@ def calls_in(message: dict[str, Any]) -> Iterator[Call]:
             yield Call(call.get("id"), custom["name"], custom.get("input"))
         else:
             function = call.get("function") or call
-            yield Call(call.get("id"), function["name"], parse_arguments(function.get("arguments", call.get("args"))))
+            given = next((function[key] for key in ARGUMENT_KEYS if key in function), call.get("args"))
+            yield Call(call.get("id"), function["name"], parse_arguments(given))
     if function := message.get("function_call"):
         yield Call(None, function["name"], parse_arguments(function.get("arguments")))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tracestore.sdk import as_text, parse_json
+from tracestore.sdk import SessionDraft, as_text, parse_json
 
 # Media is named and not copied: it is base64, and the evidence has it.
 _MEDIA = {
@@ -42,6 +42,13 @@ def _part_text(part: Any) -> str:
     if kind == "document" and type(source) is dict and source.get("type") == "text":
         return text_of(source.get("data"))
     return _MEDIA.get(kind) or as_text(part) or ""
+
+
+def turn_text(session: SessionDraft, content: Any) -> str:
+    """`text_of` for a prompt or a reply. A part of an unknown kind leaves the session partly read."""
+    for name in unknown_parts(content) if type(content) is list else ():
+        session.leave_unread(name)
+    return text_of(content)
 
 
 def unknown_parts(parts: list[Any]) -> list[str]:

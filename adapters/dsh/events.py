@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
-from tracestore.adapters.dialects import text_of
+from tracestore.adapters.dialects import text_of, turn_text
 from tracestore.adapters.dsh.calls import Calls
 from tracestore.sdk import ActionKind, SessionDraft, Transcript, Usage
 
@@ -93,7 +93,8 @@ class Events:
             if kind == "tool-call":
                 keys += [self._added(self._calls.request(block["id"], block, self._time)) for block in run]
             else:
-                text = text_of([block.get("text") or "" if kind == "reasoning" else block for block in run])
+                blocks = [block.get("text") or "" if kind == "reasoning" else block for block in run]
+                text = turn_text(self._session, blocks)
                 keys.append(self._say(f"{id}.{place}", "reasoning" if kind == "reasoning" else "text", text))
         attempt = self._attempt(data)
         if data.get("usage"):

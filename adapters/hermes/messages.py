@@ -9,7 +9,7 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
-from tracestore.adapters.dialects import text_of
+from tracestore.adapters.dialects import text_of, turn_text
 from tracestore.adapters.dialects.chat import calls_in, reasoning_in, text_kind
 from tracestore.adapters.hermes.lineage import Row
 from tracestore.sdk import Action, ActionKind, SessionDraft, Transcript, parse_json, timestamp
@@ -58,10 +58,10 @@ class Messages:
         content = row.get("content")
         if type(content) is str and content.startswith("\0json:"):
             content = parse_json(content[6:], content[6:])
-        text = text_of(content)
         if row["role"] == "tool":
-            self._result(text)
+            self._result(text_of(content))
             return
+        text = turn_text(self.session, content)
         if summary := _SUMMARY.fullmatch(text):
             self._summary(summary["summary"])
             text = (summary["before"] or summary["after"] or "").strip()

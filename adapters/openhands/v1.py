@@ -5,7 +5,7 @@ from __future__ import annotations
 from hashlib import sha256
 from typing import Any
 
-from tracestore.adapters.dialects import parse_arguments, text_of
+from tracestore.adapters.dialects import parse_arguments, text_of, turn_text
 from tracestore.adapters.dialects.responses import reasoning_of
 from tracestore.adapters.openhands.layout import Event
 from tracestore.sdk import Action, ActionKind, Kind, Outcome, SessionDraft, Transcript, Usage
@@ -85,7 +85,7 @@ class V1Writer:
 
     def _add_message(self, event: Event) -> None:
         message = event["llm_message"]
-        text = text_of(message.get("content"))
+        text = turn_text(self._session, message.get("content"))
         self._say(event, ".r", "reasoning", _reasoning(message))
         kinds: dict[str, ActionKind] = {"user": "prompt", "agent": "text"}
         self._say(event, "", kinds.get(event["source"], "context"), text)
