@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
 import string
-from collections.abc import Callable, Iterator
-from functools import cache
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
+
+from tracestore.util.named_values import named_values
 
 # Each is told by its issuer's prefix, which stays visible. `~` stands for a token's character.
 _TOKENS = {
@@ -30,9 +35,10 @@ _SECRET_NAME = (
     r"|(?:access|auth|api|bot|refresh|session|github|gh|slack|gateway)[_-]?token"
 )
 _ASSIGNED = r"""\\{0,3}["']? ?[:=] ?\\{0,3}["']?"""
-_KEY_NAME = re.compile(
-    rf"(?:{_SECRET_NAME}|authorization|cookie|credentials?|^token|パスワード|api ?キー)$", re.IGNORECASE
-)
+_KEY_NAME = re.compile(rf"(?:{_SECRET_NAME}|authorization|cookie|credentials?|(?:^|\.)token|パスワード|api ?キー)$")
+# A JSON string may spell any character so, which would hide a secret's shape from the patterns.
+_NEEDLESS_ESCAPE = re.compile(rb"\\(?:/|u00[2-7])")
+_STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"')
 _PLACEHOLDER = re.compile(r"example|your|xxxx|placeholder|redacted|changeme|0{8}", re.IGNORECASE)
 _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-").encode()
 _AS_RUNS = bytes(b"x"[0] if code in _TOKEN_CHARACTERS else b" "[0] for code in range(256))
@@ -102,19 +108,44 @@ def _matches(data: bytes, begin: int = 0, end: int | None = None) -> Iterator[re
             yield found
 
 
-def _replaced(data: bytes, hide: Callable[[bytes], bytes]) -> bytes:
+@lru_cache(maxsize=4096)
+def is_secret_name(name: str) -> bool:
+    """Whether a field or column of this name holds a secret, whatever its value looks like."""
+    return _KEY_NAME.search(unicodedata.normalize("NFKC", name).strip().lower()) is not None
+
+
+def _masked(data: bytes, hide: Callable[[bytes], bytes]) -> bytes:
+    """The one masker, for exports and for `--redact`. They differ only in what `hide` leaves."""
+    fields = named_values(data, is_secret_name)
+    data = _replaced(data, ((start, end, number or hide(data[start:end])) for start, end, number in fields))
+    spans = (found.span(found.lastindex or 0) for found in _matches(data))
+    data = _replaced(data, ((start, end, hide(data[start:end])) for start, end in spans))
+    if _NEEDLESS_ESCAPE.search(data):
+        data = _replaced(data, (part for found in _STRING.finditer(data) for part in _respelled(found, hide)))
+    return data
+
+
+def _respelled(found: re.Match[bytes], hide: Callable[[bytes], bytes]) -> Iterator[tuple[int, int, bytes]]:
+    if _NEEDLESS_ESCAPE.search(found[0]):
+        with suppress(ValueError):
+            text = json.loads(found[0]).encode()
+            if (masked := _masked(text, hide)) != text:
+                yield *found.span(), json.dumps(masked.decode(), ensure_ascii=False).encode().ljust(len(found[0]))
+
+
+def _replaced(data: bytes, replacements: Iterable[tuple[int, int, bytes]]) -> bytes:
     parts, done = [], 0
-    for found in _matches(data):
-        start, end = found.span(found.lastindex or 0)
-        parts += [data[done:start], hide(data[start:end])]
-        done = end
+    for start, end, replacement in replacements:
+        if start >= done:
+            parts += [data[done:start], replacement]
+            done = end
     return b"".join([*parts, data[done:]]) if parts else data
 
 
 def mask(text: str) -> str:
     """`text` with each key, token and password hidden. An issuer's prefix stays: `sk-********`."""
     data = text.encode(errors="surrogatepass")
-    masked = _replaced(data, lambda _: _HIDDEN.encode())
+    masked = _masked(data, lambda _: _HIDDEN.encode())
     return text if masked is data else masked.decode(errors="surrogatepass")
 
 
@@ -125,16 +156,28 @@ def mask_value(value: Any) -> Any:
     if isinstance(value, list):
         return [mask_value(inner) for inner in value]
     if isinstance(value, dict):
+        named = value.get("name", value.get("key"))
         return {
-            mask(key): _HIDDEN if inner and type(inner) in (str, int) and _KEY_NAME.search(key) else mask_value(inner)
+            mask(key): _hidden(inner) if is_secret_name(str(named) if key == "value" else key) else mask_value(inner)
             for key, inner in value.items()
         }
     return value
 
 
+def _hidden(value: Any) -> Any:
+    if isinstance(value, list) and all(type(inner) is str for inner in value):
+        return [*map(_hidden, value)]
+    return _HIDDEN if value and type(value) in (str, int) else mask_value(value)
+
+
 def mask_bytes(data: bytes) -> bytes:
     """`data` with secrets overwritten by `*`. Its length and escapes stay, so JSON and protobuf stay valid."""
-    return _replaced(data, lambda secret: re.sub(rb"(\\+[nr]|\s)|.", lambda part: part[1] or b"*", secret))
+    return _masked(data, starred)
+
+
+def starred(secret: bytes) -> bytes:
+    """Line breaks stay, so that no line changes its number."""
+    return re.sub(rb"(\\+[nr]|[\r\n])|.", lambda part: part[1] or b"*", secret)
 
 
 def find_secrets(data: bytes) -> Iterator[Secret]:

@@ -79,3 +79,14 @@ def files_holding(folder, marker):
         return marker in data
 
     return [path.name for path in folder.rglob("*") if path.is_file() and holds(path.read_bytes())]
+
+
+def stored_bytes(store):
+    """All that a folder store's files hold, with each event's frame unpacked."""
+    from pathlib import Path
+
+    from tracestore.log.compression import decompress
+
+    frames = [event.parts()[1] for _, event in store.log.scan() if not event.erased]
+    files = [path.read_bytes() for path in Path(store.folder).iterdir()]
+    return b"\n".join([*files, *map(decompress, filter(None, frames))])
