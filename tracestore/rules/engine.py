@@ -20,6 +20,10 @@ from tracestore.util.text import one_line, printable
 _MILDER: dict[Severity, Severity] = {"error": "warning", "warning": "note", "note": "note"}
 
 
+# Rules read all the subagents below a session, so a chain of them costs its length squared. Agents nest 5 deep or so.
+MOST_LEVELS = 64
+
+
 class RuleSet:
     """`known` is every rule as its author wrote it, by id. `rules` are those switched on, with their settings."""
 
@@ -45,6 +49,9 @@ class RuleSet:
         if session.unread:
             reason = f"the log is only partly read; not understood: {', '.join(session.unread)}"
             unchecked.append(Unchecked(PARTLY_READ, session.id, None, printable(mask(reason))))
+        if _nests_too_deep(session):
+            reason = f"no rule was run: its subagents nest deeper than the limit of {MOST_LEVELS} levels"
+            return [], [Unchecked(PARTLY_READ, session.id, None, reason)]
         for rule in self.rules:
             try:
                 for result in rule(trace):
@@ -61,6 +68,15 @@ class RuleSet:
                 unchecked.append(Unchecked(rule.id, session.id, None, one_line(mask(f"the rule failed: {what}"), 300)))
         findings.sort(key=lambda finding: finding.step)
         return findings, unchecked
+
+
+def _nests_too_deep(session: Session) -> bool:
+    level = session.subagents
+    for _ in range(MOST_LEVELS):
+        if not level:
+            break
+        level = [inner for subagent in level for inner in subagent.subagents]
+    return bool(level)
 
 
 def rules_in(module: ModuleType) -> list[Rule]:

@@ -36,6 +36,10 @@ _SCHEMA = """
 """
 
 
+# What a query may make, in one value and in all its rows. The bodies that it reads are allowed for on top.
+_LONGEST_VALUE, _LARGEST_RESULT, _MOST_COLUMNS = 1 << 20, 64 << 20, 100
+
+
 class OutOfTime(QueryError):
     pass
 
@@ -45,7 +49,8 @@ class SessionTables:
         session = trace.session
         self._database = database = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, database.close)
-        for name, (arguments, function) in _on_demand(session).items():
+        self._room = _Room(database)
+        for name, (arguments, function) in _on_demand(session, self._room).items():
             database.create_function(name, arguments, function, deterministic=True)
         database.executescript(_SCHEMA)
         rows = ((*step_columns(step), session.id, step.path, step.line) for step in session.steps)
@@ -53,6 +58,8 @@ class SessionTables:
         database.execute(f"insert into session_rows values ({', '.join('?' * 15)})", _session_row(session))
         database.commit()
         database.set_authorizer(allow_reading_only)
+        database.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, _MOST_COLUMNS)
+        self._room.allow(0, "".join(str(step.summary) for step in session.steps) + str(_session_row(session)))
 
     def columns(self, query: str, seconds: float) -> list[str]:
         """Runs the query to its end, so that this is also a test of it."""
@@ -72,7 +79,12 @@ class SessionTables:
         try:
             cursor = self._database.execute(query)
             columns += [column[0].lower() for column in cursor.description or ()]
-            yield from cursor
+            size = 0
+            for row in cursor:
+                size += 100 + sum(len(value) for value in row if isinstance(value, (str, bytes)))
+                if size > _LARGEST_RESULT + self._room.for_bodies:
+                    raise QueryError(f"its rows pass the limit of {_LARGEST_RESULT >> 20} MiB", "select less")
+                yield row
         except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
             self._database.set_progress_handler(None, 0)
             if "interrupted" not in str(error):
@@ -85,6 +97,8 @@ class SessionTables:
         wrong = problem.rpartition(": ")[2].rpartition(".")[2]
         if any(sign in problem for sign in ("not authorized", "authorization denied", "it is a view")):
             return QueryError("it would change something, and rules are read-only", "use a SELECT")
+        if "too big" in problem:
+            return QueryError(f"it makes a value past the limit of {_LONGEST_VALUE >> 20} MiB", "make it shorter")
         if problem == "malformed JSON":
             return QueryError(f"{problem}: some steps hold plain text, so test json_valid() first")
         if problem.startswith("no such table"):
@@ -97,11 +111,27 @@ class SessionTables:
         return QueryError(problem, "`tracestore sql --help` lists the columns of `steps` and `sessions`")
 
 
-def _on_demand(session: Session) -> dict[str, tuple[int, Callable[..., Any]]]:
+class _Room:
+    """SQLite's limit on a value's length, raised for each text of the session's own that a query reads."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.for_bodies = 0
+        self._database = database
+        self._read: set[object] = set()
+
+    def allow(self, which: object, text: str | None) -> str | None:
+        if which not in self._read:
+            self._read.add(which)
+            self.for_bodies += 4 * len(text or "")
+            self._database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(_LONGEST_VALUE + self.for_bodies, 2**31 - 1))
+        return text
+
+
+def _on_demand(session: Session, room: _Room) -> dict[str, tuple[int, Callable[..., Any]]]:
     """Bodies and prices are worked out only for a rule that names them."""
     return {
-        "input_of": (1, lambda n: as_text(session.steps[n - 1].input)),
-        "output_of": (1, lambda n: session.steps[n - 1].output),
+        "input_of": (1, lambda n: room.allow(-n, as_text(session.steps[n - 1].input))),
+        "output_of": (1, lambda n: room.allow(n, session.steps[n - 1].output)),
         "cost_of": (0, lru_cache(lambda: session.cost)),
         "is_estimate": (0, lru_cache(lambda: session.cost_estimated)),
     }

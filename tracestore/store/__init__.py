@@ -40,7 +40,7 @@ class Store:
         self.location = store_location(location)
         self.log, self.folder = open_log(self.location)
         self.log.identity()  # Refuses a newer format before anything is written.
-        self.views = Views(self.folder, self.log)
+        self.views = Views(self.folder, self.log, settings)
         self.settings = settings
         self.jobs = jobs
         self.is_temporary = False
@@ -169,7 +169,7 @@ class Store:
 
     def _prepare(self) -> None:
         self._index()
-        # Once only: two long-lived processes with different settings would undo each other for ever.
+        # Once only: two long-lived processes with different rules installed would undo each other for ever.
         if not self._settings_checked:
             self._check_settings()
             self._settings_checked = True

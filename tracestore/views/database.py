@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import os
+import re
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
+from hashlib import sha256
 from typing import Any
 
 from tracestore.log.backend import Log
 from tracestore.log.events import FORGOTTEN_STREAM
+from tracestore.settings import NO_SETTINGS, Settings
 from tracestore.util.connections import PerThread, connect
 from tracestore.util.locks import exclusive
 
 # Raise it with any change to schema.py. Views of another version are simply remade.
 SCHEMA = 2
-FILE_NAME = "views.db"
+_FILE = re.compile(r"views(\.[0-9a-f]{12})?\.db")
+# Views of other settings are dropped past this many, once nobody has written to them for so long.
+_MOST_FILES, _IDLE_SECONDS = 4, 3600
 
 
 class Views:
-    def __init__(self, folder: str, log: Log) -> None:
-        self.path = os.path.join(folder, FILE_NAME)
+    def __init__(self, folder: str, log: Log, settings: Settings) -> None:
+        """Each set of settings has a file of its own, so that no command can change another's findings."""
+        is_plain = settings.projected == NO_SETTINGS.projected
+        digest = "" if is_plain else "." + sha256(settings.projected.encode()).hexdigest()[:12]
+        self.path = os.path.join(folder, f"views{digest}.db")
         self.log = log
         self.in_memory: sqlite3.Connection | None = None
         self._lock = os.path.join(folder, "views.lock")
@@ -90,7 +99,7 @@ class Views:
                 return
             self.close()
             unfinished = self.path + ".new"
-            for path in (self.path, unfinished):
+            for path in (self.path, unfinished, *self._outworn()):
                 for suffix in ("", "-wal", "-shm", "-journal"):
                     with suppress(FileNotFoundError):
                         os.remove(path + suffix)
@@ -115,6 +124,18 @@ class Views:
     def close(self) -> None:
         self._readers.close()
         self._writers.close()
+
+    def _outworn(self) -> Iterator[str]:
+        """Others' files that hold what has since been forgotten, or are too many."""
+        folder = os.path.dirname(self.path)
+        paths = [os.path.join(folder, name) for name in os.listdir(folder) if _FILE.fullmatch(name)]
+        others = sorted(((os.path.getmtime(path), path) for path in paths if path != self.path), reverse=True)
+        for rank, (written, path) in enumerate(others, start=2):
+            state = None
+            with suppress(sqlite3.Error), closing(connect(path, read_only=True)) as connection:
+                state = get_meta(connection, "store")
+            if state != self._log_state() or (rank > _MOST_FILES and time.time() - written > _IDLE_SECONDS):
+                yield path
 
     def _create(self, connection: sqlite3.Connection) -> None:
         from tracestore.views.schema import create_schema

@@ -72,12 +72,21 @@ class Projection:
 
     def _families(self, dirty: set[str]) -> list[Family]:
         families: dict[str, set[str]] = {}
+        roots: dict[str, str] = {}
+        query = "select distinct parent from tellings where session = ? and parent is not null"
         for session in sorted(dirty):
-            lineage = [session]
+            # Each ancestor is looked up once, however many sessions lie below it.
+            lineage, met, root = [session], {session}, None
             for member in lineage:
-                query = "select distinct parent from tellings where session = ? and parent is not null"
-                lineage += [parent for (parent,) in self._views.rows(query, member) if parent not in lineage]
-            families.setdefault(lineage[-1], set()).update(lineage)
+                if member in roots:
+                    root = roots[member]
+                    continue
+                parents = [parent for (parent,) in self._views.rows(query, member) if parent not in met]
+                lineage += parents
+                met.update(parents)
+            root = root or lineage[-1]
+            roots.update((member, root) for member in lineage if member not in roots)
+            families.setdefault(root, set()).update(met)
         return list(families.items())
 
     def _project(self, clock: int, families: list[Family]) -> bool:
