@@ -26,6 +26,10 @@ def command(reread: bool) -> int:
             report = Report(reread_everything(store))
             print_problems(report)
             echo(f"Read {counted(len(report.results), 'source')} again: {report.counts['updated']} changed.")
+            if kept := report.counts["skipped"]:
+                echo(
+                    f"{counted(kept, 'source')} kept as recorded: without what was forgotten, the rest reads otherwise."
+                )
         store.rebuild()
         sessions, steps = store.views.rows("select count(*), total(steps) from session_rows")[0]
     echo(f"Rebuilt the views: {counted(sessions, 'session')}, {counted(int(steps), 'step')}.")

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from hashlib import sha256
 
 from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.ingest.catalog import Catalog, opening_digest
-from tracestore.ingest.decoding import decode
 from tracestore.ingest.files.opening import spooled
 from tracestore.ingest.formats import Formats, NotALog, adapter_class, format_names
+from tracestore.ingest.generations import Generation, by_session
 from tracestore.ingest.reconcile import Reconciler
+from tracestore.ingest.redacting import without_secrets
 from tracestore.ingest.report import Options, Result, Status
 from tracestore.ingest.scrubbing import doomed_sessions, without_sessions
 from tracestore.log.chain import Batch, short_digest
-from tracestore.log.evidence import Change
+from tracestore.log.evidence import Change, starts_with, state_of
 from tracestore.log.frames import Shelf
-from tracestore.log.session_streams import SessionStream
-from tracestore.log.sources import Origin, Reading, Source, now
+from tracestore.log.session_streams import SessionStream, tellings_of
+from tracestore.log.sources import Origin, Reading, Rewrite, Source, now
 from tracestore.sdk import SHAPE_ERRORS, Adapter, Content, Record, Sample, Transcript
 from tracestore.util.text import counted
 
@@ -45,22 +47,46 @@ class Capture:
         with ExitStack() as stack:
             redacted = self._options.redact or (source.origin is not None and source.origin.redacted)
             if redacted:
-                content = stack.enter_context(spooled(_masked(content)))
+                content = stack.enter_context(spooled(without_secrets(content)))
             if source.origin is None:
                 source = self._catalog.moved_here(content) or source
                 if source.origin is not None and source.origin.redacted and not redacted:
-                    content, redacted = stack.enter_context(spooled(_masked(content))), True
+                    content, redacted = stack.enter_context(spooled(without_secrets(content))), True
+            if source.origin is None:
+                source = self._rest_of_rotated(source, path, content) or source
             was_plain = source.origin is not None and not source.origin.redacted
             change = source.evidence.compare(content)
             if change is None:
                 content = source.evidence.content()
             adapter = adapter or self._adapter_for(source.origin, Sample(path, content))
             origin = replace(self._describe(source, path, content, adapter, whole), redacted=redacted)
-            result = self.record(source, origin, adapter, content, change, stack)
+            result = self.record(source, origin, adapter, content, change)
         if redacted and was_plain:
             warning = f"{path}: what was stored of it without --redact is still there; `tracestore forget` removes that"
             result = result._replace(warnings=(*result.warnings, warning))
         return result
+
+    def _rest_of_rotated(self, source: Source, path: str, content: Content) -> Source | None:
+        """Where the start of its session was copied away, a new source begins with that start's evidence.
+
+        Only for ids that are the same in every source. Others would be told twice.
+        """
+        before = self._catalog.earlier_at(path)
+        if before is None or before.described.scrubbed or before.described.redacted or self._options.redact:
+            return None
+        origin, number = replace(before.described, path=path, scope=source.id[:8]), before.evidence.generation + 1
+        generation = Generation(before, origin, self._as_configured(origin), number, content)
+        tellings = tellings_of(self.batch.log, before.id)
+        with suppress(UnreadableLog):
+            generation.settle(tellings, {})
+        if not before.follows(number):
+            return None
+        source.describe(self.batch, origin)
+        for earlier, (_, part) in zip(before.follows(number), generation.parts(), strict=False):
+            source.evidence.capture(self.batch, part, Change(earlier, 0, sha256()))
+        self.batch.commit()  # Decoding reads them from the log.
+        source.rewrites = before.rewrites
+        return source
 
     def _adapter_for(self, known: Origin | None, sample: Sample) -> Adapter:
         if known and known.forced and not self.formats.forced:
@@ -100,36 +126,115 @@ class Capture:
         adapter: Adapter,
         content: Content,
         change: Change | None,
-        stack: ExitStack,
+        judges: bool = True,
     ) -> Result:
-        """`change` is how `content` differs from the source's evidence. With none, `content` is that evidence."""
-        is_new, events_before = source.origin is None, self.batch.added
+        """`change` is how `content` differs from the source's evidence. With none, `content` is that evidence.
+
+        Without `judges`, the caller has put in `source.rewrites` how it stands to the generations before.
+        """
         if change is None and origin == source.origin and source.is_read:
             return result_of(source, "unchanged")
-        links = sorted(set(links_of(adapter, origin.path, content))) if adapter.joint else []
-        out = None if links else decode(adapter, [(origin, content)], shelf=self._shelf)
+        is_new, events_before = source.origin is None, self.batch.added
+        if change is None and not source.is_rereadable and source.reading:
+            reading = source.reading
+            source.describe(self.batch, origin)
+            source.finish(self.batch, reading)
+            return result_of(source, "updated")
+        number = change.generation if change else source.evidence.generation
+        generation = Generation(source, origin, adapter, number, content, self._shelf)
+        reconciler = Reconciler(self.batch, origin.format, generation.places, is_new)
+        out: Transcript | None = None
+        warnings: list[str] = []
+        if judges and change and (number > 1 or origin.scrubbed):
+            out, warnings = self._settle(generation, reconciler.tellings.values())
+        parts = generation.parts() if generation.adapter.joint else []
+        links = sorted({link for _, part in parts for link in links_of(generation.adapter, origin.path, part)})
+        out = None if links else out or generation.decode()
         doomed = doomed_sessions(out, self._catalog.forgotten) if out else set()
-        if out and doomed:
-            if len(doomed) == len(out._sessions):
-                return Result(origin.path, "skipped", "forgotten")
-            kept = without_sessions(adapter, [(origin, content)], doomed)[0]
-            content, origin = stack.enter_context(spooled(kept or ())), replace(origin, scrubbed=True)
-            change = source.evidence.compare(content)
+        if out and doomed and len(doomed) == len(out._sessions):
+            return Result(origin.path, "skipped", "forgotten", warnings=tuple(warnings))
         if out and is_new:
-            _require_sessions(out, adapter)
-        source.describe(self.batch, origin)
-        if change is not None:
-            source.evidence.capture(self.batch, content, change)
+            _require_sessions(out, generation.adapter)
+        scrubbed = self._capture(generation, change, doomed)
         source.link(self.batch, links)
         if out is None:
-            return Result(origin.path, "new" if is_new else "updated", source=source.id, awaits_others=True)
-        reconciler = Reconciler(self.batch, origin.format, [(source.id, source.evidence.generation)], is_new)
-        reconciler.sync(out, leave_out=doomed, may_supersede=not origin.scrubbed)
-        finish_reading(self.batch, [source], out, reconciler.extended())
+            status: Status = "new" if is_new else "updated"
+            return Result(origin.path, status, source=source.id, warnings=tuple(warnings), awaits_others=True)
+        reconciler.format, reconciler.sources = generation.origin.format, generation.places
+        reconciler.sync(out, leave_out=doomed, may_supersede=not source.described.scrubbed)
+        sessions = sum(not draft.describes_only for id, draft in out._sessions.items() if id not in doomed)
+        finish_reading(self.batch, [source], scrubbed or out, reconciler.extended(), sessions)
         out.clear()  # Drafts and their transcript refer to each other, and would wait for the garbage collector.
         if self._shelf.kept_all_actions:
             self._tellings |= {stream: reconciler.tellings[stream] for stream in reconciler.extended()}
-        return result_of(source, "new" if is_new else "updated" if self.batch.added > events_before else "unchanged")
+        result = result_of(source, "new" if is_new else "updated" if self.batch.added > events_before else "unchanged")
+        return result._replace(warnings=(*result.warnings, *warnings))
+
+    def _settle(
+        self, generation: Generation, tellings: Collection[SessionStream]
+    ) -> tuple[Transcript | None, list[str]]:
+        """For new content at a known path, which may be an edit, another run, or the rest of a log that was emptied."""
+        source, path, known = generation.source, generation.origin.path, generation.source.described
+        is_rewritten = not starts_with(generation.content, source.given)
+        if not is_rewritten:
+            generation.number = source.evidence.generation
+        elif generation.number == source.evidence.generation:
+            generation.number += 1  # It starts with what `forget` left, and not with what the file held.
+        left_over = (told.place[0] != generation.number for telling in tellings for told in telling.steps.values())
+        if not is_rewritten and (known.scrubbed or not any(left_over)) and not source.follows(generation.number):
+            return None, []
+        if generation.origin.format != known.format:
+            # Without its header, the rest of a log may pass for another format.
+            origin = replace(generation.origin, format=known.format, options=known.options)
+            as_before = replace(generation, origin=origin, adapter=self._as_configured(known))
+            if (out := as_before.continued(by_session(tellings))) is not None:
+                generation.origin, generation.adapter = as_before.origin, as_before.adapter
+                return out, []
+        if generation.origin.redacted != known.redacted:
+            source.rewrites.setdefault(generation.number, Rewrite())
+            return None, []
+        forgotten = self._catalog.forgotten if is_rewritten else {}
+        try:
+            out, edited = generation.settle(tellings, forgotten)
+        except UnreadableLog:
+            if generation.adapter.joint:
+                return None, []
+            raise
+        warnings = []
+        if edited:
+            warnings.append(
+                f"{path}: it was edited, which replaces steps of {counted(len(edited), 'session')};"
+                " if this is another run, give each run a file or ids of its own"
+            )
+        if left_out := doomed_sessions(out, forgotten):
+            warnings.append(f"{path}: left out {counted(len(left_out), 'session')} with the id of a forgotten one")
+        return out, warnings
+
+    def _capture(self, generation: Generation, change: Change | None, doomed: set[str]) -> Transcript | None:
+        """Stores its bytes without those of the doomed sessions. Where there are any, returns what the rest tells."""
+        source, origin, content = generation.source, generation.origin, generation.content
+        scrubbed = None
+        if doomed:
+            names = source.names(generation.number)
+            scrubbed = without_sessions(generation.adapter, generation.parts(), names, lambda _: doomed)
+            origin = replace(origin, scrubbed=True)
+            if (kept := scrubbed.contents[-1]) is not None:
+                content = Content(kept)
+                change = source.evidence.compare(content)
+        if generation.number > (change.generation if change else source.evidence.generation):
+            change = Change(generation.number, 0, sha256())
+        elif change and change.generation > generation.number:
+            # What is left of a file that only grew need not start with what was left of it before.
+            source.rewrites[change.generation] = Rewrite(source.follows(generation.number))
+            generation.number = change.generation
+        was_rereadable = source.is_rereadable is True
+        source.describe(self.batch, origin)
+        source.log_rewrites(self.batch)
+        if change is not None:
+            source.evidence.capture(self.batch, content, change)
+        if scrubbed:
+            source.scrub(self.batch, state_of(generation.content), was_rereadable and scrubbed.is_faithful)
+        return scrubbed.out if scrubbed else None
 
 
 def recorded_adapter(origin: Origin) -> Adapter:
@@ -141,13 +246,19 @@ def recorded_adapter(origin: Origin) -> Adapter:
     return adapter_class(origin.format)(origin.options)
 
 
-def finish_reading(batch: Batch, sources: Sequence[Source], out: Transcript, tips: dict[str, int]) -> None:
+def finish_reading(
+    batch: Batch, sources: Sequence[Source], out: Transcript, tips: dict[str, int], sessions: int | None = None
+) -> None:
+    """`sources` are the last that `out` was fed. Those before them are generations that they follow."""
     problems: dict[int, list[tuple[int, str]]] = {}
     for problem in sorted(out._problems):
-        problems.setdefault(problem.source, []).append((problem.line, problem.message))
+        problems.setdefault(problem.source + len(sources) - len(out._scopes), []).append(
+            (problem.line, problem.message)
+        )
     if out._problems_left_out:
         problems.setdefault(0, []).append((0, f"{out._problems_left_out:,} further problems"))
-    sessions = sum(not draft.describes_only for draft in out._sessions.values())
+    if sessions is None:
+        sessions = sum(not draft.describes_only for draft in out._sessions.values())
     for index, source in enumerate(sources):
         evidence, is_first = source.evidence, index == 0
         unknown = dict(out._unknown.most_common(20)) if is_first else {}
@@ -201,19 +312,3 @@ def links_of(adapter: Adapter, path: str, content: Content) -> Iterator[str]:
         yield from (short_digest(adapter.name, str(link), length=16) for link in adapter.links(path, records()))
     except SHAPE_ERRORS:
         return  # Decoding reports the record.
-
-
-def _masked(content: Content) -> Iterator[bytes]:
-    from tracestore.secrets import mask_bytes
-
-    if content.wide_encoding:
-        content = Content(b"\n".join(content.lines()))
-    unfinished = b""
-    for block in content.blocks():
-        # A secret may lie across two blocks, and never across two lines.
-        whole, newline, rest = block.rpartition(b"\n")
-        if newline:
-            yield mask_bytes(unfinished + whole + newline)
-            unfinished = b""
-        unfinished += rest
-    yield mask_bytes(unfinished)

@@ -6,7 +6,7 @@ import os
 import socket
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from itertools import count
+from itertools import count, takewhile
 
 import orjson
 
@@ -48,6 +48,12 @@ class Catalog:
                 return source
         raise AssertionError
 
+    def earlier_at(self, path: str) -> Source | None:
+        """The last source that was first seen at `path`, and has moved on."""
+        sources = (Source(self._store.log, self.new_id(path, attempt)) for attempt in count())
+        moved = [] if self._is_empty else list(takewhile(lambda source: source.origin is not None, sources))
+        return moved[-1] if moved else None
+
     def new_id(self, path: str, attempt: int = 0) -> str:
         # Throwaway stores leave out the host, so that a log's sessions have the same ids wherever it is checked.
         host = "" if self._store.is_temporary else self.host
@@ -88,7 +94,9 @@ def opening_digest(content: Content) -> str:
 
 def _contents(source: Source) -> dict[int, set[str]]:
     """The digests, by size, of the last few states in which the source was seen."""
-    known = source.earlier_contents | {source.evidence.size: {source.evidence.sha256}}
+    known: dict[int, set[str]] = {}
+    for size, digest in (*source.states, source.given):
+        known.setdefault(size, set()).add(digest)
     return {size: known[size] for size in sorted(filter(None, known))[-4:]}
 
 

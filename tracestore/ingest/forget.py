@@ -7,23 +7,24 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 
-from tracestore.errors import TracestoreError
-from tracestore.ingest.capture import recorded_adapter
+from tracestore.ingest.capture import finish_reading
 from tracestore.ingest.catalog import linked_sources
-from tracestore.ingest.scrubbing import without_sessions
+from tracestore.ingest.generations import by_session
+from tracestore.ingest.remains import Remains, remains_of
+from tracestore.ingest.reruns import marks
 from tracestore.log.backend import Log, retrying
-from tracestore.log.chain import Batch, Tip, erased_state
+from tracestore.log.chain import Batch, Tip, erased_state, head_of
 from tracestore.log.events import (
     FORGOTTEN_STREAM,
     PAYLOAD_START,
     SESSION_FORGOTTEN,
-    SESSION_SUPERSEDED,
+    SOURCE_READ,
     Event,
     source_of,
 )
 from tracestore.log.evidence import Change
-from tracestore.log.notes import notes_stream
-from tracestore.log.session_streams import telling_stream
+from tracestore.log.notes import forgotten_sessions, notes_stream
+from tracestore.log.session_streams import tellings_of
 from tracestore.log.sources import Source, now
 from tracestore.sdk import Content
 from tracestore.store import Store
@@ -52,8 +53,9 @@ def forget(store: Store, sessions: Collection[str]) -> None:
 def erase_from_sources(store: Store, doomed: set[str], sources: Collection[str]) -> None:
     store.index()
     groups = {frozenset(linked_sources(store, id)) for id in sources}
-    retrying(partial(_erase, store.log, doomed, groups))
-    store.index()
+    if retrying(partial(_erase, store.log, doomed, groups)):
+        store.index()
+        store.log.purge()
 
 
 class _OneTransaction(Batch):
@@ -63,76 +65,74 @@ class _OneTransaction(Batch):
         pass
 
 
-def _erase(log: Log, doomed: set[str], groups: Collection[frozenset[str]]) -> None:
+def _erase(log: Log, doomed: set[str], groups: Collection[frozenset[str]]) -> bool:
+    """Returns whether there was anything to do."""
     batch = _OneTransaction(log)
-    erased = {stream: last.version for stream in map(notes_stream, doomed) if (last := log.last(stream))}
+    streams = {stream: last.version for stream in map(notes_stream, doomed) if (last := log.last(stream))}
+    readings: list[Event] = []
+    known_by: dict[str, list[str]] = {}
+    names: set[str] = set()
     for group in groups:
         sources = sorted((Source(log, id) for id in group), key=lambda source: (source.described.path, source.id))
-        survivors = _surviving_evidence(sources, doomed)
-        for source, generations in zip(sources, survivors, strict=True):
-            erased |= _doomed_tellings(log, source, doomed)
-            if generations is not None:
-                erased[source.evidence.tip.stream] = source.evidence.tip.version
-                _capture_again(batch, source, generations)
-    tombstone = {"sessions": sorted(doomed), "erased": erased, "time": now()}
-    batch.add(Tip(FORGOTTEN_STREAM, log.last(FORGOTTEN_STREAM)), SESSION_FORGOTTEN, tombstone)
-    log.erase(list(_erased_states(log, erased)), batch.take())
+        tellings = [telling for id in group for telling in tellings_of(log, id)]
+        for telling in tellings:
+            # Superseded ones too: they hold the same steps under an id that a session had before.
+            if telling.header is None or telling.header["id"] in doomed:
+                streams[telling.tip.stream] = telling.tip.version
+        for id, telling in by_session(tellings).items():
+            if id in doomed and telling.header:
+                known_by[id] = marks(telling)
+                names.add(_name_digest(telling.header["name"]))
+        remains = remains_of(sources, tellings, doomed)
+        for source in (source for source in sources if source.id in remains.contents):
+            streams[source.evidence.tip.stream] = source.evidence.tip.version
+            readings += (event for event in log.read(source.id) if _quotes_its_source(event))
+        _capture_again(batch, sources, remains, len(by_session(tellings).keys() - doomed))
+    states = [event._replace(state=erased_state(event)) for event in (*_events(log, streams), *readings)]
+    if states or not doomed <= forgotten_sessions(log).keys():
+        erased = streams | {event.stream: event.version for event in readings}
+        tombstone = {"sessions": sorted(doomed), "erased": erased, "time": now()}
+        tombstone |= {"marks": known_by, "names": sorted(names)}
+        batch.add(Tip(FORGOTTEN_STREAM, log.last(FORGOTTEN_STREAM)), SESSION_FORGOTTEN, tombstone)
+        log.erase(states, batch.take())
+    return batch.added > 0
 
 
-def _doomed_tellings(log: Log, source: Source, doomed: set[str]) -> dict[str, int]:
-    """Superseded ones too: they hold the same steps under an id that the session had before."""
-    named = {telling_stream(source.id, session) for session in doomed}
-    lasts = (log.last(stream) for stream in log.streams_under(source.id + "/"))
-    return {
-        last.stream: last.version
-        for last in lasts
-        if last and (last.stream in named or last.topic == SESSION_SUPERSEDED)
-    }
+def forgotten_names(log: Log, names: Collection[str]) -> set[str]:
+    """Those that a forgotten session had. A name may tell much, so tombstones hold only its digest."""
+    digests = {digest for event in log.read(FORGOTTEN_STREAM) for digest in head_of(event).get("names", ())}
+    logged = {id.rpartition("@")[0] for id in forgotten_sessions(log)}
+    return {name for name in names if name in logged or _name_digest(name) in digests}
 
 
-def _surviving_evidence(sources: list[Source], doomed: set[str]) -> list[dict[int, bytes] | None]:
-    """For each source, what stays of each generation. None where it holds nothing of the doomed sessions."""
-    adapter = recorded_adapter(sources[0].described)
-    latest = [(source.described, source.evidence.content()) for source in sources]
-    survivors: list[dict[int, bytes] | None] = []
-    together = _scrub(partial(without_sessions, adapter, latest, doomed), len(sources))
-    for position, source in enumerate(sources):
-        contents = source.evidence.generations()
-        scrubbed = {source.evidence.generation: together[position]}
-        for generation in contents.keys() - scrubbed.keys():
-            earlier = [*latest[:position], (source.described, contents[generation]), *latest[position + 1 :]]
-            scrubbed[generation] = _scrub(partial(without_sessions, adapter, earlier, doomed), len(sources))[position]
-        if all(kept is None for kept in scrubbed.values()):
-            survivors.append(None)
-            continue
-        kept_blocks = {
-            g: content.blocks() if (kept := scrubbed[g]) is None else kept for g, content in contents.items()
-        }
-        survivors.append({generation: b"".join(blocks) for generation, blocks in kept_blocks.items()})
-    return survivors
+def _name_digest(name: str) -> str:
+    return sha256(name.encode(errors="replace")).hexdigest()[:12]
 
 
-def _scrub(scrub: partial[list[Iterator[bytes] | None]], sources: int) -> list[Iterator[bytes] | None]:
-    try:
-        return scrub()
-    except TracestoreError:
-        # Evidence that cannot be decoded cannot be sorted by session, so all of it goes.
-        return [iter(()) for _ in range(sources)]
+def _quotes_its_source(event: Event) -> bool:
+    """Warnings repeat the values that were wrong."""
+    return event.topic == SOURCE_READ and not event.erased and any(map(head_of(event).get, ("problems", "unknown")))
 
 
-def _capture_again(batch: Batch, source: Source, generations: dict[int, bytes]) -> None:
+def _capture_again(batch: Batch, sources: list[Source], remains: Remains, survivors: int) -> None:
     """Under the old generation numbers, at which the remaining steps point."""
-    latest = source.evidence.generation
-    for generation, data in generations.items():
-        source.evidence.capture(batch, Content(data), Change(generation, 0, sha256()))
-    if not generations.get(latest):
-        source.evidence.mark_empty(batch, latest)
-    source.describe(batch, replace(source.described, scrubbed=True))
+    were_read = all(source.is_read for source in sources if source.evidence.size)
+    changed = [source for source in sources if source.id in remains.contents]
+    for source in changed:
+        latest, given, generations = source.evidence.generation, source.given, remains.contents[source.id]
+        for generation, data in generations.items():
+            source.evidence.capture(batch, Content(data), Change(generation, 0, sha256()))
+        if not generations.get(latest):
+            source.evidence.mark_empty(batch, latest)
+        source.scrub(batch, given, remains.is_faithful and source.is_rereadable is True, forgets_readings=True)
+        source.describe(batch, replace(source.described, scrubbed=True))
+        source.reading = None
+    if changed and were_read:
+        finish_reading(batch, sources, remains.out, {}, survivors)
 
 
-def _erased_states(log: Log, erased: dict[str, int]) -> Iterator[Event]:
-    for stream, version in erased.items():
+def _events(log: Log, streams: dict[str, int]) -> Iterator[Event]:
+    for stream, version in streams.items():
         for start in log.starts(stream, PAYLOAD_START):
             if start.version <= version and not start.erased:
-                event = log.get(stream, start.version)
-                yield event._replace(state=erased_state(event))
+                yield log.get(stream, start.version)

@@ -41,6 +41,7 @@ class Tail:
         self._adapter = recorded_adapter(origin)
         self._forgotten = forgotten_sessions(store.log)
         self._decoding = Decoding(self._adapter, [(origin.path, origin.scope)])
+        self._decoding.out._reruns = source.names(source.evidence.generation)
         self._digest, self._lines = sha256(), 0
         if source.evidence.size:
             captured = source.evidence.content()
@@ -70,6 +71,11 @@ class Tail:
             erase_from_sources(self._store, doomed, {self.source.id})
         new = list(out._problems)[known_problems:] if len(out._problems) > known_problems else []
         return [f"{self.source.described.path}:{problem.line}: {problem.message}" for problem in new]
+
+    @property
+    def only_grows(self) -> bool:
+        """False while steps of an earlier generation lie past its end, since the next line may begin another run."""
+        return all(draft._only_grew for draft in self._decoding.out._sessions.values())
 
     def catch_up(self) -> None:
         """Takes in the lines that other writers have appended. Raises Conflict where they did more than append."""

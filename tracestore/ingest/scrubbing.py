@@ -2,55 +2,274 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 import orjson
 
-from tracestore.ingest.decoding import decode
+from tracestore.errors import UnreadableLog
+from tracestore.ingest.decoding import Decoding
+from tracestore.ingest.documents import Piece, members, pieces, pruned
+from tracestore.ingest.generations import decode
+from tracestore.ingest.reruns import descendants
 from tracestore.log.sources import Origin
-from tracestore.sdk import Adapter, Content, Transcript
+from tracestore.sdk import Adapter, Content, Record, SessionDraft, Transcript, parse_json
+
+_DEEPEST_SPLIT = 4
+_MOST_TRIALS = 100
+_QUOTED, _WORD = re.compile(r'"(?:[^"\\]|\\.)*"'), re.compile(r"[\w.:/-]+")
+# A record: which source, and which of its records.
+_Key = tuple[int, int]
+
+
+class Scrubbed(NamedTuple):
+    contents: list[bytes | None]  # What stays of each source, on its old line numbers. None where all of it does.
+    out: Transcript  # What that decodes to.
+    is_faithful: bool  # The other sessions read as they did. Not so where they are numbered by position, for one.
 
 
 def doomed_sessions(out: Transcript, forgotten: Collection[str]) -> set[str]:
     """The forgotten sessions among those decoded, and their subagents."""
-    doomed: set[str] = set()
-    while forgotten and (
-        more := {
-            id
-            for id, draft in out._sessions.items()
-            if id not in doomed and (id in forgotten or draft.parent in forgotten or draft.parent in doomed)
-        }
-    ):
-        doomed |= more
-    return doomed
+    return {id for id in out._sessions if id in forgotten} | descendants(out, forgotten) if forgotten else set()
 
 
 def without_sessions(
-    adapter: Adapter, sources: Sequence[tuple[Origin, Content]], doomed: Collection[str]
-) -> list[Iterator[bytes] | None]:
-    """For each source, the records that stay, as JSON Lines on their old line numbers. None where all stay."""
-    out = decode(adapter, sources, track_owners=True)
-    fates: list[dict[int, bool]] = [{} for _ in sources]
-    for session, source, index in out._owners or ():
-        fates[source][index] = fates[source].get(index, True) and session not in doomed
-    all_doomed = all(session in doomed for session in out._sessions)
-    return [
-        _surviving(adapter, content, stays) if not all(stays.values()) or (not stays and all_doomed) else None
-        for (_, content), stays in zip(sources, fates, strict=True)
+    adapter: Adapter,
+    sources: Sequence[tuple[Origin, Content]],
+    names: Mapping[str, str],
+    doomed_in: Callable[[Transcript], set[str]],
+    known_as: Collection[str] = (),
+) -> Scrubbed:
+    """`known_as` are the logged names of the sessions that go, for where a source has only rejected lines of one."""
+    sorter = _Sorter(adapter, sources, names, doomed_in, known_as)
+    if not sorter.survivors:
+        return Scrubbed([b""] * len(sources), Transcript([""] * len(sources)), True)
+    sorter.split_shared_records()
+    sorter.prune_shared_records()
+    contents = [sorter.surviving(source) for source in range(len(sources))]
+    if all(kept is None for kept in contents):
+        return Scrubbed(contents, sorter.out, True)
+    rest = [
+        (origin, whole if kept is None else Content(kept))
+        for (origin, whole), kept in zip(sources, contents, strict=True)
     ]
+    try:
+        out = decode(adapter, rest, names=names)
+    except UnreadableLog:
+        return Scrubbed(contents, Transcript([""] * len(sources)), False)
+    told = {id: _digest(draft) for id, draft in out._sessions.items() if len(draft) or id not in sorter.doomed}
+    return Scrubbed(contents, out, told == sorter.survivors)
 
 
-def _surviving(adapter: Adapter, content: Content, stays: dict[int, bool]) -> Iterator[bytes]:
-    # A record that no session claims, such as a header or a stream's delta, goes only with survivors on both sides.
-    claimed = iter(sorted(stays))
-    following = next(claimed, None)
-    previous_stays, line = True, 1
-    for index, record in enumerate(adapter.records(content)):
-        if index == following:
-            keep = previous_stays = stays[index]
-            following = next(claimed, None)
-        else:
-            keep = previous_stays and (stays[following] if following is not None else bool(stays))
-        if keep and record.value is not None:
-            yield b"\n" * (record.line - line) + orjson.dumps(record.value) + b"\n"
-            line = max(line, record.line) + 1
+@dataclass(slots=True)
+class _Document:
+    """A record that sessions on both sides claim."""
+
+    record: Record
+    pieces: list[Piece]
+    gone: set[int] = field(default_factory=set)  # The `id()` of the members that go.
+
+
+class _Sorter:
+    """Learns from the decoder whose each record is. So it knows no format."""
+
+    def __init__(
+        self,
+        adapter: Adapter,
+        sources: Sequence[tuple[Origin, Content]],
+        names: Mapping[str, str],
+        doomed_in: Callable[[Transcript], set[str]],
+        known_as: Collection[str],
+    ) -> None:
+        self._adapter, self._sources, self._names = adapter, sources, names
+        self._documents: dict[_Key, _Document] = {}
+        self.out, self._owners = self._decode({})
+        self.doomed = doomed_in(self.out)
+        drafts = self.out._sessions
+        self.survivors = {id: _digest(draft) for id, draft in drafts.items() if id not in self.doomed}
+        self._going = {*known_as, *(name for id in self.doomed for name in _logged_names(drafts[id]))}
+        self._staying = {name for id in self.survivors for name in _logged_names(drafts[id])}
+        for source, (_, content) in enumerate(sources):
+            shared = {i for (s, i), (owners,) in self._owners.items() if s == source and self._is_shared(owners)}
+            for index, record in enumerate(adapter.records(content) if shared else ()):
+                if index in shared:
+                    self._documents[source, index] = _Document(record, [Piece(record.value, record.value)])
+
+    def split_shared_records(self) -> None:
+        """Feeds a document a member at a time. If that reads the same, each member's owner is known."""
+        whole = {id: _digest(draft) for id, draft in self.out._sessions.items()} if self._documents else {}
+        for _ in range(_DEEPEST_SPLIT):
+            finer = {
+                key: [
+                    inner
+                    for piece, owners in zip(document.pieces, self._owners[key], strict=True)
+                    for inner in (self._is_shared(owners) and pieces(piece.value)) or [piece]
+                ]
+                for key, document in self._documents.items()
+            }
+            if all(len(finer[key]) == len(document.pieces) for key, document in self._documents.items()):
+                return
+            with suppress(UnreadableLog):
+                out, owners = self._decode({key: [piece.value for piece in some] for key, some in finer.items()})
+                if {id: _digest(draft) for id, draft in out._sessions.items()} == whole:
+                    self._owners = owners
+                    for key, some in finer.items():
+                        self._documents[key].pieces = some
+                    continue
+            return
+
+    def prune_shared_records(self) -> None:
+        """What cannot be split may still nest a session, as a subagent in its parent. Its members are tried in turn."""
+        out, trials = self.out, _MOST_TRIALS
+        for key, document in self._documents.items():
+            place = key[0], document.record.line
+            for piece, owners in zip(document.pieces, self._owners[key], strict=True):
+                if not self._is_shared(owners):
+                    if not (owners.isdisjoint(self.doomed) and self._stays(owners, piece.member) is not False):
+                        document.gone.add(id(piece.member))
+                    continue
+                nested = sorted(members(piece.member), key=lambda member: -len(orjson.dumps(member)))
+                for member in nested[:trials] if self._steps_at(out, place, owners) else ():
+                    trials -= 1
+                    if (tried := self._without(key, member)) and (
+                        self._steps_at(tried, place, owners) < self._steps_at(out, place, owners)
+                    ):
+                        out = tried
+                        document.gone.add(id(member))
+                    if not self._steps_at(out, place, owners):
+                        break
+                if self._steps_at(out, place, owners):
+                    document.gone.add(id(piece.member))
+
+    def surviving(self, source: int) -> bytes | None:
+        content = self._sources[source][1]
+        stays = self._fates(source)
+        if all(stays) and not any(document.gone for key, document in self._documents.items() if key[0] == source):
+            return None
+        kept = (
+            replace(record, value=pruned(document.record.value, document.gone))
+            if (document := self._documents.get((source, index)))
+            else record
+            for index, record in enumerate(self._adapter.records(content))
+            if stays[index]
+        )
+        return b"".join(_as_lines(kept, content))
+
+    def _fates(self, source: int) -> list[bool]:
+        fates: list[bool | None] = []
+        for index, record in enumerate(self._adapter.records(self._sources[source][1])):
+            if document := self._documents.get((source, index)):
+                fates.append(id(document.record.value) not in document.gone)
+            else:
+                fates.append(self._stays(self._owners.get((source, index), [set()])[0], record.text or record.value))
+        # A record that names no session, such as a header or a stream's delta, needs survivors on both sides.
+        runs = [(fate, len(list(run))) for fate, run in groupby(fates)]
+        sides = [True, *(fate for fate, _ in runs), True]
+        return [
+            bool(sides[at] and sides[at + 2]) if fate is None else fate
+            for at, (fate, length) in enumerate(runs)
+            for _ in range(length)
+        ]
+
+    def _stays(self, owners: set[str], value: Any) -> bool | None:
+        """A record that the decoder rejected is told by the session that it names."""
+        if owners:
+            return owners.isdisjoint(self.doomed)
+        text = value if isinstance(value, str) else orjson.dumps(value).decode()
+        for words in (set(map(parse_json, _QUOTED.findall(text))), set(_WORD.findall(text))):
+            if not words.isdisjoint(self._going):
+                return False
+            if not words.isdisjoint(self._staying):
+                return True
+        return None
+
+    def _is_shared(self, owners: set[str]) -> bool:
+        return not owners.isdisjoint(self.doomed) and not owners <= self.doomed
+
+    def _steps_at(self, out: Transcript, place: tuple[int, int], owners: set[str]) -> int:
+        drafts = (out._sessions[id] for id in owners & self.doomed if id in out._sessions)
+        return sum((entry.source, entry.line) == place for draft in drafts for entry in draft._entries.values())
+
+    def _without(self, key: _Key, member: Any) -> Transcript | None:
+        """The transcript without one more member, unless a survivor would miss it."""
+        values = {
+            other: [pruned(document.record.value, document.gone | {id(member)} if other == key else document.gone)]
+            for other, document in self._documents.items()
+        }
+        with suppress(UnreadableLog):
+            out = self._decode(values)[0]
+            if all(id in out._sessions and _digest(out._sessions[id]) == told for id, told in self.survivors.items()):
+                return out
+        return None
+
+    def _decode(self, instead: Mapping[_Key, list[Any]]) -> tuple[Transcript, dict[_Key, list[set[str]]]]:
+        """With some records replaced by runs of values. Also gives the sessions that claim each."""
+        places = [(origin.path, origin.scope) for origin, _ in self._sources]
+        decoding = Decoding(self._adapter, places, track_owners=True)
+        decoding.out._reruns = self._names
+        fed: list[list[tuple[int, int]]] = [[] for _ in places]
+
+        def records(source: int, content: Content) -> Iterator[Record]:
+            for index, record in enumerate(self._adapter.records(content)):
+                values = instead.get((source, index))
+                for number, value in enumerate(map(deepcopy, values) if values else [record.value]):
+                    fed[source].append((index, number))
+                    yield replace(record, value=value) if values else record
+
+        for source, (_, content) in enumerate(self._sources):
+            decoding.feed(records(source, content), source)
+        out = decoding.flush()
+        owners: dict[_Key, list[set[str]]] = {key: [set() for _ in values] for key, values in instead.items()}
+        for session, source, position in out._owners or ():
+            index, number = fed[source][position]
+            owners.setdefault((source, index), [set()])[number].add(session)
+        return out, owners
+
+
+def _logged_names(draft: SessionDraft) -> tuple[str, str]:
+    return draft.name, draft.id.rpartition("@")[0] or draft.id
+
+
+def _digest(draft: SessionDraft) -> bytes:
+    said = draft.name, draft.title, draft.parent, draft.started, draft.status, draft.tags, draft._usages
+    digest = sha256(repr(said).encode(errors="replace"))
+    for key, entry in draft._entries.items():
+        digest.update(f"{key!r} {entry.source} {entry.line}".encode() + bytes(entry.held))  # type: ignore[arg-type]
+    return digest.digest()
+
+
+def _as_lines(records: Iterable[Record], original: Content) -> Iterator[bytes]:
+    """JSON on the old line numbers, and the old bytes where a line was one record."""
+    lines, number, array = original.lines(), 0, None
+    for line, on_line in groupby(records, lambda record: record.line):
+        together, written = list(on_line), bytearray()
+        for record in (record for record in together if record.value is not None):
+            written += b"" if array is None else b"," if record.array == array else b"]"
+            written += b"[" * (record.array not in (None, array)) + orjson.dumps(record.value)
+            array = record.array
+        if array is None and not written:
+            written += " ".join(r.text for r in together if r.text).replace("\n", " ").encode(errors="replace")
+        if not written:
+            continue
+        if together[0].value is not None and written.startswith((b"]", b",")):
+            yield bytes(written[:1])
+            written = written[1:]
+        yield b"\n" * (line - max(number, 1))
+        old = next(islice(lines, line - number - 1, None), b"") if line > number else b""
+        is_intact = array is None and len(together) == 1 and _loads(old) == together[0].value is not None
+        yield old if is_intact else bytes(written)
+        number = max(number, line)
+    yield b"]\n" if array is not None else b"\n" * bool(number)
+
+
+def _loads(line: bytes) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None

@@ -45,8 +45,18 @@ class Log:
         raise NotImplementedError
 
     def erase(self, states: Iterable[Event], then: Sequence[Event]) -> None:
-        """Replaces the states of stored events and appends `then`, in one transaction, leaving no old bytes behind."""
+        """Replaces the states of stored events and appends `then`, in one transaction. `purge` must follow."""
         raise NotImplementedError
+
+    def purge(self) -> None:
+        """Removes from the disk the pages that held what was erased. Raises StoreError where it cannot."""
+        raise NotImplementedError
+
+    def _pages_stay(self, reason: str, remedy: str) -> StoreError:
+        return StoreError(
+            f"{self.name}: the sessions are forgotten, but their old pages are still on disk: {reason}",
+            f"{remedy}, and run `tracestore forget` on one of them again",
+        )
 
     def close(self) -> None:
         """Lets go of all connections. They open again on the next use."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 CHUNK = 1 << 20
 _LONGEST_HEAD = 256
+# The size and SHA-256 of some content.
+State = tuple[int, str]
 
 
 @dataclass(slots=True)
@@ -100,6 +103,10 @@ class Evidence:
             layout.append((event.version, offset, head["size"]))
         return {generation: self._content_of(layout) for generation, layout in layouts.items() if layout[-1][2]}
 
+    def ends(self) -> dict[int, State]:
+        heads = (head_of(event) for event in self._log.starts(self.tip.stream, _LONGEST_HEAD) if not event.erased)
+        return {head["generation"]: (head["offset"] + head["size"], head["sha256"]) for head in heads if head["size"]}
+
     def content(self, generation: int | None = None) -> Content:
         return self.generations().get(generation or self.generation, Content(b""))
 
@@ -109,6 +116,15 @@ class Evidence:
                 yield decompress(self._log.get(self.tip.stream, version).parts()[1])[:size]
 
         return Content(blocks)
+
+
+def state_of(content: Content) -> State:
+    digest, size = digest_of_start(content, sys.maxsize)
+    return size, digest.hexdigest()
+
+
+def starts_with(content: Content, state: State) -> bool:
+    return digest_of_start(content, state[0])[0].hexdigest() == state[1]
 
 
 def digest_of_start(content: Content, length: int) -> tuple[_Hash, int]:

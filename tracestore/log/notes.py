@@ -19,5 +19,10 @@ def add_note(log: Log, session: str, fields: dict[str, Any]) -> None:
     retrying(lambda: log.append([Tip(stream, log.last(stream)).seal(NOTE_ADDED, head)]))
 
 
-def forgotten_sessions(log: Log) -> set[str]:
-    return {session for event in log.read(FORGOTTEN_STREAM) for session in head_of(event)["sessions"]}
+def forgotten_sessions(log: Log) -> dict[str, list[str]]:
+    """Each with the marks by which it is told from a later run of the same id, where its tombstone has them."""
+    forgotten: dict[str, list[str]] = {}
+    for tombstone in map(head_of, log.read(FORGOTTEN_STREAM)):
+        for session in tombstone["sessions"]:
+            forgotten[session] = tombstone.get("marks", {}).get(session) or forgotten.get(session, [])
+    return forgotten

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,8 +45,8 @@ class SessionStream:
         self.steps: dict[str, Told] = {}
         self.usages: dict[str, list[Any]] = {}
 
-    def catch_up(self, log: Log) -> SessionStream:
-        while page := log.read(self.tip.stream, self.tip.version, _PAGE):
+    def catch_up(self, log: Log, until: int = sys.maxsize) -> SessionStream:
+        while page := log.read(self.tip.stream, self.tip.version, min(_PAGE, until - self.tip.version)):
             pace()
             for event in page:
                 try:
@@ -92,6 +93,11 @@ class SessionStream:
         for key, place in places.items():
             told = self.steps[key] = self.steps.pop(key)
             told.place = place
+
+
+def tellings_of(log: Log, source: str) -> list[SessionStream]:
+    shelf = Shelf()
+    return [SessionStream(stream, shelf).catch_up(log) for stream in log.streams_under(source + "/")]
 
 
 def read_action(log: Log, stream: str, version: int) -> Action:

@@ -8,8 +8,8 @@ from typing import Any
 
 from tracestore.log.backend import Log
 from tracestore.log.chain import Batch, Tip, head_of
-from tracestore.log.events import SOURCE_DESCRIBED, SOURCE_LINKED, SOURCE_READ
-from tracestore.log.evidence import Evidence
+from tracestore.log.events import SOURCE_DESCRIBED, SOURCE_LINKED, SOURCE_READ, SOURCE_REWRITTEN, SOURCE_SCRUBBED
+from tracestore.log.evidence import Evidence, State
 
 
 @dataclass(slots=True)
@@ -39,6 +39,14 @@ class Reading:
     tips: dict[str, int]  # The streams that it extended, so that `audit` can miss their last events.
 
 
+@dataclass(slots=True)
+class Rewrite:
+    """How a generation stands to those before it."""
+
+    follows: list[int] = field(default_factory=list)  # It is the rest of these, and is decoded after them.
+    sessions: dict[str, str] = field(default_factory=dict)  # Those that start over here, with their ids from now on.
+
+
 class Source:
     def __init__(self, log: Log, id: str) -> None:
         events = log.read(id)
@@ -47,15 +55,29 @@ class Source:
         self.origin: Origin | None = None
         self.links: list[str] = []
         self.reading: Reading | None = None
-        self.earlier_contents: dict[int, set[str]] = {}
+        self.origins: list[Origin] = []
+        self.states: set[State] = set()  # All that its file is known to have held.
+        self.rewrites: dict[int, Rewrite] = {}
+        self._rewrites_logged: dict[int, Any] = {}
+        self._scrubbed: dict[str, Any] = {}
         for event in events:
+            if event.erased:
+                continue
             if event.topic == SOURCE_DESCRIBED:
                 self.origin, self.reading = Origin(**head_of(event)), None
+                self.origins.append(self.origin)
+            elif event.topic == SOURCE_REWRITTEN:
+                head = head_of(event)
+                self._rewrites_logged[head["generation"]] = head
+                self.rewrites[head["generation"]] = Rewrite(list(head["follows"]), dict(head["sessions"]))
+            elif event.topic == SOURCE_SCRUBBED:
+                self._scrubbed = head_of(event)
+                self.states.update(map(tuple, self._scrubbed["states"]))
             elif event.topic == SOURCE_LINKED:
                 self.links = head_of(event)["links"]
             elif event.topic == SOURCE_READ:
                 self.reading = Reading(**head_of(event))
-                self.earlier_contents.setdefault(self.reading.size, set()).add(self.reading.sha256)
+                self.states.add((self.reading.size, self.reading.sha256))
         self.evidence = Evidence(log, id, is_new=not events)
 
     @property
@@ -66,6 +88,41 @@ class Source:
     @property
     def is_read(self) -> bool:
         return self.reading is not None and self.reading.sha256 == self.evidence.sha256
+
+    @property
+    def given(self) -> State:
+        """What its file last held. That is its evidence, unless sessions were taken out of it."""
+        if self._scrubbed.get("sha256") == self.evidence.sha256:
+            size, digest = self._scrubbed["states"][-1]
+            return size, digest
+        return self.evidence.size, self.evidence.sha256
+
+    @property
+    def is_rereadable(self) -> bool | None:
+        """Whether its evidence still decodes to its sessions. None where it was scrubbed, and nobody looked."""
+        return self._scrubbed.get("rereadable") if self.origin and self.origin.scrubbed else True
+
+    def follows(self, generation: int) -> list[int]:
+        return self.rewrites[generation].follows if generation in self.rewrites else []
+
+    def names(self, generation: int) -> dict[str, str]:
+        """The ids that sessions have in this generation, where those are not the ids that it logs."""
+        rewrites = (self.rewrites[number] for number in sorted(self.rewrites) if number <= generation)
+        return {logged: id for rewrite in rewrites for logged, id in rewrite.sessions.items()}
+
+    def log_rewrites(self, batch: Batch) -> None:
+        for generation, rewrite in self.rewrites.items():
+            head = {"generation": generation, "follows": list(rewrite.follows), "sessions": dict(rewrite.sessions)}
+            if head != self._rewrites_logged.get(generation):
+                batch.add(self.tip, SOURCE_REWRITTEN, head)
+                self._rewrites_logged[generation] = head
+
+    def scrub(self, batch: Batch, given: State, is_rereadable: bool, forgets_readings: bool = False) -> None:
+        """Says that the evidence, as it now is, stands for a file that held more."""
+        if (given, is_rereadable) != (self.given, self._scrubbed.get("rereadable")) or forgets_readings:
+            states = [*(sorted(self.states - {given}) if forgets_readings else ()), given]
+            self._scrubbed = {"sha256": self.evidence.sha256, "states": states, "rereadable": is_rereadable}
+            batch.add(self.tip, SOURCE_SCRUBBED, self._scrubbed)
 
     def describe(self, batch: Batch, origin: Origin) -> None:
         if origin != self.origin:

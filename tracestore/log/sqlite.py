@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from eventsourcing.sqlite import SQLiteAggregateRecorder
 
 FILE_NAME = "log.db"
+# Without the first, SQLite leaves stray copies of rows when it moves them, and `forget` could not reach those.
+# Without the second, macOS reports a commit while it is still in the drive's cache. It covers checkpoints too.
+_CAREFUL_WRITES = "pragma secure_delete = on; pragma fullfsync = on"
 
 
 class SqliteLog(Log):
@@ -46,16 +49,17 @@ class SqliteLog(Log):
             "update stored_events set state = ?4 where originator_id = ?1 and originator_version = ?2 and topic = ?3"
         )
         with self._writing(), closing(connect(self.path)) as database:
-            database.execute("pragma secure_delete = on")
+            database.executescript(_CAREFUL_WRITES)
             with database:
                 database.execute("begin immediate")
                 database.executemany(update, states)
                 database.executemany("insert into stored_events values (?, ?, ?, ?)", then)
+
+    def purge(self) -> None:
+        with self._writing(), closing(connect(self.path)) as database:
+            database.executescript(_CAREFUL_WRITES)
             if database.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
-                raise StoreError(
-                    f"{self.name}: the sessions are forgotten, but a reader still holds their old pages in log.db-wal",
-                    "close other programs that have the store open; the file is removed when the last one does",
-                )
+                raise self._pages_stay("a reader holds them in log.db-wal", "close what has the store open")
 
     def copy_to(self, path: str) -> None:
         """One consistent snapshot, while writers carry on."""
@@ -122,6 +126,6 @@ def _recorder(path: str) -> SQLiteAggregateRecorder:
 
     datastore = SQLiteDatastore(file_uri(path), lock_timeout=BUSY_SECONDS, pool_size=1, originator_id_type="text")
     with datastore.get_connection(commit=True) as connection:
-        # Else SQLite leaves stray copies of rows when it moves them, and `forget` could not reach those.
-        connection.cursor().execute("pragma secure_delete = on")
+        for pragma in _CAREFUL_WRITES.split(";"):
+            connection.cursor().execute(pragma)
     return SQLiteAggregateRecorder(datastore)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
@@ -200,6 +200,7 @@ class Transcript:
         # The record being fed. New steps point at it, so a decoder that writes in `flush` sets it back first.
         self.at = Record(None, 0)
         self._scopes = scopes
+        self._reruns: Mapping[str, str] = {}  # New ids, where an earlier run at the same path has the logged one.
         self._blind = blind
         self._shelf = Shelf()
         self._sessions: dict[str, SessionDraft] = {}
@@ -216,9 +217,9 @@ class Transcript:
         """
         if type(logged_id) is not str:
             raise TypeError(f"a session id is {type(logged_id).__name__}, not text")
-        if unique or (unique is None and _is_globally_unique(logged_id)):
-            return logged_id
-        return f"{logged_id}@{self._scopes[self.at.source]}"
+        is_unique = unique or (unique is None and _is_globally_unique(logged_id))
+        id = logged_id if is_unique else f"{logged_id}@{self._scopes[self.at.source]}"
+        return self._reruns.get(id, id)
 
     def session(self, logged_id: str, unique: bool | None = None) -> SessionDraft:
         """The draft of a session, begun if it is new.

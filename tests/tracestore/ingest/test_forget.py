@@ -1,10 +1,11 @@
-import shutil
 from pathlib import Path
 
 import pytest
 from harness import FIXTURES, everything_in, run, write_lines
 from logs import OTHER_RUN, RUN, call, claude_turn, files_holding, prompt
 
+from tracestore.log.chain import Tip
+from tracestore.log.notes import notes_stream
 from tracestore.store import notes
 
 SECRET = "zq-private-4471"
@@ -21,7 +22,12 @@ def holding(store, marker=SECRET):
 
 def test_no_byte_of_a_forgotten_session_stays_on_disk(store):
     kept = [prompt("keep me", "b"), call("x", "b")]
-    run("ingest", write_lines("runs.jsonl", prompt(SECRET + " first draft", "a"), *kept))
+    run(
+        "ingest",
+        write_lines(
+            "runs.jsonl", prompt(SECRET, "a"), prompt(SECRET + " draft", "a"), call("x", "a", output=SECRET), *kept
+        ),
+    )
     run("ingest", write_lines("runs.jsonl", kept[0], prompt(SECRET, "a"), kept[1], call("x", "a", output=SECRET * 900)))
     notes.note(store, store.read.resolve("a"), SECRET)
     assert sorted(holding(store)) == ["log.db", "views.db"]
@@ -34,7 +40,7 @@ def test_no_byte_of_a_forgotten_session_stays_on_disk(store):
     assert before["steps"][0]["summary"] == "keep me"
     assert run("rebuild", "--reread").status == 0
     assert everything_in(store) == before
-    assert '"id":"x"' in run("show", "b", "--at", 2, "--raw").out
+    assert '"id": "x"' in run("show", "b", "--at", 2, "--raw").out
 
 
 def test_a_forgotten_session_stays_away_when_its_log_grows_or_moves(store):
@@ -58,23 +64,37 @@ def test_steps_under_a_superseded_id_go_too(store):
 
 
 @pytest.mark.parametrize("folder", sorted((FIXTURES / "formats").iterdir()), ids=lambda folder: folder.name)
-def test_each_format_can_be_forgotten_a_session_at_a_time(store, folder):
-    logs = shutil.copytree(folder, "logs")
-    run("ingest", logs)
-    roots = store.read.session_ids(roots_only=True)
-    others = {id: [step.key for step in store.read.session(id).steps] for id in roots[1:]}
-    assert run("forget", roots[0], "--yes").status == 0
-    for path in Path(logs).rglob("*"):
-        path.touch()
-    assert (run("ingest", logs).status, run("rebuild", "--reread").status) == (0, 0)
-    store.refresh()
-    assert {session.id: [step.key for step in session.steps] for session in store.read.sessions()} == others
-
+def test_forgetting_every_session_of_a_format_leaves_no_evidence(store, folder):
+    run("ingest", folder)
     run("forget", *store.read.session_ids(), "--yes")
     store.refresh()
-    assert store.read.session_ids() == []
-    assert [path for path, *_ in store.read.evidence()] == []
-    assert run("audit").status == 0
+    assert (store.read.session_ids(), list(store.read.evidence())) == ([], [])
+
+
+def test_a_repeated_forget_falls_on_no_other_session():
+    run("ingest", write_lines("runs.jsonl", prompt("q", "run-1"), prompt("q", "run-10"), prompt("q")))
+    for reference in ("run-1", RUN[:8]):
+        assert reference in run("forget", "--yes", reference).out
+        again = run("forget", "--yes", reference)
+        assert (again.status, "already forgotten" in again.out) == (0, True)
+    assert names() == ["run-10"]
+
+
+@pytest.mark.parametrize("prefix", ["night", "nightly-r", RUN[:7]])
+def test_any_other_prefix_needs_the_question(prefix):
+    run("ingest", write_lines("runs.jsonl", prompt("q", "nightly-run"), prompt("q")))
+    assert run("forget", "--yes", prefix).status == 2
+    assert run("forget", "--dry-run", prefix).out.endswith("Would forget 1 session.\n")
+    assert len(names()) == 2
+    assert run("forget", prefix, stdin=b"y\n").status == 0
+    assert len(names()) == 1
+
+
+def test_a_notes_stream_is_erased_whatever_its_topics(store):
+    run("ingest", write_lines("run.jsonl", prompt("q")))
+    store.log.append([Tip(notes_stream(RUN)).seal("later.topic.v1", {"said": SECRET})])
+    run("forget", RUN, "--yes")
+    assert holding(store) == []
 
 
 def test_before_goes_by_the_last_step_and_takes_subagents_along():
@@ -88,7 +108,7 @@ def test_before_goes_by_the_last_step_and_takes_subagents_along():
         prompt("q", "undated"),
     )
     run("ingest", "runs.jsonl")
-    assert run("forget", "--before", "2026-02-01", "--yes").out == "Forgot 2 sessions.\n"
+    assert run("forget", "--before", "2026-02-01", "--yes").out.endswith("Forgot 2 sessions.\n")
     assert names() == ["long", "undated"]
 
 

@@ -15,7 +15,7 @@ from tracestore.ingest.formats import Formats, NotALog
 from tracestore.ingest.live import Tail
 from tracestore.ingest.report import Result
 from tracestore.log.backend import Conflict
-from tracestore.log.evidence import digest_of_start
+from tracestore.log.evidence import starts_with
 from tracestore.log.sources import Source
 from tracestore.sdk import Content, Sample, json_records, parse_json
 from tracestore.sdk.records import TORN
@@ -40,9 +40,12 @@ class FileTail:
         origin = source.origin
         if origin is None or origin.redacted or origin.scrubbed or source.links or not _ends_between_records(source):
             return None
+        if source.follows(source.evidence.generation):
+            return None
         with suppress(OSError, Conflict, UnreadableLog), open(file.file, "rb") as opened:
             if _is_plain(opened, source.evidence.size) and _starts_with(file_content(opened), source):
-                return cls(store, source, formats)
+                tail = cls(store, source, formats)
+                return tail if tail._tail.only_grows else None
         return None
 
     @property
@@ -111,7 +114,7 @@ def _is_plain(file: IO[bytes], size: int) -> bool:
 
 def _starts_with(content: Content, source: Source) -> bool:
     # Size and time cannot tell growth from a rewrite that also grew, and hashing costs little beside decoding.
-    return digest_of_start(content, source.evidence.size)[0].hexdigest() == source.evidence.sha256
+    return starts_with(content, source.given)
 
 
 def _are_records(lines: bytes) -> bool:
