@@ -17,7 +17,7 @@ from tracestore.sdk import SessionDraft, Transcript, timestamp
 
 # A record that sums up an item is blind to these. One such row says too little by itself, so the file's rows vote.
 _OF_A_ROW = frozenset(("prompts", "answers", "searches", "search_results"))
-# Every run of a task is given the same ones.
+# Every run of a task opens with the same ones.
 _GIVEN = ("prompt", "context")
 _Verdict = Literal["same", "edited", "rerun", "further"]
 
@@ -100,13 +100,14 @@ def _of_session(telling: SessionStream, draft: SessionDraft) -> _Verdict:
         return "rerun" if is_scoped(draft) and _starts_over(telling, old, draft) else "further"
     if (first := next(iter(new))) in old:
         old = {key: old[key] for key in dropwhile(first.__ne__, old)}
-    same, weight = 0, 0
+    same, weight, has_begun = 0, 0, False
     for key in filter(new.__contains__, old):
         before, now = unpack_action(old[key]), new[key].action()
         if _agree(before, now):
             if before.time:
                 return "same"
-            same, weight = same + 1, weight + (before.kind not in _GIVEN)
+            same, weight = same + 1, weight + (has_begun or before.kind not in _GIVEN)
+        has_begun = has_begun or before.kind != "context"
     replaced = min(len(old), len(new)) - same
     if not replaced:
         return "same"
