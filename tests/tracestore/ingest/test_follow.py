@@ -103,7 +103,8 @@ def test_a_last_record_without_its_newline_shows(following):
 def test_a_rewrite_that_also_grows_is_noticed(following):
     following.append(line(1) + line(2))
     following.log.write_bytes(line(1, "訂正です") + line(2) + line(3))
-    assert following.look() == ([], True)
+    (warning,), was_read_whole = following.look()
+    assert ("it was edited" in warning, was_read_whole) == (True, True)
     assert following.append(line(4)) == ([], False)
     following.assert_same_as_one_ingest()
 
