@@ -25,6 +25,9 @@ class Line(NamedTuple):
     inherited: bool
     dropped: bool
     page_read: bool | None
+    file: str | None
+    tests: str | None
+    not_run: str | None
 
 
 class Outline:
@@ -43,6 +46,7 @@ class Outline:
         self.name, self.title, self.format, self.length, self.version, self.tags, self.parent, self.parent_name = rows[
             0
         ]
+        self.folder = store.read.folder(id)
         self.findings: dict[int, list[Finding]] = {}
         for finding in sorted(store.read.findings(id), key=gravity):
             self.findings.setdefault(finding.step, []).append(finding)

@@ -33,6 +33,7 @@ Outcome = Literal["ok", "error", "pending", "cancelled"]
 NotRun = Literal["denied", "cancelled"]
 # Why a response with no error is no page: it has no content, it led to a login, or its words are a wall's.
 Lack = Literal["empty", "login", "wall"]
+Tests = Literal["passed", "failed"]
 Severity = Literal["error", "warning", "note"]
 
 # What a log may be unable to show. A rule that needs one of these answers "cannot check".
@@ -94,6 +95,9 @@ class Facts:
     event_date: str | None = None  # As the agent wrote it, like `published_date`.
     published_date: str | None = None
     # any call
+    file: str | None = None  # The file that it read or changed, as the log spells it. Of several, the first.
+    command: str | None = None
+    tests: Tests | None = None  # As the output of a test runner tells.
     not_run: NotRun | None = None  # A user or a policy refused it, or it was stopped. `outcome` stays as logged.
 
 

@@ -18,10 +18,12 @@ def command(query: str, paths: tuple[str, ...], as_json: bool) -> None:
 
     \b
     sessions   id name format parent started steps input_tokens output_tokens cost
-               tags cost_estimated title ended status turns calls path
+               tags cost_estimated title ended status turns calls path project
+               output_tokens_partial
     steps      session n turn item kind tool outcome inherited time summary input
                output url confidence verdict primary_source_found date_verified
-               page_read duration_ms dropped key path line
+               page_read duration_ms dropped key path line file command tests
+               not_run model input_tokens output_tokens cost
     findings   rule severity session step message evidence stage help subject key
                path line review
     unchecked  rule session step reason

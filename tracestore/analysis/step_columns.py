@@ -9,13 +9,14 @@ from tracestore.model import Step
 
 
 def step_columns(step: Step) -> tuple[Any, ...]:
-    """From `n` to `page_read`."""
+    """From `n` to `not_run`."""
     facts = step.facts
     page = facts.pages[0] if facts.pages else None
     return (
         *(step.n, step.turn, step.key, facts.item, step.kind, step.tool, step.outcome, step.inherited, step.dropped),
         *(step.time, duration_ms(step) if step.ended else None, step.summary, page and page.url, facts.confidence),
         *(facts.verdict, facts.primary_source_found, facts.date_verified, page and page.read),
+        *(facts.file, facts.command, facts.tests, facts.not_run),
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import cast
 
-from tracestore.classify import listings, shell, thinking, web
+from tracestore.classify import coding, listings, shell, thinking, web
 from tracestore.classify.names import (
     Role,
     bare_name,
@@ -49,13 +49,14 @@ class Classifier:
         self._own_names = cast("dict[Role, tuple[str, ...]]", settings.table("tools"))
         self._roles: dict[str, Role] = {}
 
-    def classify(self, action: Action) -> tuple[Kind, Facts, str]:
+    def classify(self, action: Action, folder: str = "") -> tuple[Kind, Facts, str]:
+        """`folder` is where the session worked. It only shortens the summary."""
         kind: Kind = "message" if action.kind == "text" else action.kind or "tool"
         try:
             kind, facts = self._read(action, kind)
             if action.outcome in ("error", "cancelled") and (not_run := why_not_run(action)):
                 facts = replace(facts, not_run=not_run)
-            return kind, facts, summarise(action, kind, facts)
+            return kind, facts, summarise(action, kind, facts, folder)
         except Exception:
             # A damaged log can hold anything in any field, and the step must still be listed.
             return kind, NO_FACTS, ""
@@ -79,7 +80,7 @@ class Classifier:
             kind = "tool" if role == "report" else role  # type: ignore[assignment]
         if (reader := _READERS.get(role)) is None:
             item = _item(action, action.input if action.tool and type(action.input) is dict else {}, ("item",))
-            return kind, NO_FACTS if item is None else Facts(item=item)
+            return kind, _with_item(coding.call_facts(action, action.tool) if action.tool else None, item)
         arguments = fields_of(action.input)
         facts = reader(action, arguments)
         facts.item = _item(action, arguments, _ITEM_FIELDS)
@@ -93,9 +94,10 @@ class Classifier:
             return "tool" if action.kind else "think", Facts(item=action.item, thought=note)
         if action.kind is None and (queries := shell.search_in(command, action)) is not None:
             return "search", replace(web.search_facts(action, {"queries": list(queries)}), item=action.item)
+        facts = coding.command_facts(action, command)
         if pages := shell.downloads(command, action):
-            return "tool", Facts(item=action.item, pages=pages)
-        return "tool", NO_FACTS if action.item is None else Facts(item=action.item)
+            facts = replace(facts or NO_FACTS, pages=pages)
+        return "tool", _with_item(facts, action.item)
 
     def _role_by_payload(self, action: Action, tool: str) -> Role:
         if action.child:
@@ -118,6 +120,10 @@ class Classifier:
             len(output) < 8000 and "rimary" in output and thinking.has_verdict(fields_of(strip_wrappers(output)))
         )
         return "verify" if in_result or thinking.has_verdict(arguments) else "tool"
+
+
+def _with_item(facts: Facts | None, item: str | None) -> Facts:
+    return facts or NO_FACTS if item is None else replace(facts or NO_FACTS, item=item)
 
 
 def _searches(action: Action, tool: str, given: Fields) -> bool:

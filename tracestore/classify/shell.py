@@ -21,6 +21,11 @@ from tracestore.util.patterns import lazy
 _SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
 _HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n[ \t]*\2[ \t]*(?=\n|$)|$)", re.DOTALL)
 _PREFIX = re.compile(r"\w+=.*|sudo|env|time|timeout|command|npx|bunx|--yes|-y|\d+s?|do|then|if|\$", re.DOTALL)
+_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]++|\\.)*+)"|\\(.)""", re.DOTALL)
+_TOKEN = re.compile(
+    r"""#[^\n]*|(?:[<>]&|&>|[^ \t\r\n;&|()<>'"\\]++|[<>]|'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\.)++|\|[|&]?|[;&()\n]""",
+    re.DOTALL,
+)
 _NOT_A_READ = re.compile(r"-[A-Za-z]*[IdFT]|-X(?:POST|PUT|PATCH|DELETE)|POST|PUT|PATCH|DELETE|HEAD|/dev/null")
 _NOT_A_READ_OPTIONS = ("--head", "--spider", "--data", "--json", "--form", "--upload-file", "--post-")
 _TAKES_A_URL = ("-e", "--referer", "-x", "--proxy", "-H", "-A", "-o", "--output")
@@ -57,24 +62,37 @@ def command_of(given: Any) -> str:
     return given
 
 
+def pipelines(command: str) -> list[list[list[str]]]:
+    """Each pipeline of a command line, as the words of its stages. The words keep their quotes."""
+    command = _HEREDOC.sub(r"\3", command)[:_LONGEST_COMMAND] if "<<" in command else command[:_LONGEST_COMMAND]
+    found: list[list[list[str]]] = []
+    words: list[str] = []
+    piped = False
+    for token in _TOKEN.findall(command.replace("\\\n", " ")):
+        if token[0] in ";&|()\n#" and token[1:2] != ">":
+            piped = token in ("|", "|&") or (piped and not words)
+            words = []
+        elif words:
+            words.append(token)
+        elif not _PREFIX.fullmatch(token):
+            words = [unquoted(token).rpartition("/")[2]]
+            if not (piped and found):
+                found.append([])
+            found[-1].append(words)
+    return found
+
+
+def unquoted(word: str) -> str:
+    return _QUOTED.sub(_inside, word) if "'" in word or '"' in word or "\\" in word else word
+
+
+def _inside(quoted: re.Match[str]) -> str:
+    return quoted[1] or quoted[3] or re.sub(r'\\(["\\])', r"\1", quoted[2] or "")
+
+
 def simple_commands(command: str) -> Iterator[list[str]]:
     """The words of each command in a list or pipeline, as far as the quoting can be followed."""
-    command = _HEREDOC.sub(r"\3", command[:_LONGEST_COMMAND]) if "<<" in command else command[:_LONGEST_COMMAND]
-    lexer = shlex.shlex(command.replace("\\\n", " "), posix=True, punctuation_chars=";&|()\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    words: list[str] = []
-    try:
-        for word in lexer:
-            if word and not word.strip(";&|()\n"):
-                if words:
-                    yield words
-                words = []
-            elif words or not _PREFIX.fullmatch(word):
-                words.append(word if words else word.rpartition("/")[2])
-    except ValueError:
-        pass
-    if words:
-        yield words
+    return ([*map(unquoted, words)] for stages in pipelines(command) for words in stages)
 
 
 def heredocs(command: str) -> list[str]:
@@ -134,6 +152,7 @@ def downloads(command: str, action: Action) -> tuple[Page, ...]:
     ends = output if len(output) < 4000 else f"{output[:2000]}\n{output[-2000:]}"
     # In a pipeline, the exit status and an empty output may be grep's.
     is_alone = len(commands) == len(urls) == 1
+    read: bool | None
     if _TRANSFER_FAILED.search(ends) or (len(commands) == 1 and reads_as_error(output)):
         read, lack = False, None
     elif action.outcome != "ok":

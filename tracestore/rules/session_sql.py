@@ -11,11 +11,13 @@ from typing import Any
 
 import orjson
 
+from tracestore.analysis.spending import Spending, has_placeholders
 from tracestore.analysis.step_columns import step_columns
 from tracestore.analysis.trace import Trace
 from tracestore.errors import nearest_name
 from tracestore.model import Session
 from tracestore.sdk.values import as_text
+from tracestore.util.paths import project_of
 from tracestore.util.sql import QueryError, allow_reading_only
 
 # The types are those of the views, since they decide whether `n = '3'` holds.
@@ -23,16 +25,18 @@ _SCHEMA = """
     create table step_rows (n integer primary key, turn integer, key text, item text, kind text, tool text,
         outcome text, inherited integer, dropped integer, time text, duration_ms integer, summary text, url text,
         confidence real, verdict text, primary_source_found integer, date_verified integer, page_read integer,
-        session text, path text, line integer);
+        file text, command text, tests text, not_run text, session text, path text, line integer);
     create table session_rows (id text, name text, format text, parent text, started text, steps integer,
         input_tokens integer, output_tokens integer, tags text, title text, ended text, status text, turns integer,
-        calls integer, path text);
+        calls integer, path text, project text, output_tokens_partial integer);
     create view steps as select session, n, turn, coalesce(item, 'turn ' || turn) as item, kind, tool, outcome,
         inherited, time, summary, input_of(n) as input, output_of(n) as output, url, confidence, verdict,
-        primary_source_found, date_verified, page_read, duration_ms, dropped, key, path, line from step_rows;
+        primary_source_found, date_verified, page_read, duration_ms, dropped, key, path, line,
+        file, command, tests, not_run, spent('model', n, kind) as model, spent('input_tokens', n, kind) as input_tokens,
+        spent('output_tokens', n, kind) as output_tokens, spent('cost', n, kind) as cost from step_rows;
     create view sessions as select id, name, format, parent, started, steps, input_tokens, output_tokens,
-        cost_of() as cost, tags, is_estimate() as cost_estimated, title, ended, status, turns, calls, path
-        from session_rows;
+        cost_of() as cost, tags, is_estimate() as cost_estimated, title, ended, status, turns, calls, path,
+        project, output_tokens_partial from session_rows;
 """
 
 
@@ -54,8 +58,8 @@ class SessionTables:
             database.create_function(name, arguments, function, deterministic=True)
         database.executescript(_SCHEMA)
         rows = ((*step_columns(step), session.id, step.path, step.line) for step in session.steps)
-        database.executemany(f"insert into step_rows values ({', '.join('?' * 21)})", rows)
-        database.execute(f"insert into session_rows values ({', '.join('?' * 15)})", _session_row(session))
+        database.executemany(f"insert into step_rows values ({', '.join('?' * 25)})", rows)
+        database.execute(f"insert into session_rows values ({', '.join('?' * 17)})", _session_row(session))
         database.commit()
         database.set_authorizer(allow_reading_only)
         database.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, _MOST_COLUMNS)
@@ -129,9 +133,11 @@ class _Room:
 
 def _on_demand(session: Session, room: _Room) -> dict[str, tuple[int, Callable[..., Any]]]:
     """Bodies and prices are worked out only for a rule that names them."""
+    spending = lru_cache(lambda: Spending(session.spends))
     return {
         "input_of": (1, lambda n: room.allow(-n, as_text(session.steps[n - 1].input))),
         "output_of": (1, lambda n: room.allow(n, session.steps[n - 1].output)),
+        "spent": (3, lambda *cell: spending().column(*cell)),
         "cost_of": (0, lru_cache(lambda: session.cost)),
         "is_estimate": (0, lru_cache(lambda: session.cost_estimated)),
     }
@@ -143,5 +149,10 @@ def _session_row(session: Session) -> tuple[Any, ...]:
         *(session.id, session.name, session.format, session.parent, session.started, len(own)),
         *(session.input_tokens, session.output_tokens, orjson.dumps(session.tags).decode(), session.title),
         *(session.ended, session.status, session.steps[-1].turn if session.steps else 0),
-        *(sum(step.tool is not None for step in own), session.path),
+        *(
+            sum(step.tool is not None for step in own),
+            session.path,
+            project_of(session.tags),
+            has_placeholders(session),
+        ),
     )

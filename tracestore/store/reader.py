@@ -11,10 +11,12 @@ import orjson
 
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Session, Step, Unchecked
+from tracestore.util.paths import folder_of
 from tracestore.views.querying import Queries
 
 if TYPE_CHECKING:
     from tracestore.analysis.trace import Trace
+    from tracestore.log.sources import Source
     from tracestore.sdk import Content
     from tracestore.store import Store
     from tracestore.views.assemble import Assembler
@@ -104,10 +106,10 @@ class Reader:
             " where sources.id = coalesce(source, substr(stream, 1, 12)))"
             " from session_rows s join step_rows r using (sid) where s.id = ? and n >= ? order by n limit ?"
         )
-        steps = []
+        steps, folder = [], self.folder(session)
         for n, turn, kind, inherited, key, stream, version, line, path in self.table(query, [session, first, count])[1]:
             frame = self._store.log.get(stream, version).parts()[1]
-            step = self._assembler.unnumbered_step(session, key, Told(version, [], frame), stream)[0]
+            step = self._assembler.unnumbered_step(session, key, Told(version, [], frame), stream, folder)[0]
             step.n, step.turn, step.kind, step.inherited, step.path, step.line = (
                 n,
                 turn,
@@ -118,6 +120,11 @@ class Reader:
             )
             steps.append(step)
         return steps
+
+    def folder(self, session: str) -> str:
+        """Where it worked, or "" where the log does not say."""
+        found = self.table("select tags from session_rows where id = ?", [session])[1]
+        return folder_of(orjson.loads(found[0][0])) if found else ""
 
     def findings(self, session: str | None = None) -> list[Finding]:
         """By session, oldest first, then by step. Those marked as false alarms are included, with their `review`."""
@@ -161,6 +168,13 @@ class Reader:
 
         The path of a database's session ends in `#name`, and that of an archive's member has `!/` before its name.
         """
+        for path, source in self.sources(session):
+            evidence = source.evidence
+            for generation, content in evidence.generations().items():
+                yield path, generation, generation == evidence.generation, content
+
+    def sources(self, session: str | None = None) -> Iterator[tuple[str, Source]]:
+        """Every source with its path, or those that tell `session`."""
         from tracestore.log.sources import Source
 
         where = (
@@ -169,9 +183,7 @@ class Reader:
         )
         query = f"select id, path from sources {where if session else ''} order by path, id"
         for id, path in self.table(query, [session] if session else [])[1]:
-            evidence = Source(self._store.log, id).evidence
-            for generation, content in evidence.generations().items():
-                yield path, generation, generation == evidence.generation, content
+            yield path, Source(self._store.log, id)
 
     @cached_property
     def _assembler(self) -> Assembler:

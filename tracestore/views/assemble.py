@@ -21,6 +21,7 @@ from tracestore.log.session_streams import SessionStream, Told
 from tracestore.model import Body, Session, Spend, Step
 from tracestore.settings import Settings
 from tracestore.util.cancel import paced
+from tracestore.util.paths import folder_of
 from tracestore.views.database import Views
 from tracestore.views.merge import Merged, merge
 
@@ -86,13 +87,13 @@ class Assembler:
             family += own
         return family
 
-    def unnumbered_step(self, session: str, key: str, told: Told, stream: str) -> tuple[Step, bool, bool]:
+    def unnumbered_step(self, session: str, key: str, told: Told, stream: str, folder: str) -> tuple[Step, bool, bool]:
         """A step not yet numbered; whether it is text that may end a turn; whether the log marks it as a copy."""
         try:
             action = told.frame.action if type(told.frame) is Fresh else unpack_action(told.frame)
         except (ValueError, TypeError, zstandard.ZstdError):
             raise damaged(stream, told.version) from None
-        kind, facts, summary = self._classify(action)
+        kind, facts, summary = self._classify(action, folder)
         self._budget -= 1000 + len(told.frame) + len(action.output or "")
         body: Body | _PackedBody
         if self._budget > 0:
@@ -140,12 +141,12 @@ class Assembler:
     def _add_steps(self, assembled: Assembled, memory: _Memory) -> None:
         session = assembled.session
         paths = {stream: self._source(source_of(stream))[0] for stream in memory.tellings}
-        turn = 0
+        turn, folder = 0, folder_of(session.tags)
         closing_text: list[Step] = []
         for n, (key, told, stream) in enumerate(paced(assembled.places), start=1):
             known = memory.steps.get((stream, told.version)) if self._remembers else None
             if known is None:
-                known = self.unnumbered_step(session.id, key, told, stream)
+                known = self.unnumbered_step(session.id, key, told, stream, folder)
                 if self._remembers:
                     memory.steps[stream, told.version] = known
                     known[0]._derived = {}

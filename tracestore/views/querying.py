@@ -13,7 +13,9 @@ from typing import Any
 import orjson
 
 from tracestore import prices
+from tracestore.analysis.spending import Spending, paid
 from tracestore.errors import TracestoreError, nearest_name
+from tracestore.model import Spend
 from tracestore.util.connections import PerThread, is_damage
 from tracestore.util.sql import QueryError, allow_reading_only
 from tracestore.views.database import Views
@@ -26,6 +28,7 @@ class Queries:
         self._views = views
         self._connections = PerThread(self._connect)
         self._bodies = lru_cache(maxsize=4)(self._read_body)
+        self._spending = lru_cache(maxsize=64)(self._read_spending)
         self._saved_rates: set[str] | None = None
         self._failure: BaseException | None = None
 
@@ -34,6 +37,7 @@ class Queries:
         self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = (), seconds: float | None = None
     ) -> Iterator[sqlite3.Cursor]:
         connection = self._connections.get()
+        self._spending.cache_clear()  # Sessions may have grown since the last query.
         deadline = time.monotonic() + seconds if seconds else float("inf")
         # Python code must run now and then, also so that Ctrl-C is noticed.
         connection.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
@@ -50,6 +54,9 @@ class Queries:
         finally:
             cursor.close()
         self.save_rates()
+
+    def spending(self, session: str) -> Spending:
+        return self._read_spending(self._views.rows("select sid from session_rows where id = ?", session)[0][0])
 
     def load_rates(self) -> None:
         if self._saved_rates is None:
@@ -72,7 +79,8 @@ class Queries:
     def _connect(self) -> sqlite3.Connection:
         connection = self._views.connect(read_only=True)
         connection.create_function("body", 3, self._body, deterministic=True)
-        connection.create_function("priced", 2, self._priced, deterministic=True)
+        connection.create_function("priced", 1, self._priced, deterministic=True)
+        connection.create_function("spent", 4, self._spent, deterministic=True)
         connection.set_authorizer(allow_reading_only)
         return connection
 
@@ -90,14 +98,19 @@ class Queries:
         action = read_action(self._views.log, stream, version)
         return as_text(action.input), action.output
 
-    def _priced(self, logged: float | None, unpriced: bytes | None) -> float | None:
-        if unpriced is None:
-            return logged and round(logged, 10)
+    def _read_spending(self, sid: int) -> Spending:
         from tracestore.log.compression import decompress
 
         self.load_rates()
-        estimates = [prices.estimate(*spend) for spend in orjson.loads(decompress(unpriced))]
-        return None if None in estimates else round(sum(filter(None, estimates), logged or 0.0), 10)
+        packed = self._views.rows("select spends from session_extras where sid = ? and spends is not null", sid)
+        return Spending(Spend(*fields) for (spends,) in packed for fields in orjson.loads(decompress(spends)))
+
+    def _priced(self, sid: int) -> float | None:
+        costs = [spend.cost for spend in paid(self._spending(sid).spends)]
+        return None if None in costs else round(sum(filter(None, costs), 0.0), 10)
+
+    def _spent(self, sid: int, column: str, n: int, kind: str) -> str | float | None:
+        return self._spending(sid).column(column, n, kind)
 
     def _explain(self, problem: str, query: str, seconds: float | None) -> QueryError:
         wrong = problem.rpartition(": ")[2].rpartition(".")[2]

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
 
+from tracestore.analysis.spending import has_placeholders
 from tracestore.analysis.step_columns import duration_ms, step_columns
 from tracestore.classify.classifier import NO_FACTS
 from tracestore.log.compression import compress
-from tracestore.model import Finding, Session, Unchecked
+from tracestore.model import Finding, Session, Spend, Unchecked
+from tracestore.util.paths import project_of
 from tracestore.views.assemble import Assembled
 
 _STEP_COLUMNS = (
     "sid n turn key item kind tool outcome inherited dropped time duration_ms summary url confidence verdict"
-    " primary_source_found date_verified page_read stream version source line"
+    " primary_source_found date_verified page_read file command tests not_run stream version source line"
 )
 _PLAIN_STEP_COLUMNS = "sid n turn key kind tool outcome inherited dropped time duration_ms summary stream version line"
 _SESSION_COLUMNS = (
     "sid id name title format parent started ended status tags blind path claim"
-    " steps length turns calls input_tokens output_tokens logged_cost clock"
+    " steps length turns calls input_tokens output_tokens logged_cost project unpriced placeholders clock"
 )
+_SPEND_FIELDS = attrgetter(*(field.name for field in fields(Spend)))
 
 
 def _insert(table: str, columns: str) -> str:
@@ -49,7 +54,7 @@ class Projected(NamedTuple):
     session: tuple[Any, ...] | None = None
     steps: Iterable[StepRow] = ()
     new_steps: int = 0
-    unpriced: bytes | None = None
+    spends: bytes | None = None
     findings: tuple[tuple[Any, ...], ...] = ()
     unchecked: tuple[tuple[Any, ...], ...] = ()
     marks: Mapping[int, bool] = {}
@@ -63,7 +68,7 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
     """The first `unchanged` steps are known to be in the views already."""
     session = assembled.session
     paid = list(session._paid())
-    unpriced = [spend._to_price() for spend in paid if spend.logged_cost is None]
+    spends = [_SPEND_FIELDS(spend) for spend in session.spends if not spend.inherited]
     logged_cost = sum(spend.logged_cost or 0 for spend in paid) if paid else session.cost
     own = [step for step in session.steps if not step.inherited]
     row = (
@@ -71,6 +76,7 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
         *(session.status, _json(session.tags), " ".join(sorted(session.blind)), session.path, _claim(session)),
         *(len(own), len(session.steps), session.steps[-1].turn if session.steps else 0),
         *(sum(step.tool is not None for step in own), session.input_tokens, session.output_tokens, logged_cost),
+        *(project_of(session.tags), any(spend.logged_cost is None for spend in paid), has_placeholders(session)),
     )
     steps, new_steps = _step_rows(assembled, unchanged), len(session.steps) - unchanged
     return Projected(
@@ -78,7 +84,7 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
         row,
         list(steps) if new_steps <= _STEPS_MADE_AHEAD else steps,
         new_steps,
-        compress(orjson.dumps(unpriced)) if unpriced else None,
+        compress(orjson.dumps(spends)) if spends else None,
         tuple(map(_finding_row, sorted(findings, key=lambda finding: (finding.step, finding.rule)))),
         tuple((u.rule, u.step, u.reason) for u in unchecked),
         assembled.marks,

@@ -29,17 +29,17 @@ _TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "session_rows": (
         "sid",
         _columns(
-            "id name title format parent started ended status tags blind path claim",
-            "sid steps length turns calls input_tokens output_tokens clock",
+            "id name title format parent started ended status tags blind path claim project",
+            "sid steps length turns calls input_tokens output_tokens unpriced placeholders clock",
             "logged_cost",
         ),
     ),
     # Apart from session_rows, so that listing sessions reads few pages.
-    "session_extras": ("sid", _columns(integer="sid", blob="unpriced marks")),
+    "session_extras": ("sid", _columns(integer="sid", blob="spends marks")),
     "step_rows": (
         "sid n",
         _columns(
-            "key item kind tool outcome time summary url verdict stream source",
+            "key item kind tool outcome time summary url verdict file command tests not_run stream source",
             "sid n turn inherited dropped duration_ms primary_source_found date_verified page_read version line",
             "confidence",
         ),
@@ -57,20 +57,22 @@ _INDEXES = {
     "session_rows": ["id", "name", "parent", "started id"],
 }
 
-# `body` and `priced` are functions of the connection: bodies stay in the log, and prices load only when asked for.
+# `body`, `priced` and `spent` are functions of the connection: bodies stay in the log, and prices load when asked for.
 _VIEWS = {
     "sessions": """
         select id, name, format, parent, started, steps, input_tokens, output_tokens,
-            priced(logged_cost, (select unpriced from session_extras e where e.sid = s.sid)) as cost, tags,
-            (select case when unpriced is null then 0 else priced(0, unpriced) is not null end
-                from session_extras e where e.sid = s.sid) as cost_estimated,
-            title, ended, status, turns, calls, path
+            case when unpriced then priced(sid) else round(logged_cost, 10) end as cost, tags,
+            case when unpriced then priced(sid) is not null else 0 end as cost_estimated,
+            title, ended, status, turns, calls, path, project, placeholders as output_tokens_partial
         from session_rows s""",
     "steps": f"""
         select s.id as session, n, turn, coalesce(item, 'turn ' || turn) as item, kind, tool, outcome, inherited, time,
             summary, body(stream, version, 0) as input, body(stream, version, 1) as output, url, confidence, verdict,
             primary_source_found, date_verified, page_read, duration_ms, dropped, key,
-            (select path from sources where id = coalesce(source, substr(stream, 1, {SOURCE_ID_LENGTH}))) as path, line
+            (select path from sources where id = coalesce(source, substr(stream, 1, {SOURCE_ID_LENGTH}))) as path, line,
+            file, command, tests, not_run, spent(s.sid, 'model', n, kind) as model,
+            spent(s.sid, 'input_tokens', n, kind) as input_tokens,
+            spent(s.sid, 'output_tokens', n, kind) as output_tokens, spent(s.sid, 'cost', n, kind) as cost
         from session_rows s join step_rows r on r.sid = s.sid""",
     "findings": """
         select rule, severity, s.id as session, step, message, evidence, stage, help, subject, key, f.path, line,

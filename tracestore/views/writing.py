@@ -103,8 +103,8 @@ class _Writer:
     def _insert_session(self, sid: int, rows: Projected) -> None:
         database = self._database
         database.execute(INSERT_SESSION, (sid, *(rows.session or ()), self._clock))
-        extras = sid, rows.unpriced, array("q", rows.marks).tobytes()
-        database.execute("insert into session_extras (sid, unpriced, marks) values (?, ?, ?)", extras)
+        extras = sid, rows.spends, array("q", rows.marks).tobytes()
+        database.execute("insert into session_extras (sid, spends, marks) values (?, ?, ?)", extras)
         database.executemany(INSERT_FINDING, [(sid, number, *row) for number, row in enumerate(rows.findings)])
         database.executemany(
             "insert into unchecked_rows (sid, number, rule, step, reason) values (?, ?, ?, ?, ?)",

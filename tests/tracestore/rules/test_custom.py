@@ -74,7 +74,7 @@ def test_findings_in_the_store_follow_the_settings():
     ("text", "said"),
     [
         ('when = "tol = 1"', "did you mean `tool`?"),
-        ('when = "cost > 1"', "(select cost from sessions)"),
+        ('when = "turns > 1"', "(select turns from sessions)"),
         ('when = "tool ="', "its `when` is wrong"),
         ('when = "1"\nunless_preceded_by = "verdict = PASS"', "its `unless_preceded_by` is wrong"),
         ('when = "1"\nunless_preceeded_by = "1"', "did you mean `unless_preceded_by`?"),
