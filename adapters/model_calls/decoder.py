@@ -91,13 +91,14 @@ class ModelCallsDecoder(Decoder):
         self._waiting[exchange.number] = thread, parts
         calls = {result: parts[call] for call, result in results_by_call(parts).items()}
         is_mid_turn = False
+        tagged = _tagged_beside_a_prompt(parts[start:])
         for at, part in enumerate(parts):
             is_seen = part.mark in thread.seen
             if at < start and is_seen:
                 continue
             if part.kind == "result":
                 is_mid_turn |= self._result(thread, exchange, part, calls.get(at), is_new=at >= start and not is_seen)
-            elif part.kind == "context" or (part.kind == "prompt" and (at < start or is_mid_turn)):
+            elif part.kind == "context" or (part.kind == "prompt" and (at < start or is_mid_turn or part in tagged)):
                 # A summary in the place of old messages, or a reminder that follows results, begins no turn.
                 if not is_seen and part.mark not in self._contexts:
                     self._add(thread, Origin(exchange, part, False, self.out.at), exchange.time, "context")
@@ -171,6 +172,13 @@ class ModelCallsDecoder(Decoder):
             self.out.at = self.origins[key].record
             self._session.add(key, action)
         self.out.at = end
+
+
+def _tagged_beside_a_prompt(parts: Sequence[Part]) -> list[Part]:
+    """Hosts send their own notes in the user's name, wrapped in a tag."""
+    prompts = [part for part in parts if part.kind == "prompt"]
+    tagged = [part for part in prompts if (text := part.text.strip()).startswith("<") and text.endswith(">")]
+    return tagged if len(tagged) < len(prompts) else []
 
 
 def _whole(exchange: Exchange, parts: Sequence[Part]) -> tuple[Hashable, ...]:

@@ -10,6 +10,7 @@ import orjson
 
 from tracestore.adapters.dialects import Conversation
 from tracestore.adapters.dialects.responses import add_item
+from tracestore.adapters.openclaw.calls import inner_call, inner_result
 from tracestore.model_requests import Part
 from tracestore.sdk import SHAPE_ERRORS, ActionKind, Kind, Outcome, Transcript, as_text
 
@@ -17,7 +18,7 @@ _MEDIA_FIELDS = ("image_url", "input_audio", "file", "file_id", "file_data", "fi
 
 
 class _Collector(Conversation):
-    """Keeps what a dialect would write."""
+    """Keeps what a dialect would write, less the wrapper that OpenClaw's Tool Search puts round every call."""
 
     def __init__(self) -> None:
         super().__init__(Transcript().session("", unique=True))
@@ -30,13 +31,17 @@ class _Collector(Conversation):
     def call(self, call_id: object, tool: str, arguments: Any, kind: Kind | None = None) -> str:
         if type(tool) is not str:
             raise TypeError(f"a tool's name is {type(tool).__name__}, not text")
+        tool, arguments = inner_call(tool, arguments) or (tool, arguments)
         self.parts.append(Part("call", id=str(call_id or ""), tool=tool, arguments=arguments, call_kind=kind))
         return ""
 
     def result(
         self, call_id: object, output: Any, outcome: Outcome = "ok", details: Any = None, time: object = None
     ) -> None:
-        self.parts.append(Part("result", as_text(output) or "", str(call_id or ""), outcome=outcome, details=details))
+        text = as_text(output) or ""
+        if inner := inner_result(text):
+            text, outcome = inner[0], inner[1] if outcome == "ok" else outcome
+        self.parts.append(Part("result", text, str(call_id or ""), outcome=outcome, details=details))
 
 
 def parts_of(item: Any) -> list[Part]:

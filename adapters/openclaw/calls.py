@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 from tracestore.adapters.dialects import parse_arguments, text_of
@@ -15,6 +16,7 @@ _FAILED = frozenset(
 )
 # Fields of `details` that repeat the result's text or say nothing of the result.
 _BULK = frozenset({"text", "aggregated", "content", "externalContent", "telemetry"})
+_WRAPPED_RESULT = re.compile(r'\{\s*"tool":\s*\{\s*"id":')
 _MISSING_RESULT = "[openclaw] missing tool result"
 
 
@@ -33,11 +35,8 @@ class Calls:
 
     def request(self, key: str, block: dict[str, Any], time: object) -> Action:
         tool, arguments = block["name"], parse_arguments(block.get("arguments"))
-        if tool == "tool_call" and type(arguments) is dict and type(arguments.get("id")) is str:
-            # The id is a name, or a catalog id that ends in one. A model may leave out the `args` around the rest.
-            tool = arguments["id"].rpartition(":")[2]
-            beside = {name: value for name, value in arguments.items() if name != "id"}
-            arguments = parse_arguments(arguments.get("args", beside))
+        if inner := inner_call(tool, arguments):
+            tool, arguments = inner
             self._wrappers[key] = False
         action = self._session.call(key, tool, arguments, time, "tool" if tool in _CATALOG_TOOLS else None)
         self._keys[block.get("id", key)] = key
@@ -84,6 +83,23 @@ class Calls:
         action.details = {name: value for name, value in result.details.items() if name not in _BULK} or None
         if type(child := result.details.get("childSessionKey")) is str:
             self._spawns[child] = key
+
+
+def inner_call(tool: str, arguments: Any) -> tuple[str, Any] | None:
+    """The tool and arguments that a `tool_call` wraps."""
+    if tool != "tool_call" or type(arguments) is not dict or type(arguments.get("id")) is not str:
+        return None
+    # The id is a name, or a catalog id that ends in one. A model may leave out the `args` around the rest.
+    beside = {name: value for name, value in arguments.items() if name != "id"}
+    return arguments["id"].rpartition(":")[2], parse_arguments(arguments.get("args", beside))
+
+
+def inner_result(text: str) -> tuple[str, Outcome] | None:
+    """The wrapped call's output and outcome, out of the text that a `tool_call` gives the model."""
+    if not _WRAPPED_RESULT.match(text, start := text.find("{")):
+        return None
+    inner = _object(_object(parse_json(text[start : text.rfind("}") + 1])).get("result"))
+    return _result_of(inner, inner.get("isError"))[:2] if "content" in inner else None
 
 
 def _result_of(result: dict[str, Any], is_error: object) -> _Result:

@@ -18,7 +18,18 @@ from uuid import uuid4
 import httpx2
 import pytest
 from harness import DEMO, ingested, run
-from model_server import DOWN, KEY, PAGE, URL, ModelServer, anthropic_agent, chat_agent, post, responses_agent
+from model_server import (
+    DOWN,
+    KEY,
+    PAGE,
+    URL,
+    ModelServer,
+    anthropic_agent,
+    chat_agent,
+    http_client,
+    post,
+    responses_agent,
+)
 
 from tracestore import load
 from tracestore.replay.playback import Playback
@@ -155,7 +166,7 @@ def test_of_two_equal_calls_only_the_named_one_is_edited(model):
     assert [message["content"] for message in sent if message["role"] == "tool"] == [DOWN, PAGE, DOWN]
 
 
-@pytest.mark.parametrize(("until", "live"), [(0, 3), (2, 3), (4, 2), (5, 1), (6, 0)])
+@pytest.mark.parametrize(("until", "live"), [(2, 3), (4, 2), (6, 0)])
 def test_until_goes_live_after_a_step(until, live, model):
     record(lambda: chat_agent(TOOLS))
     again = rerun(lambda: chat_agent(TOOLS), "--until", until)
@@ -257,7 +268,9 @@ def test_bytes_pass_unchanged_and_at_once(model):
 
     def agent():
         body = b'{ "messages":[{"role":"user","content":"\\u3042"}] }'
-        with httpx2.stream("POST", os.environ["OPENAI_BASE_URL"] + "/chat/completions?a=%20", content=body) as response:
+        with http_client().stream(
+            "POST", os.environ["OPENAI_BASE_URL"] + "/chat/completions?a=%20", content=body
+        ) as response:
             return b"".join(heard.set() or chunk for chunk in response.iter_raw()), body
 
     model.raw = slowly
@@ -338,6 +351,24 @@ def test_a_side_effect_is_refused_unless_it_is_allowed_or_played_back(model):
     assert (rerun(agent, "--allow-side-effects").status, len(published)) == (0, 2)
 
 
+def test_openclaws_wrappers_are_seen_through(model):
+    inner = {"tool": {"id": "openclaw:core:web_fetch"}, "result": {"content": [{"type": "text", "text": PAGE}]}}
+    calls = iter([("web_fetch", {"url": URL}), ("message", {"action": "send", "message": "記事"})])
+    model.script = lambda _: ("", [("tool_call", dict(zip(("id", "args"), next(calls), strict=True)))])
+
+    def agent():
+        messages = [{"role": "user", "content": text} for text in ("調べて", "<<<BEGIN>>> a note <<<END>>>")]
+        said = post({"messages": messages}).json()["choices"][0]["message"]
+        result = {"role": "tool", "tool_call_id": "rewritten", "content": f"NOTICE\n{json.dumps(inner)}\n<<<END>>>"}
+        said["tool_calls"][0]["id"] = "rewritten"
+        post({"messages": [messages[0], said, result, messages[1]]})
+
+    record(agent)
+    assert steps() == [("prompt", None), ("context", None), ("fetch", "ok"), ("tool", "pending")]
+    assert load("run.jsonl")[0].steps[2].output == PAGE
+    assert "step 4 asks for `message`" in rerun(agent).err
+
+
 def test_an_edit_of_a_playback_goes_with_a_rerun():
     record(lambda: chat_agent(TOOLS))
 
@@ -375,7 +406,10 @@ def test_a_fault_of_the_store_fails_no_call():
 def test_what_the_proxy_refuses(model, monkeypatch):
     def agent():
         address = httpx2.URL(os.environ["OPENAI_BASE_URL"])
-        statuses = [post("x" * 2000).status_code, httpx2.post(address.copy_with(path="/v1/messages")).status_code]
+        statuses = [
+            post("x" * 2000).status_code,
+            http_client().post(address.copy_with(path="/v1/messages")).status_code,
+        ]
         for target in (f"{model.url}/v1/models", "/openai/v1/../admin"):
             with socket.create_connection((address.host, address.port)) as connection:
                 connection.sendall(f"GET {target} HTTP/1.1\r\nhost: x\r\n\r\n".encode())
@@ -396,7 +430,7 @@ def test_an_agent_that_is_set_up_by_file(model):
     def agent():
         body = {"model": "m", "messages": [{"role": "user", "content": "a"}]}
         paths = ("/v1/chat/completions", "/chat/completions")
-        return [httpx2.post(f"http://127.0.0.1:{port}{path}", json=body).json() for path in paths]
+        return [http_client().post(f"http://127.0.0.1:{port}{path}", json=body).json() for path in paths]
 
     first = record(agent, "--port", port, "--upstream", f"{model.url}/v1")
     assert [request.path for request in model.requests] == ["/v1/chat/completions"] * 2

@@ -6,6 +6,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+import httpx2
+
 URL = "https://city.example/tram"
 PAGE = "路面電車は5月3日に開業します。"
 DOWN = "Error: HTTP 503"
@@ -143,7 +145,7 @@ def chat_agent(tools, stream=False, prompt="開業日は？", system="調査員�
     import openai
 
     messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
-    with openai.OpenAI(http_client=_http()) as client:
+    with openai.OpenAI(http_client=http_client()) as client:
         while True:
             if stream:
                 with client.chat.completions.stream(model="m", messages=messages) as events:
@@ -162,7 +164,7 @@ def responses_agent(tools, stream=False, prompt="開業日は？", system="調�
     import openai
 
     request = {"model": "m", "instructions": system, "input": [{"role": "user", "content": prompt}]}
-    with openai.OpenAI(http_client=_http()) as client:
+    with openai.OpenAI(http_client=http_client()) as client:
         while True:
             if stream:
                 with client.responses.stream(**request) as events:
@@ -182,7 +184,7 @@ def anthropic_agent(tools, stream=False, prompt="開業日は？", system="調�
     import anthropic
 
     request = {"model": "m", "max_tokens": 99, "system": system, "messages": [{"role": "user", "content": prompt}]}
-    with anthropic.Anthropic(http_client=_http()) as client:
+    with anthropic.Anthropic(http_client=http_client()) as client:
         while True:
             if stream:
                 with client.messages.stream(**request) as events:
@@ -202,12 +204,10 @@ def anthropic_agent(tools, stream=False, prompt="開業日は？", system="調�
 
 def post(body, path="/chat/completions", **options):
     """A bare request, for agents that the official clients would not let us write."""
-    with _http() as client:
+    with http_client() as client:
         body = {"model": "m", "messages": [{"role": "user", "content": body}]} if isinstance(body, str) else body
         return client.post(os.environ["OPENAI_BASE_URL"] + path, json=body, **options)
 
 
-def _http():
-    import httpx2
-
-    return httpx2.Client(timeout=20)
+def http_client():
+    return httpx2.Client(timeout=20, verify=False)  # Nothing here has TLS, and certificates are slow to load.

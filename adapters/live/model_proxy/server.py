@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import re
+import ssl
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from hashlib import sha256
 from itertools import count
 from typing import Any, Protocol
@@ -60,7 +62,7 @@ class ModelProxy:
     ) -> None:
         self._upstreams, self._journal, self._warn, self._director = upstreams, journal, warn, director
         # The agent's own timeout applies, by its hanging up.
-        self._client = httpx2.AsyncClient(timeout=None, limits=httpx2.Limits(max_connections=None))
+        self._client = httpx2.AsyncClient(verify=_trust(), timeout=None, limits=httpx2.Limits(max_connections=None))
         self._numbers = count(1)
         self._credentials: set[bytes] = set()
         self._responding: dict[Response, asyncio.Future[None]] = {}
@@ -215,6 +217,12 @@ class ModelProxy:
         for credential in self._credentials:
             content = content.replace(credential, b"********")
         return content
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """Loading the certificates takes 50 ms, and a test suite has a proxy for each test."""
+    return httpx2.create_ssl_context()
 
 
 async def _read_body(receive: Receive) -> bytes | None:
