@@ -9,13 +9,9 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from hashlib import sha256
 
-from tracestore.errors import UnreadableLog
-from tracestore.ingest.capture import finish_reading, links_of, recorded_adapter
-from tracestore.ingest.decoders import Decoders
+from tracestore.ingest.capture import finish_reading, recorded_adapter
 from tracestore.ingest.decoding import Decoding
-from tracestore.ingest.linked import decode_linked
 from tracestore.ingest.reconcile import Reconciler
-from tracestore.ingest.report import Result
 from tracestore.ingest.scrubbing import doomed_sessions
 from tracestore.log.backend import Conflict, retrying
 from tracestore.log.chain import Batch, short_digest
@@ -101,10 +97,7 @@ class LiveSource:
     """
 
     def __init__(self, store: Store, name: str, format: str, tags: Mapping[str, str] | None = None) -> None:
-        id = short_digest("live", name, length=SOURCE_ID_LENGTH)
-        self._id = id
-        self._origin = Origin(name, socket.gethostname(), id[:8], format, "", forced=True, tags=dict(tags or {}))
-        self._adapter = recorded_adapter(self._origin)
+        self._description = name, format, tags or {}
         self._store = store
         self._lock = threading.Lock()
         self._tail: Tail | None = None
@@ -113,10 +106,10 @@ class LiveSource:
     def append(self, lines: bytes) -> list[str]:
         """Takes JSON lines, each ending in a newline. They and their steps are on disk when it returns.
 
-        Returns the problems found in them. For a joint format, a line that the source already holds is left out.
+        Returns the problems found in them.
         """
         with self._lock:
-            return retrying(lambda: self._append_linked(lines) if self._adapter.joint else self._append(lines))
+            return retrying(lambda: self._append(lines))
 
     def finish(self) -> None:
         with self._lock:
@@ -144,47 +137,15 @@ class LiveSource:
         tail, self._tail = self._tail, None
         if tail is None:
             batch = Batch(self._store.log)
-            tail = Tail(self._store, self._source(batch), batch)
+            tail = Tail(self._store, live_source(batch, *self._description), batch)
         return tail
 
-    def _source(self, batch: Batch) -> Source:
-        source = Source(self._store.log, self._id)
-        if source.origin is None:
-            source.describe(batch, self._origin)
-        return source
 
-    def _append_linked(self, lines: bytes) -> list[str]:
-        batch = Batch(self._store.log)
-        if not self._capture_linked(batch, lines):
-            return []
-        batch.commit()
-        result = decode_linked(self._store, [self._id]).get(self._id)
-        if result and result.status == "failed":
-            raise UnreadableLog(result.message, result.help)
-        return list(result.warnings) if result else []
-
-    def _capture_linked(self, batch: Batch, lines: bytes) -> bool:
-        """Returns whether the source needs decoding."""
-        source = self._source(batch)
-        captured = b"".join(source.evidence.content().blocks())
-        known = set(captured.split(b"\n"))
-        new = b"".join(line + b"\n" for line in dict.fromkeys(lines.split(b"\n")) if line not in known)
-        if not new and source.is_read:
-            return False
-        content = Content(captured + new)
-        if change := source.evidence.compare(content):
-            source.evidence.capture(batch, content, change)
-        source.link(batch, sorted({*source.links, *links_of(self._adapter, self._origin.path, Content(new))}))
-        return True
-
-
-def append_together(store: Store, lines: Mapping[LiveSource, bytes], decoders: Decoders | None = None) -> list[Result]:
-    """`append` for many sources of a joint format, decoding those that are linked once. Failures are in the results."""
-
-    def capture() -> list[str]:
-        batch = Batch(store.log)
-        changed = [source._id for source, own in lines.items() if source._capture_linked(batch, own)]
-        batch.commit()
-        return changed
-
-    return list(decode_linked(store, retrying(capture), decoders=decoders).values())
+def live_source(batch: Batch, name: str, format: str, tags: Mapping[str, str]) -> Source:
+    """The source of this name, begun in `batch` if it is new."""
+    source = Source(batch.log, short_digest("live", name, length=SOURCE_ID_LENGTH))
+    if source.origin is None:
+        source.describe(
+            batch, Origin(name, socket.gethostname(), source.id[:8], format, "", forced=True, tags=dict(tags))
+        )
+    return source

@@ -11,7 +11,7 @@ from hashlib import sha256
 from tracestore.ingest.capture import links_of, recorded_adapter
 from tracestore.ingest.decoders import Decoders
 from tracestore.ingest.linked import decode_linked
-from tracestore.ingest.live import LiveSource
+from tracestore.ingest.live import live_source
 from tracestore.ingest.report import Result
 from tracestore.log.backend import retrying
 from tracestore.log.chain import Batch
@@ -91,7 +91,7 @@ class Receiving:
         try:
             for name, own in lines.items():
                 opened = self._waiting.get(name) or _OpenSource(
-                    LiveSource(self._store, f"{self._format}:{name}", self._format, self._tags)._source(batch)
+                    live_source(batch, f"{self._format}:{name}", self._format, self._tags)
                 )
                 captured[name] = opened, opened.append(batch, own)
             batch.commit()
