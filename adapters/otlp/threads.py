@@ -239,7 +239,8 @@ def _assign(trace: list[Node], top: Thread, threads: dict[str, Thread]) -> None:
             id = f"{run.span.id}-{run.span.trace}"
             if id not in threads:
                 agent = next((n.span.agent for n in _family(node, into_tools=False) if n.span.agent), "subagent")
-                threads[id] = Thread(id, f"{agent}-{run.span.id[:8]}", parent.thread)
+                # LangSmith's ids are UUIDs that begin with the time.
+                threads[id] = Thread(id, f"{agent}-{run.span.id.rpartition('-')[2][:8]}", parent.thread)
             node.thread = threads[id]
             parent.subagent = parent.subagent or node.thread
         else:
