@@ -21,6 +21,7 @@ class Api(NamedTuple):
     items: Callable[[Json], list[Any]]  # Of a reply, in the shape of the conversation's.
     is_finished: Callable[[Json], object]
     usage: Callable[[Json, str | None], Usage]
+    key_variable: str = "OPENAI_API_KEY"
 
 
 _APIS = (
@@ -53,8 +54,10 @@ _APIS = (
         lambda reply: [{"role": "assistant", "content": reply["content"]}],
         lambda reply: reply.get("stop_reason"),
         anthropic_usage,
+        "ANTHROPIC_API_KEY",
     ),
 )
+KEY_VARIABLES = sorted({api.key_variable for api in _APIS})
 
 
 def api_of(method: str, path: str, body: Any) -> Api | None:

@@ -38,9 +38,13 @@ class Proxied:
         """Gives the proxy's address, and the variables to set for the agent."""
         rerun = self._rerun
         with self.proxy.serving(port) as address:
-            # A made-up key would keep the agent from loading its real one, which a live call needs.
-            variables = self._upstreams.variables(address, keyless=rerun is not None and rerun.live_after is None)
-            yield address, variables | (rerun.variables if rerun else {})
+            variables = self._upstreams.variables(address) | (rerun.variables if rerun else {})
+            # Clients do not start without a key. But a made-up one keeps an agent from loading the real one, which
+            # a live call needs, and one that the recorded run lacked can change what the agent offers its model.
+            if rerun and rerun.live_after is None:
+                needed = rerun.recording.key_variables(of_its_apis=not port)
+                variables |= {name: "none" for name in needed if not os.environ.get(name)}
+            yield address, variables
 
 
 def source_name(journal: Journal) -> str:

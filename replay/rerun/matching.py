@@ -43,7 +43,11 @@ class Matcher:
     def differences(self, recorded: Request, new: Request, steps: Mapping[Hashable, int]) -> Alignment:
         """`steps` gives the recording's step numbers by the marks of their parts."""
         before = [replace(node, line=steps.get(mark, 0)) for node, mark in self._outline(recorded)]
-        return align(before, [replace(node) for node, _ in self._outline(new)])
+        after = [replace(node) for node, _ in self._outline(new)]
+        # These are no steps, so they are shown only where they differ.
+        same = {node.identity for node in before if node.kind in ("request", "tools")} & {n.identity for n in after}
+        before, after = ([node for node in side if node.identity not in same] for side in (before, after))
+        return align(before, after)
 
     def _outline(self, request: Request) -> list[tuple[Node, Hashable]]:
         settings = {name: value for name, value in request.settings.items() if name not in _UNSEEN}

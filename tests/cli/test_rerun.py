@@ -132,6 +132,17 @@ def test_what_if_the_page_had_loaded(agent, model):
     assert "replayed 1 request, and 2 went live" in what_if.err
 
 
+def test_no_key_is_made_up_that_the_recorded_run_did_without(monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    record(lambda: post("a"))
+    monkeypatch.delenv("OPENAI_API_KEY")
+
+    def agent():
+        return post("a") and [name for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY") if name in os.environ]
+
+    assert (rerun(agent).answer, rerun(agent, "--until", "3").answer) == (["OPENAI_API_KEY"], [])
+
+
 def test_a_conversation_that_the_server_keeps_is_followed_and_edited():
     def agent():
         return responses_agent(TOOLS, chained=True)
@@ -143,8 +154,7 @@ def test_a_conversation_that_the_server_keeps_is_followed_and_edited():
     assert "primary_source_found: false → true" in rerun(agent, "--edit", "4=page.txt").err
 
 
-@each_agent
-@pytest.mark.parametrize("step", [1, 2, 6])
+@pytest.mark.parametrize(("agent", "step"), [(anthropic_agent, 1), (chat_agent, 2), *((one, 6) for one in AGENTS)])
 def test_instructions_a_prompt_and_an_answer_can_be_edited(agent, step, model):
     record(lambda: agent(TOOLS, True))
     Path("text.txt").write_text("別の文")

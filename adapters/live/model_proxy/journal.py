@@ -13,6 +13,7 @@ import orjson
 
 from tracestore.adapters.live.model_proxy.masking import masked_lines
 from tracestore.adapters.model_calls import lines
+from tracestore.adapters.model_calls.apis import KEY_VARIABLES
 from tracestore.adapters.model_calls.exchange import Exchange, Response
 from tracestore.adapters.model_calls.streams import Json
 from tracestore.log.sources import now
@@ -27,7 +28,14 @@ class Journal:
         self.requests = 0
         # In local time, since a rerun must know which day the agent called today.
         started = datetime.now().astimezone().isoformat(timespec="milliseconds")
-        header = {lines.VERSION_KEY: lines.VERSION, "session": self.id, "name": name, "started": started, "tags": tags}
+        header: Json = {
+            lines.VERSION_KEY: lines.VERSION,
+            "session": self.id,
+            "name": name,
+            "started": started,
+            "tags": tags,
+        }
+        header["key_variables"] = [name for name in KEY_VARIABLES if os.environ.get(name)]
         self._lines = [orjson.dumps(header) + b"\n"]
         self._stored = 0
         self._warn = warn

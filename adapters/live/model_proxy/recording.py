@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from datetime import datetime
 
 from tracestore.adapters.model_calls import ModelCalls
+from tracestore.adapters.model_calls.apis import KEY_VARIABLES
 from tracestore.adapters.model_calls.decoder import ModelCallsDecoder, Origin
 from tracestore.adapters.model_calls.exchange import Exchange
 from tracestore.adapters.model_calls.lines import VERSION_KEY
@@ -35,6 +36,11 @@ class Recording:
 
     def request(self, exchange: Exchange) -> Request:
         return exchange.request(self._decoder.known_parts)
+
+    def key_variables(self, *, of_its_apis: bool) -> set[str]:
+        """Those that were set. With `of_its_apis`, also those that the agent may have loaded from a file."""
+        used = {one.api.key_variable for one in self.exchanges if one.api and of_its_apis}
+        return used | set(KEY_VARIABLES).intersection(self._decoder.header.get("key_variables", ()))
 
     def origin(self, step: int) -> Origin:
         if step not in self._origins:

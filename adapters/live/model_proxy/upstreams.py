@@ -15,17 +15,11 @@ class Vendor(NamedTuple):
     address: str
     # The official client's variable, then those of frameworks, which would lead past the proxy if left alone.
     variables: tuple[str, ...]
-    key: str
 
 
 VENDORS = (
-    Vendor("openai", "https://api.openai.com/v1", ("OPENAI_BASE_URL", "OPENAI_API_BASE"), "OPENAI_API_KEY"),
-    Vendor(
-        "anthropic",
-        "https://api.anthropic.com",
-        ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"),
-        "ANTHROPIC_API_KEY",
-    ),
+    Vendor("openai", "https://api.openai.com/v1", ("OPENAI_BASE_URL", "OPENAI_API_BASE")),
+    Vendor("anthropic", "https://api.anthropic.com", ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE")),
 )
 
 
@@ -50,16 +44,13 @@ class Upstreams:
         query = b"&".join(filter(None, (base.query, query)))
         return path, base.copy_with(raw_path=(root + path or "/").encode() + (b"?" + query if query else b""))
 
-    def variables(self, proxy: str, *, keyless: bool) -> dict[str, str]:
-        """With `keyless`, a key is made up where there is none, since clients do not start without one."""
+    def variables(self, proxy: str) -> dict[str, str]:
         variables: dict[str, str] = {}
         for vendor in VENDORS:
             root = _root(self._by_vendor[vendor.name])
             if self._given:
                 root = root or "/v1" if vendor.name == "openai" else root.removesuffix("/v1")
             variables |= dict.fromkeys(vendor.variables, f"{proxy}/{vendor.name}{root}")
-            if keyless and not self._environment.get(vendor.key):
-                variables[vendor.key] = "none"
         spared = self._environment.get("no_proxy") or self._environment.get("NO_PROXY")
         # Else a web proxy would be asked for our loopback address.
         return variables | dict.fromkeys(("no_proxy", "NO_PROXY"), _with_loopback(spared))
