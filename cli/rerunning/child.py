@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -30,6 +31,8 @@ def run_agent(
     """Returns its exit status, as a shell would give it."""
     if out:
         _require_writable(out)
+    # A call must not wait the usual 5 ms each time that the journal's thread has the interpreter.
+    sys.setswitchinterval(0.0005)
     proxied, status = Proxied(journal, print_warning, rerun, upstream), None
     with Capture(given_options().get("--store"), source_name(journal), ModelCalls.name, {}, print_warning) as capture:
         journal.store = capture.write

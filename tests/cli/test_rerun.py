@@ -445,6 +445,7 @@ def test_an_agent_that_is_set_up_by_file(model):
     first = record(agent, "--port", port, "--upstream", f"{model.url}/v1")
     assert [request.path for request in model.requests] == ["/v1/chat/completions"] * 2
     assert rerun(agent, "--port", port).answer == first.answer
+    assert "the proxy itself" in rerun(agent, "--port", port, "--upstream", f"http://127.0.0.1:{port}").err
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,9 @@ def masked_lines(recording: Iterable[bytes]) -> Iterator[bytes]:
             response = _masked_response(exchanges[line["response"]], lines.read_response(line))
             masked = lines.response_line(line["response"], response)
         else:
-            masked = _masked(line) | ({"masked": True} if lines.VERSION_KEY in line else {})
+            masked = line | {name: _masked(line[name]) for name in ("path", "body", "history", "tags") if name in line}
+        if lines.VERSION_KEY in line:
+            masked["masked"] = True
         if "request" in line:
             exchanges[line["request"]] = lines.read_request(line, exchanges)
         yield orjson.dumps(masked) + b"\n"

@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-import re
 import ssl
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from hashlib import sha256
 from itertools import count
 from typing import Any, Protocol
-from urllib.parse import parse_qsl
 
 import httpx2
 import orjson
 
 from tracestore.adapters.live.listening import address_of, listen, server_for
+from tracestore.adapters.live.model_proxy import bodies
 from tracestore.adapters.live.model_proxy.journal import Journal
 from tracestore.adapters.live.model_proxy.upstreams import Upstreams
 from tracestore.adapters.model_calls.exchange import Exchange, Response
 from tracestore.log.sources import now
-from tracestore.sdk import parse_json
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
+Work = asyncio.Future[None]
 Headers = Iterable[tuple[bytes, bytes]]
 
 LARGEST_BODY = 64 << 20
@@ -35,10 +33,9 @@ _OF_ONE_CONNECTION = frozenset(
 )
 _SET_ANEW = frozenset({b"host", b"content-length", b"expect", b"accept-encoding"})
 _RECORDED_HEADERS = ("content-type", "retry-after", "x-should-retry")
-_CREDENTIAL = re.compile(r"auth|key|token|secret|cookie|password|signature|^sig$", re.IGNORECASE)
-# A made-up key for a local server, such as `ollama`, may be an ordinary word of the conversation.
-_LOOKS_RANDOM = re.compile(r"(?=.*\d).{8,}|.{16,}")
 _GRACE_SECONDS = 0.5
+# A request is read for the journal only once it is on its way, while the model thinks.
+_HEAD_START_SECONDS = 0.005
 
 
 class Director(Protocol):
@@ -64,28 +61,27 @@ class ModelProxy:
         # The agent's own timeout applies, by its hanging up.
         self._client = httpx2.AsyncClient(verify=_trust(), timeout=None, limits=httpx2.Limits(max_connections=None))
         self._numbers = count(1)
-        self._credentials: set[bytes] = set()
-        self._responding: dict[Response, asyncio.Future[None]] = {}
+        self._responding: dict[Response, Work] = {}
 
     @contextmanager
     def serving(self, port: int = 0) -> Iterator[str]:
         """Gives its address."""
         with listen("127.0.0.1", port, has_token=False) as listener:
+            self._upstreams.refuse_port(listener.getsockname()[1])
             server = server_for(self)
 
             async def serve() -> None:
+                self._loop = asyncio.get_running_loop()
                 async with self._client:
                     await server.serve([listener])
 
-            self._loop = asyncio.new_event_loop()
-            thread = threading.Thread(target=self._loop.run_until_complete, args=[serve()], daemon=True)
+            thread = threading.Thread(target=asyncio.run, args=[serve()], daemon=True)
             thread.start()
             try:
                 yield address_of(listener)
             finally:
                 server.should_exit = True
                 thread.join()
-                self._loop.close()
 
     def settle(self) -> None:
         """Returns once the calls that have been answered are in the journal."""
@@ -94,7 +90,8 @@ class ModelProxy:
             if self._responding:
                 await asyncio.wait(self._responding.values(), timeout=4 * _GRACE_SECONDS)
 
-        asyncio.run_coroutine_threadsafe(wait(), self._loop).result()
+        if self._responding:
+            asyncio.run_coroutine_threadsafe(wait(), self._loop).result()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         target = scope["raw_path"].decode()
@@ -109,50 +106,46 @@ class ModelProxy:
             return
         path, address = self._upstreams.route(target, scope["query_string"])
         headers = httpx2.Headers(scope["headers"])
-        self._learn_credentials(headers, address.query if address else scope["query_string"])
-        sent = _body_of(self._scrubbed(_decoded(headers, content)), headers)
-        exchange = Exchange(next(self._numbers), now(), scope["method"], path, sent)
-        answer = await self._director.answer(exchange) if self._director else None
-        if answer is None and address is None:
+        credentials = bodies.credentials_in(headers, address.query if address else scope["query_string"])
+        read = cache(lambda: bodies.request_value(content, headers, credentials))
+        exchange, response, answer = Exchange(next(self._numbers), now(), scope["method"], path, None), Response(), None
+        if self._director:
+            exchange.body = read()
+            answer = await self._director.answer(exchange)
+        if answer:
+            work = self._give(answer, response, send)
+        elif address:
+            is_edited = self._director is not None and exchange.body is not read()
+            left_out = _SET_ANEW | {b"content-encoding"} if is_edited else _SET_ANEW
+            passed = [*_passed_on(headers.raw, left_out), (b"accept-encoding", b"identity")]
+            body = orjson.dumps(exchange.body) if is_edited else content
+            request = httpx2.Request(exchange.method, address, headers=passed, content=body)
+            work = self._forward(exchange, request, response, send)
+        else:
             advice = "give --upstream, or put /openai/v1 or /anthropic in the agent's address"
             await self._refuse(send, 404, f"no upstream is set for {path}; {advice}")
             return
-        response = Response()
-        if answer is None and address is not None:
-            if exchange.body is not sent:
-                content = orjson.dumps(exchange.body)
-                headers.pop("content-encoding", None)
-            passed = [*_passed_on(headers.raw, _SET_ANEW), (b"accept-encoding", b"identity")]
-            request = httpx2.Request(exchange.method, address, headers=passed, content=content)
-            work = self._forward(exchange, request, response, send)
-        else:
-            assert answer
-            work = self._give(answer, response, send)
-        await self._recording(exchange, response, work, receive)
-
-    async def _recording(self, exchange: Exchange, response: Response, work: Awaitable[None], receive: Receive) -> None:
-        async def note_request(earlier: list[asyncio.Future[None]]) -> None:
-            # An agent may act on a reply's last event before its stream has closed, and the reply must stand first.
-            if earlier:
-                await asyncio.wait(earlier, timeout=2 * _GRACE_SECONDS)
-            self._journal.request(exchange)
-
-        working, hung_up = asyncio.ensure_future(work), asyncio.ensure_future(receive())
-        noting = asyncio.ensure_future(note_request(list(self._responding.values())))
+        working = asyncio.ensure_future(work)
+        noting = asyncio.ensure_future(self._note(exchange, read, working, list(self._responding.values())))
         try:
-            await asyncio.wait((working, hung_up), return_when=asyncio.FIRST_COMPLETED)
-            await asyncio.wait((working,), timeout=_GRACE_SECONDS)
+            await _until_hung_up(working, receive)
         finally:
-            hung_up.cancel()
             if working.cancel():
                 response.broken = "the agent hung up before the response ended"
             await asyncio.wait((working, noting))
-            response.time, response.content = response.time or now(), self._scrubbed(response.content)
+            response.time, response.content = response.time or now(), bodies.scrubbed(response.content, credentials)
             self._journal.response(exchange.number, response)
             if noted := self._responding.pop(response, None):
                 noted.set_result(None)
-        if not working.cancelled():
-            working.result()
+
+    async def _note(self, exchange: Exchange, read: Callable[[], Any], working: Work, earlier: list[Work]) -> None:
+        await asyncio.wait((working,), timeout=_HEAD_START_SECONDS)
+        # An agent may act on a reply's last event before its stream has closed, and the reply must stand first.
+        if earlier:
+            await asyncio.wait(earlier, timeout=2 * _GRACE_SECONDS)
+        if not self._director:
+            exchange.body = read()
+        self._journal.request(exchange)
 
     async def _forward(self, exchange: Exchange, request: httpx2.Request, response: Response, send: Send) -> None:
         where = request.url.netloc.decode()
@@ -178,7 +171,7 @@ class ModelProxy:
         except httpx2.HTTPError as error:
             response.broken = f"{where} broke off its response ({error or type(error).__name__})"
         finally:
-            response.content = _decoded(upstream.headers, bytes(received))
+            response.content = bodies.decoded(bytes(received), upstream.headers)
             await upstream.aclose()
         if not director and not response.broken:
             await send({"type": "http.response.body"})
@@ -207,22 +200,21 @@ class ModelProxy:
         )
         await send({"type": "http.response.body", "body": Response.refusal(status, message).content})
 
-    def _learn_credentials(self, headers: httpx2.Headers, query: bytes) -> None:
-        for name, value in (*headers.multi_items(), *parse_qsl(query.decode())):
-            if _CREDENTIAL.search(name) and _LOOKS_RANDOM.fullmatch(secret := value.rpartition(" ")[2]):
-                self._credentials.add(secret.encode())
-
-    def _scrubbed(self, content: bytes) -> bytes:
-        """Headers and queries are not recorded, but an error may quote the key, and a tool may print it."""
-        for credential in self._credentials:
-            content = content.replace(credential, b"********")
-        return content
-
 
 @cache
 def _trust() -> ssl.SSLContext:
     """Loading the certificates takes 50 ms, and a test suite has a proxy for each test."""
     return httpx2.create_ssl_context()
+
+
+async def _until_hung_up(working: Work, receive: Receive) -> None:
+    """A client may hang up at the last event, so the upstream has a moment more to end its stream."""
+    hung_up = asyncio.ensure_future(receive())
+    try:
+        await asyncio.wait((working, hung_up), return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait((working,), timeout=_GRACE_SECONDS)
+    finally:
+        hung_up.cancel()
 
 
 async def _read_body(receive: Receive) -> bytes | None:
@@ -238,20 +230,3 @@ async def _read_body(receive: Receive) -> bytes | None:
 def _passed_on(headers: Headers, left_out: frozenset[bytes] = frozenset()) -> list[tuple[bytes, bytes]]:
     dropped = _OF_ONE_CONNECTION | left_out
     return [(name, value) for name, value in headers if name.lower() not in dropped]
-
-
-def _decoded(headers: httpx2.Headers, content: bytes) -> bytes:
-    if "content-encoding" not in headers:
-        return content
-    try:
-        return httpx2.Response(200, headers={"content-encoding": headers["content-encoding"]}, content=content).content
-    except httpx2.DecodingError:
-        return content
-
-
-def _body_of(content: bytes, headers: httpx2.Headers) -> Any:
-    """Its JSON value. Of an upload only a digest is kept, without the boundary, which is random."""
-    if not content or (value := parse_json(content)) is not None:
-        return value if content else None
-    boundary = headers.get("content-type", "").partition("boundary=")[2].strip('"')
-    return {"upload": "sha256-" + sha256(content.replace(boundary.encode(), b"")).hexdigest()[:12]}

@@ -44,6 +44,12 @@ class Upstreams:
         query = b"&".join(filter(None, (base.query, query)))
         return path, base.copy_with(raw_path=(root + path or "/").encode() + (b"?" + query if query else b""))
 
+    def refuse_port(self, own: int) -> None:
+        if any(base.port == own and base.host in ("127.0.0.1", "localhost") for base in self._by_vendor.values()):
+            raise TracestoreError(
+                f"the upstream is the proxy itself, on port {own}", "give the model's real address as --upstream"
+            )
+
     def variables(self, proxy: str) -> dict[str, str]:
         variables: dict[str, str] = {}
         for vendor in VENDORS:
