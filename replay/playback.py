@@ -21,6 +21,7 @@ from tracestore.errors import TracestoreError
 from tracestore.model import Session, Step
 from tracestore.replay.rerun.announcing import announce_playback
 from tracestore.sdk.values import parse_json
+from tracestore.tool_objects import wrap_tool_object
 from tracestore.util.text import counted, one_line
 
 __all__ = ["NotRecorded", "Playback"]
@@ -66,6 +67,9 @@ class Tape:
         if self._until is None:
             announce_playback(names.keys() - self._announced)
             self._announced |= names.keys()
+
+    def holds(self, tool: str, arguments: Any) -> bool:
+        return (self._recorded_name(tool), _canonical(arguments)) in self._waiting
 
     def take(self, tool: str, arguments: Any) -> Step | None:
         """The step that answers this call, or None where it is to be made live. Raises NotRecorded."""
@@ -158,36 +162,45 @@ def _differing(one: Any, other: Any) -> str:
 class Playback:
     """A recording that stands in for Python tools.
 
-    `session` is a Session, or the id, the start of the id or the name of one in the store. With `until`, calls after
-    that step run for real. `edits` gives steps, by their numbers, other results than the recorded ones.
+    `session` is a Session, the path of a log that holds one, or the id, the start of the id or the name of one in the
+    store. With `until`, calls after that step run for real. `edits` gives steps, by their numbers, other results than
+    the recorded ones.
     """
 
     def __init__(
         self,
-        session: Session | str,
+        session: Session | str | os.PathLike[str],
         *,
         until: int | None = None,
         store: str | os.PathLike[str] | None = None,
         edits: Mapping[int, str] | None = None,
     ) -> None:
-        self._tape = Tape(session if isinstance(session, Session) else _stored(session, store), until, edits)
+        self._tape = Tape(session if isinstance(session, Session) else _found(session, store), until, edits)
 
     @property
     def misses(self) -> list[NotRecorded]:
         """The errors raised so far, including those that the agent caught."""
         return list(self._tape.misses)
 
-    def tool(self, function: F, /, *, name: str | None = None) -> F:
+    def tool(self, function: F, /, *, name: str | None = None, leave_out: Iterable[str] = ()) -> F:
         """Decorates a function, sync or async, so that it returns or raises what was recorded and does not run."""
-        tool, arguments, tape = calls.tool_name(function, name), calls.argument_reader(function), self._tape
+        if copy := wrap_tool_object(function, functools.partial(self.tool, leave_out=leave_out), name):
+            return cast(F, copy)
+        tool, arguments, tape = calls.tool_name(function, name), calls.argument_reader(function, leave_out), self._tape
         tape.expect([tool])
 
+        def take(given: dict[str, Any]) -> Step | None:
+            # A framework may fill in defaults, which its own log of the model's call does not have.
+            if not tape.holds(tool, given) and tape.holds(tool, bare := calls.without_defaults(function, given)):
+                given = bare
+            return tape.take(tool, given)
+
         def played(*args: Any, **kwargs: Any) -> Any:
-            step = tape.take(tool, arguments(args, kwargs))
+            step = take(arguments(args, kwargs))
             return function(*args, **kwargs) if step is None else self._result(step, function)
 
         async def played_async(*args: Any, **kwargs: Any) -> Any:
-            step = tape.take(tool, arguments(args, kwargs))
+            step = take(arguments(args, kwargs))
             return await function(*args, **kwargs) if step is None else self._result(step, function)
 
         return cast(F, functools.wraps(function)(played_async if calls.is_async(function) else played))
@@ -217,13 +230,25 @@ class Playback:
         raise self._tape.miss(f"{what} cannot be rebuilt", f"annotate `{step.tool}` with the whole type of its result")
 
 
+def _found(reference: str | os.PathLike[str], location: str | os.PathLike[str] | None) -> Session:
+    if isinstance(reference, str) and not os.path.isfile(reference):
+        return _stored(reference, location)
+    from tracestore.api import sessions_of
+
+    first, *others = sessions_of(reference)
+    if others:
+        message = f"{os.fspath(reference)} holds {counted(len(others) + 1, 'session')}"
+        raise TracestoreError(message, "give one of those from `tracestore.load(path)`")
+    return first
+
+
 def _stored(reference: str, location: str | os.PathLike[str] | None) -> Session:
     from tracestore.settings import load_settings
     from tracestore.store import Store
     from tracestore.store.location import store_exists, store_location
 
     if not store_exists(place := store_location(location)):
-        raise TracestoreError(f"there is no store at {place}", "for a log file, give `tracestore.load(path)[0]`")
+        raise TracestoreError(f"`{reference}` is no file, and there is no store at {place}", "check the path")
     with Store(place, load_settings()) as store:
         return store.read.session(store.read.resolve(reference))
 

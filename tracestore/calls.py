@@ -108,10 +108,7 @@ def argument_reader(
 
     Those in `leave_out` are left out, and so are a method's `self` and a framework's context.
     """
-    try:
-        signature = inspect.signature(function)
-    except ValueError:
-        signature = inspect.signature(lambda *args, **kwargs: None)
+    signature = _signature(function)
     parameters = signature.parameters.values()
     further = [parameter.name for parameter in parameters if parameter.kind is parameter.VAR_KEYWORD]
     unwanted = {leave_out} if isinstance(leave_out, str) else set(leave_out)
@@ -139,6 +136,19 @@ def argument_reader(
         return as_data({name: value for name, value in named.items() if is_wanted(name, value)})
 
     return read
+
+
+def without_defaults(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    parameters = _signature(function).parameters.values()
+    defaults = {each.name: as_data(each.default) for each in parameters if each.default is not each.empty}
+    return {name: value for name, value in arguments.items() if name not in defaults or value != defaults[name]}
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:
+        return inspect.signature(lambda *args, **kwargs: None)
 
 
 def returned(result: Any) -> dict[str, Any]:

@@ -8,10 +8,23 @@ from typing import Any
 
 import orjson
 
-from tracestore.calls import as_data
+from tracestore.calls import Flattener
 
 # An object with one of these is a whole run, and not one message of it.
 _OF_A_RUN = ("all_messages_json", "to_input_list", "memory", "steps")
+
+
+class _Flattener(Flattener):
+    def _compound(self, value: Any) -> Any:
+        try:
+            return super()._compound(value)
+        except ValueError:
+            # One field that JSON cannot hold, such as a tool's artifact, must not cost the whole message.
+            return self(value.model_dump(by_alias=True))
+
+
+def _as_data(value: Any) -> Any:
+    return _Flattener()(value)
 
 
 def is_whole_run(value: object) -> bool:
@@ -32,14 +45,14 @@ def as_log(run: Any) -> bytes:
 
 def _data(run: Any) -> Any:
     if hasattr(run, "to_input_list"):  # OpenAI Agents SDK
-        rows = [{"item": item} for item in as_data(run.to_input_list())]
-        rows += [{"usage": as_data(run.context_wrapper.usage)}] if hasattr(run, "context_wrapper") else []
+        rows = [{"item": item} for item in _as_data(run.to_input_list())]
+        rows += [{"usage": _as_data(run.context_wrapper.usage)}] if hasattr(run, "context_wrapper") else []
         return [{"openai_agents_session": "run", **row} for row in rows]
     if hasattr(memory := getattr(run, "memory", run), "get_succinct_steps"):  # smolagents
-        return as_data(memory.get_succinct_steps())
+        return _as_data(memory.get_succinct_steps())
     for name in ("values", "value"):  # LangGraph's snapshot, and its output
         if isinstance(state := getattr(run, name, None), Mapping):
-            return as_data(state)
+            return _as_data(state)
     if isinstance(run, (list, Iterator)):
-        return [as_data(item.dict() if is_dataclass(item) and hasattr(item, "dict") else item) for item in run]
-    return as_data(run)
+        return [_as_data(item.dict() if is_dataclass(item) and hasattr(item, "dict") else item) for item in run]
+    return _as_data(run)

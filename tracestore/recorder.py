@@ -21,6 +21,7 @@ from tracestore.model import Session
 from tracestore.settings import load_settings
 from tracestore.store import Store
 from tracestore.store.location import store_location
+from tracestore.tool_objects import wrap_tool_object
 
 F = TypeVar("F", bound=Callable[..., Any])
 Verdict = Literal["PASS", "RESEARCH_MORE", "REJECT"]
@@ -54,7 +55,7 @@ class Player(Protocol):
     @property
     def misses(self) -> Sequence[TracestoreError]: ...
 
-    def tool(self, function: F, /, *, name: str | None = None) -> F: ...
+    def tool(self, function: F, /, *, name: str | None = None, leave_out: Iterable[str] = ()) -> F: ...
 
 
 class Recorder:
@@ -230,15 +231,22 @@ class Recorder:
         self._write({"kind": "session", "tags": calls.as_data(tags)})
 
     @overload
-    def tool(self, function: F, /, *, name: str | None = None) -> F: ...
+    def tool(self, function: F, /, *, name: str | None = None, leave_out: Iterable[str] = ()) -> F: ...
     @overload
-    def tool(self, /, *, name: str | None = None) -> Callable[[F], F]: ...
-    def tool(self, function: F | None = None, /, *, name: str | None = None) -> F | Callable[[F], F]:
-        """Decorates a function, sync or async, so that each call is a step: pending at first, then with its result."""
+    def tool(self, /, *, name: str | None = None, leave_out: Iterable[str] = ()) -> Callable[[F], F]: ...
+    def tool(
+        self, function: F | None = None, /, *, name: str | None = None, leave_out: Iterable[str] = ()
+    ) -> F | Callable[[F], F]:
+        """Decorates a function, sync or async, so that each call is a step: pending at first, then with its result.
+
+        The arguments in `leave_out` are not recorded, nor is a framework's context. A LangChain tool works too.
+        """
         if function is None:
-            return functools.partial(self.tool, name=name)
-        tool, arguments = calls.tool_name(function, name), calls.argument_reader(function)
-        inner = self._playback.tool(function, name=tool) if self._playback else function
+            return functools.partial(self.tool, name=name, leave_out=leave_out)
+        if copy := wrap_tool_object(function, functools.partial(self.tool, leave_out=leave_out), name):
+            return cast(F, copy)
+        tool, arguments = calls.tool_name(function, name), calls.argument_reader(function, leave_out)
+        inner = self._playback.tool(function, name=tool, leave_out=leave_out) if self._playback else function
 
         def recorded(*args: Any, **kwargs: Any) -> Any:
             with self._calling(tool, arguments(args, kwargs)) as ending:
