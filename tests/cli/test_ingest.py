@@ -89,7 +89,7 @@ def test_a_folder_with_no_log_says_what_was_looked_for():
     Path("empty").mkdir()
     ran = run("ingest", "empty", DEMO, "missing")
     assert ran.status == 2
-    assert "empty: no agent log among its 0 files; looked for atif, claude-code" in ran.err
+    assert "empty: no agent log among its 0 files; looked for adk, atif" in ran.err
     assert "missing: No such file or directory" in ran.err
     assert count("sessions") == 4
 

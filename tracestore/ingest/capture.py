@@ -257,6 +257,8 @@ def finish_reading(
         )
     if out._problems_left_out:
         problems.setdefault(0, []).append((0, f"{out._problems_left_out:,} further problems"))
+    if _tells_nothing(out) and not sources[0].described.scrubbed:
+        problems.setdefault(0, []).append((0, f"read as {sources[0].described.format}, it holds no step of an agent"))
     if sessions is None:
         sessions = sum(not draft.describes_only for draft in out._sessions.values())
     for index, source in enumerate(sources):
@@ -270,6 +272,11 @@ def finish_reading(
         same = old and (old.sha256, old.sessions, old.unknown) == (reading.sha256, sessions, unknown)
         if own_tips or not (old and same and [*map(tuple, old.problems)] == reading.problems):
             source.finish(batch, reading)
+
+
+def _tells_nothing(out: Transcript) -> bool:
+    """An index tells something without steps, and a session that is partly read has been reported."""
+    return not any(len(draft) or draft.describes_only or draft._unread for draft in out._sessions.values())
 
 
 def result_of(source: Source, status: Status) -> Result:

@@ -10,10 +10,11 @@ from tracestore.ingest.capture import finish_reading, recorded_adapter, result_o
 from tracestore.ingest.catalog import linked_sources
 from tracestore.ingest.decoders import Decoders
 from tracestore.ingest.forget import erase_from_sources
+from tracestore.ingest.formats import Formats
 from tracestore.ingest.generations import decode_latest, latest_parts
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Result
-from tracestore.ingest.rereading import can_reread, keep_as_recorded, reread_generations
+from tracestore.ingest.rereading import can_reread, keep_as_recorded, recognise_afresh, reread_generations
 from tracestore.ingest.scrubbing import doomed_sessions
 from tracestore.log.backend import Conflict, retrying
 from tracestore.log.chain import Batch
@@ -43,6 +44,9 @@ def decode_linked(
 def reread_everything(store: Store) -> list[Result]:
     store.index()
     ids = [id for (id,) in store.views.rows("select id from sources")]
+    formats = Formats(store.settings)
+    for id in ids:
+        retrying(partial(recognise_afresh, store.log, formats, id))
     return list(decode_linked(store, ids, rereads=True).values())
 
 

@@ -1,11 +1,13 @@
-"""The parts of `rebuild --reread` that a single decoding cannot do: rewritten sources, and scrubbed ones."""
+"""The parts of `rebuild --reread` that a single decoding cannot do: misread, rewritten and scrubbed sources."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from tracestore.errors import UnreadableLog
-from tracestore.ingest.capture import finish_reading, recorded_adapter, result_of
+from tracestore.ingest.capture import finish_reading, links_of, recorded_adapter, result_of
+from tracestore.ingest.formats import MAPPING, Formats, NotALog, format_names
 from tracestore.ingest.generations import Generation, by_session, decode_latest, run_id
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Result
@@ -16,7 +18,33 @@ from tracestore.log.events import SOURCE_DESCRIBED, SOURCE_READ
 from tracestore.log.notes import forgotten_sessions
 from tracestore.log.session_streams import SessionStream, tellings_of
 from tracestore.log.sources import Rewrite, Source
-from tracestore.sdk import Transcript
+from tracestore.sdk import Sample, Transcript
+
+
+def recognise_afresh(log: Log, formats: Formats, id: str) -> None:
+    """Gives a file the format that ingest would find today, so that a log which was misread comes right."""
+    source = Source(log, id)
+    if not source.evidence.size or not _was_recognised(source):
+        return
+    known, content = source.described, source.evidence.content()
+    try:
+        adapter = formats.detect(Sample(known.path, content))
+    except NotALog:
+        return
+    # Its mapping may only be missing from the settings of this folder.
+    if known.format != MAPPING or adapter.name == MAPPING:
+        batch = Batch(log)
+        source.describe(batch, replace(known, format=adapter.name, options=dict(adapter.options)))
+        if adapter.name != known.format:
+            source.link(batch, sorted(set(links_of(adapter, known.path, content))) if adapter.joint else [])
+        batch.commit()
+
+
+def _was_recognised(source: Source) -> bool:
+    """Whether its format was told from its evidence alone, and another can be tried without undoing a `forget`."""
+    known = source.described
+    is_whole_file = known.scope == source.id[:8] and not source.follows(source.evidence.generation)
+    return is_whole_file and not (known.forced or known.scrubbed) and known.format in format_names()
 
 
 def can_reread(log: Log, sources: list[Source]) -> bool:
