@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from tracestore.adapters.decision_log.fields import Fields, by_spelling, embedded, is_blank, name_of, respelled
+from tracestore.adapters.decision_log.leftovers import account_for
 from tracestore.adapters.native_lines import CALL_KINDS, LINE_KINDS, OUTCOMES, USAGE_KEYS, Line, LineWriter, as_id
 from tracestore.sdk import SessionDraft, Transcript, as_text, timestamp
 from tracestore.sdk.by_hand import as_bool, field_name
@@ -174,6 +175,8 @@ class ActionWriter:
         line["input"] = respelled(given, self.out) if isinstance(given, dict) and kind != "tool" and kind else given
         if not tool and line["text"] is None:
             line["text"] = _text_among(rest, line, kind)
+        if not roles.get("tool") and kind not in set(CALL_KINDS) - {"tool"}:
+            account_for(session, line, rest, is_call=bool(tool))
         line["id"] = _name(roles.get("id")) or session.key_for(roles, rest)
         # "tool" says only that it is a call, which leaves the classifier free to know better.
         self._lines.step(session, line | {"kind": None} if kind == "tool" else line, rest)

@@ -94,6 +94,7 @@ class ItemWriter:
             self._lines.usage_line(session, {"id": "total", "total": True, "usage": fields})
         session.title = as_text(fields.get("title")) or session.title
         session.tags |= _scalars(fields)
+        session.pass_over([value for key, value in fields.items() if key != "deep_think"])
 
     def _begin(self, item: str | None, arm: str | None) -> SessionDraft:
         name = item or "record"

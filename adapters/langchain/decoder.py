@@ -101,5 +101,5 @@ class LangChainDecoder(MessagesDecoder):
             session.parent = parent.session.id if parent else self.out.identify(name)
             if parent and (call := parent.session.get(row.get("call") or "")):
                 call.child = session.id
-        thread = self._threads[name, subgraph] = LangChainThread(self.out, session)
+        thread = self._threads[name, subgraph] = LangChainThread(session)
         return thread

@@ -49,8 +49,9 @@ class MessagesDecoder(Decoder):
             is_shell = is_shell_run(value, bundle.items)
             tags = run_tags(value) | bundle.tags if is_shell else bundle.tags
             self._take_list([replace(record, value=item) for item in bundle.items], tags, is_shell)
-        elif type(value) is not dict or not {"role", "type", "choices", "object"} & value.keys():
+        elif type(value) is not dict or not (self._held or {"role", "type", "choices", "object"} & value.keys()):
             self.out.warn("neither a message nor an object that holds a list of messages")
+            self.out.pass_over(value)
         elif record.array is not None:
             self._held.append(record)
         else:
@@ -81,7 +82,7 @@ class MessagesDecoder(Decoder):
             end, is_whole = _opening(records)
             session = self.out.session(self._free_id(digests[end]), unique=False)
             session.name = _name(file_stem(records[0].path), tags, len(self._ids))
-            known = _Known(self.thread_type(self.out, session, is_shell), seed, is_whole)
+            known = _Known(self.thread_type(session, is_shell), seed, is_whole)
         known.thread.session.tags |= tags
         self._extend(known, records[seen:], digests[seen:], may_rename=bool(seen))
         return known
@@ -101,6 +102,7 @@ class MessagesDecoder(Decoder):
                 known.thread.add(record.value)
             except SHAPE_ERRORS as error:
                 self.out.warn(f"a message has an unexpected shape ({error!r:.120})")
+                session.leave_unread("a message of an unexpected shape")
         if self._by_digest.get(known.digest) is known:
             del self._by_digest[known.digest]
         known.digest = digests[-1]

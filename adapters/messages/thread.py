@@ -6,15 +6,16 @@ from typing import Any
 
 from tracestore.adapters.dialects import Conversation, anthropic_usage, openai_usage
 from tracestore.adapters.dialects.responses import add_item
+from tracestore.adapters.messages.leftovers import account_for
 from tracestore.adapters.messages.shapes import ROLES, Item, members
 from tracestore.adapters.messages.shell_agent import ShellRun
-from tracestore.sdk import SessionDraft, Transcript
+from tracestore.sdk import SessionDraft
 
 
 class Thread:
-    def __init__(self, out: Transcript, session: SessionDraft, is_shell_run: bool = False) -> None:
+    def __init__(self, session: SessionDraft, is_shell_run: bool = False) -> None:
         self.session = session
-        self._out = out
+        self._has_replied = False
         self.conversation = Conversation(session)
         self._shell = ShellRun(self.conversation) if is_shell_run else None
 
@@ -30,16 +31,24 @@ class Thread:
             self._spend(counts, response.get("model"))
 
     def _add_member(self, member: Item) -> None:
-        role = member.get("role")
+        role, steps = member.get("role"), len(self.session)
         if self._shell and role:
             self._shell.add(member)
-        elif not add_item(self.conversation, member):
-            if "type" in member:
-                self._out.unknown(member["type"])
-            else:
-                self._out.warn("not a message: it has neither `role` nor `type`")
-        elif role and role.lower() not in ROLES and (step := self.session.get(self.conversation.first_key or "")):
-            step.details = {**(step.details or {}), "speaker": role}
+            return
+        # A list may be cut so that it begins with a result. Later on, that means that its call was not understood.
+        if (
+            role in ("tool", "function")
+            and self._has_replied
+            and not self.conversation.awaits(member.get("tool_call_id"))
+        ):
+            self.session.leave_unread("the call that a result answers")
+        self._has_replied |= role == "assistant"
+        if not add_item(self.conversation, member):
+            self.session.leave_unread(f"a `{member['type']}` item" if "type" in member else "an item without a `role`")
+        elif role:
+            account_for(self.session, member, len(self.session) > steps)
+            if role.lower() not in ROLES and (step := self.session.get(self.conversation.first_key or "")):
+                step.details = {**(step.details or {}), "speaker": role}
 
     def _spend(self, counts: dict[str, Any], model: str | None) -> None:
         is_openai = "prompt_tokens" in counts or "input_tokens_details" in counts

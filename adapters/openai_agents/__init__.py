@@ -52,7 +52,7 @@ class OpenAiAgentsDecoder(Decoder):
             return
         session = self.out.session(row[_SESSION])
         if session.id not in self._threads:
-            self._threads[session.id] = Thread(self.out, session)
+            self._threads[session.id] = Thread(session)
         if "usage" in row:
             usage = openai_usage(row["usage"])
             usage.total = True

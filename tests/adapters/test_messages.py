@@ -99,7 +99,7 @@ def test_lines_are_grouped_by_the_session_that_they_name():
 
 def test_a_bad_message_is_reported_and_the_rest_are_read():
     decoded = read({"messages": [*chat("q"), 5, {"role": "assistant", "tool_calls": [{}]}, *chat("q", "a")[2:]]})
-    assert len(decoded.warnings) == 2
+    assert ["partly read" in warning for warning in decoded.warnings] == [False, True, False]
     assert kinds(decoded.only) == ["context", "prompt", "text"]
 
 

@@ -43,7 +43,7 @@ class Decoding:
                 feed(record)
             except SHAPE_ERRORS as error:
                 out.at = record
-                out.warn(f"the record has an unexpected shape ({_describe(error)})")
+                out._fail(_describe(error))
             if index % _PACK_EVERY == 0:
                 out._pack()
         self._counts[source] = index
@@ -56,6 +56,7 @@ class Decoding:
                 f"the record near line {self.out.at.line} has an unexpected shape ({_describe(error)})",
                 "check that the file is whole, or name its format with --input-format",
             ) from error
+        self.out._report_lost_calls()
         self.out._pack()
         return self.out
 

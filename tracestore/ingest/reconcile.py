@@ -129,6 +129,7 @@ class Reconciler:
             telling.set_usages(usages)
 
     def _header(self, draft: SessionDraft, telling: SessionStream) -> dict[str, Any]:
+        unread = [*draft._unread, *draft._lost_calls()]
         has_steps = len(draft) > 0 and telling.header
         header: dict[str, Any] = {
             "id": draft.id,
@@ -140,7 +141,7 @@ class Reconciler:
             "status": as_text(draft.status),
             "tags": orjson.loads(orjson.dumps(draft.tags, option=orjson.OPT_NON_STR_KEYS)) if draft.tags else {},
             "blind": sorted(draft.blind),
-            **({"unread": list(draft._unread)} if draft._unread else {}),
+            **({"unread": unread} if unread else {}),
             "generation": int(draft.generation),
             "rank": int(draft.rank),
             "sharing": draft.sharing,

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import sha256
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -15,6 +16,7 @@ import orjson
 from tracestore.log.actions import Action, ActionKind, Usage, pack_action, unpack_action
 from tracestore.log.frames import Frame, Shelf
 from tracestore.model import BlindSpot, Kind, Outcome
+from tracestore.sdk._lost_calls import tools_called_in
 from tracestore.sdk.records import MAX_NESTING, Record
 from tracestore.sdk.values import as_text, timestamp
 
@@ -23,11 +25,16 @@ __all__ = ["Action", "SessionDraft", "Transcript", "Usage"]
 _GLOBALLY_UNIQUE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}", re.IGNORECASE)
 _MAX_PROBLEMS = 1000
 _MAX_UNREAD = 8
+_MISSHAPEN = "a record of an unexpected shape"
 
 
 @lru_cache(maxsize=256)
 def _is_globally_unique(logged_id: str) -> bool:
     return _GLOBALLY_UNIQUE.search(logged_id) is not None
+
+
+def _partly_read(what: str) -> str:
+    return f"the session is only partly read: {what} was not understood"
 
 
 class Problem(NamedTuple):
@@ -76,6 +83,7 @@ class SessionDraft:
         self._entries: dict[str, Entry] = {}
         self._usages: dict[str, Usage] = {}
         self._unread: list[str] = []
+        self._passed_over: dict[str, Record] = {}  # Tools that unread data calls, and where.
         self._repeats: Counter[str] = Counter()
         self._unpacked: list[str] = []
         self._changed: dict[str, None] = {}
@@ -176,7 +184,20 @@ class SessionDraft:
         what = " ".join(what.split())[:120]
         if what not in self._unread and len(self._unread) < _MAX_UNREAD:
             self._unread.append(what)
-            self._out.warn(f"the session is only partly read: {what} was not understood")
+            self._out.warn(_partly_read(what))
+
+    def pass_over(self, value: Any) -> None:
+        """For data that you leave out as a note or a copy. If it calls a tool that no step does, it is unread."""
+        for tool in tools_called_in(value) if value else ():
+            self._passed_over.setdefault(tool, replace(self._out.at, value=None))
+
+    def _lost_calls(self) -> dict[str, Record]:
+        """Worked out at the end, since the step may come after its copy."""
+        for entry in reversed(self._entries.values()):
+            if not self._passed_over:
+                break
+            self._passed_over.pop(entry.action().tool or "", None)
+        return {f"a call of `{tool}`": at for tool, at in islice(self._passed_over.items(), _MAX_UNREAD)}
 
     def _pack(self) -> None:
         for key in self._unpacked:
@@ -206,6 +227,7 @@ class Transcript:
         self._sessions: dict[str, SessionDraft] = {}
         self._problems: dict[Problem, None] = {}
         self._problems_left_out = 0
+        self._latest: SessionDraft | None = None  # It answers for a record that names no session.
         self._unknown: Counter[str] = Counter()
         self._owners: set[tuple[str, int, int]] | None = None
 
@@ -235,6 +257,7 @@ class Transcript:
 
     def claim(self, draft: SessionDraft) -> None:
         """Says that the current record belongs to this session, for a decoder that already has its draft."""
+        self._latest = draft
         if self._owners is not None:
             self._owners.add((draft.id, self.at.source, self.at.index))
 
@@ -255,6 +278,7 @@ class Transcript:
     def clear(self) -> None:
         """Drops every draft, for a decoder that derives them anew in each `flush`."""
         self._sessions.clear()
+        self._latest = None
         if not self._shelf.kept_all_actions:
             self._shelf = Shelf()
 
@@ -268,6 +292,24 @@ class Transcript:
         For what belongs to the agent's turns, use `SessionDraft.leave_unread`.
         """
         self._unknown[str(record_type)[:80]] += 1
+        self.pass_over(self.at.value)
+
+    def pass_over(self, value: Any) -> None:
+        """`SessionDraft.pass_over` for a record that names no session. The latest session answers for it."""
+        if self._latest is not None:
+            self._latest.pass_over(value)
+
+    def _fail(self, problem: str) -> None:
+        """Reports a record that its decoder could not take. A flat one is more likely a stray line than a turn."""
+        self.warn(f"the record has an unexpected shape ({problem})")
+        is_nested = type(self.at.value) is dict and any(type(inner) in (dict, list) for inner in self.at.value.values())
+        if is_nested and self._latest is not None and _MISSHAPEN not in self._latest._unread:
+            self._latest._unread.append(_MISSHAPEN)
+
+    def _report_lost_calls(self) -> None:
+        for draft in self._sessions.values():
+            for what, at in draft._lost_calls().items():
+                self._report(Problem(at.source, at.line, _partly_read(what)))
 
     def _report(self, problem: Problem) -> None:
         if len(self._problems) < _MAX_PROBLEMS:

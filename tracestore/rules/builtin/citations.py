@@ -159,7 +159,8 @@ def cites_failed_fetch(trace: Trace) -> Iterator[Result]:
     """
     if reasons := list(_blind(trace, "answers", "fetches")):
         yield from reasons
-        return
+        if not trace.session.unread:  # One odd record must not hide a failure that the log does show.
+            return
     if reason := trace.cannot_show("results"):
         asked_for = (c for c in trace.shared(_citations) if c.source and c.source.opened and c.source.state == "listed")
         for citation in _first_in_turn(asked_for):
