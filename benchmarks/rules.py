@@ -17,8 +17,9 @@ from tracestore.rules.engine import RuleSet
 from tracestore.settings import NO_SETTINGS
 
 FAMILIES = {"tau": ("tau-*", "agentrx-*"), "swe": ("swe-*",)}
-MOST_PASSED_FLAGGED = 0.02
-LEAST_FAILED_TAU_FLAGGED = 0.05
+MOST_PASSED_FLAGGED = 0.01  # By errors.
+LEAST_FAILED_FLAGGED = 6 / 169  # By errors and warnings together: what the first release flagged.
+ERRORS, LOUD = {"error"}, {"error", "warning"}
 
 
 class Run(NamedTuple):
@@ -42,18 +43,22 @@ def graded_runs(folder, family, rules):
 
 def print_table(runs):
     groups = [(family, passed) for family in FAMILIES for passed in (False, True)]
-    counts = Counter()
+    counts, totals = Counter(), {"any error": ERRORS, "any error or warning": LOUD}
     for run in runs:
         rows = {"runs", *(f"{finding.rule} ({finding.severity})" for finding in run.findings)}
-        rows |= {"any error" for finding in run.findings if finding.severity == "error"}
+        rows |= {row for row, severities in totals.items() if is_flagged(run, severities)}
         counts.update((row, run.family, run.passed) for row in rows)
     print(f"{'':40}" + "".join(f"{family + (' passed' if passed else ' failed'):>12}" for family, passed in groups))
-    for row in dict.fromkeys(["runs", "any error", *sorted(row for row, _, _ in counts)]):
+    for row in dict.fromkeys(["runs", *totals, *sorted(row for row, _, _ in counts)]):
         print(f"{row:40}" + "".join(f"{counts[row, *group]:>12}" for group in groups))
 
 
-def share_flagged(runs):
-    return sum(any(finding.severity == "error" for finding in run.findings) for run in runs) / len(runs)
+def is_flagged(run, severities):
+    return any(finding.severity in severities for finding in run.findings)
+
+
+def share_flagged(runs, severities):
+    return sum(is_flagged(run, severities) for run in runs) / len(runs)
 
 
 def main():
@@ -65,17 +70,18 @@ def main():
     sets = [(f, family) for family, globs in FAMILIES.items() for g in globs for f in sorted(options.folder.glob(g))]
     runs = [run for folder, family in sets for run in graded_runs(folder, family, rules)]
     passed = [run for run in runs if run.passed]
-    failed_tau = [run for run in runs if run.family == "tau" and not run.passed]
-    if not passed or not failed_tau:
-        parser.error(f"{options.folder} needs runs that passed, and tau runs that failed")
+    failed = [run for run in runs if not run.passed]
+    if not passed or not failed:
+        parser.error(f"{options.folder} needs runs that passed, and runs that failed")
     for run in runs if options.findings else ():
         for finding in run.findings:
-            print("passed" if run.passed else "failed", f"{run.name}:{finding.step}", finding.rule, finding.message)
+            grade = "passed" if run.passed else "failed"
+            print(grade, f"{run.name}:{finding.step}", finding.severity, finding.rule, finding.message)
     print_table(runs)
-    noise, catch = share_flagged(passed), share_flagged(failed_tau)
+    noise, catch = share_flagged(passed, ERRORS), share_flagged(failed, LOUD)
     print(f"\nerrors flag {noise:.1%} of runs that passed (at most {MOST_PASSED_FLAGGED:.0%})")
-    print(f"errors flag {catch:.1%} of tau runs that failed (at least {LEAST_FAILED_TAU_FLAGGED:.0%})")
-    return int(noise > MOST_PASSED_FLAGGED or catch < LEAST_FAILED_TAU_FLAGGED)
+    print(f"errors and warnings flag {catch:.1%} of runs that failed (at least {LEAST_FAILED_FLAGGED:.1%})")
+    return int(noise > MOST_PASSED_FLAGGED or catch < LEAST_FAILED_FLAGGED)
 
 
 if __name__ == "__main__":

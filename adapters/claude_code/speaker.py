@@ -7,6 +7,7 @@ from typing import Any
 
 from tracestore.adapters.dialects.anthropic import CALLS, is_result, result_of
 from tracestore.adapters.dialects.content import text_of
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.sdk import Action, Outcome, SessionDraft, Transcript, Usage, timestamp
 
 _COMMAND = ("<command-name>", "<command-message>")
@@ -51,6 +52,7 @@ class Speaker:
         self._response: str | None = None
         self._first_step: str | None = None
         self._counted: object = None
+        self._has_text = self._has_call = False  # Of the latest response.
 
     def add(self, key: str, action: Action) -> None:
         if key not in self.draft:
@@ -78,6 +80,8 @@ class Speaker:
         response = message.get("id") or key
         if response != self._response:
             self._response, self._first_step, self._counted = response, None, None
+            self._has_text = self._has_call = False
+        self._end_reply(message, response, self._keys[before:], time)
         if self._first_step is None and len(self._keys) > before:
             self._first_step, self._counted = self._keys[before], None
         # Each block of a response is a line of its own that repeats the usage, mostly unchanged.
@@ -87,6 +91,19 @@ class Speaker:
             for index, iteration in enumerate(usage.get("iterations") or ()):
                 if iteration.get("type") == "advisor_message":
                     self._spend(f"{response}.{index}", iteration, iteration.get("model"))
+
+    def _end_reply(self, message: dict[str, Any], response: str, keys: list[str], time: str | None) -> None:
+        """Any line of a response may say why it stopped, so each one revises what the line before it meant."""
+        for action in filter(None, map(self.draft.get, keys)):
+            # A call may run while the rest of its response is still being written.
+            action.parallel |= self._has_call and action.tool is not None
+            self._has_call |= action.tool is not None
+            self._has_text |= action.kind == "text"
+        reason = message.get("stop_reason") or ("stop" if message["content"] == [] else None)
+        if keys:
+            self.draft.remove(f"{response}.ending")
+        if not self._has_call and (broken := bad_ending(reason, self._has_text, time)):
+            self.draft.add(f"{response}.ending", broken)
 
     def _block(self, block: dict[str, Any], key: str, time: str | None) -> None:
         kind = block["type"]

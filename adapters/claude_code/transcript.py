@@ -48,9 +48,12 @@ class TranscriptReader:
         self._unstarted_tasks: dict[str, int] = {}
         self._summaries: dict[str, str] = {}
         self._titles: dict[str, str] = {}
+        self._starts_late: bool | None = None  # Whether its first record follows one that the file lacks.
 
     def read(self, record: dict[str, Any]) -> None:
         kind = record["type"]
+        if self._starts_late is None and "parentUuid" in record:
+            self._starts_late = bool(record["parentUuid"])
         if kind == "assistant":
             self._assistant(record)
         elif kind == "user":
@@ -99,6 +102,8 @@ class TranscriptReader:
     def _begin(self, logged_id: str, record: dict[str, Any], generation: int) -> Speaker:
         begun = Speaker(self._out, logged_id, generation)
         begun.draft.tags = {tag: record[field] for field, tag in _TAGS.items() if record.get(field)}
+        if self._starts_late and not self._main:
+            begun.draft.blind.add("start")
         return begun
 
     def _subagent(self, agent: str, session_id: str, record: dict[str, Any], generation: int) -> Speaker:

@@ -8,6 +8,8 @@ from typing import Any
 from tracestore.adapters.dialects.usage import openai_usage
 from tracestore.sdk import SessionDraft
 
+Tokens = tuple[object, object]
+
 
 class Meter:
     def __init__(self, session: SessionDraft) -> None:
@@ -15,14 +17,14 @@ class Meter:
         self._session = session
         self._total: object = None
         self._turn: str | None = None
-        self._has_records = False
-        self._last_count: tuple[str, object] | None = None
+        self._uncounted: list[Tokens] = []  # Of records whose count is yet to come.
+        self._last_count: tuple[str, Tokens] | None = None
         self._first_step: str | None = None
         self._counts_lead = False
         self._awaits_step: str | None = None
 
     def begin_turn(self, turn: str | None) -> None:
-        self._turn, self._has_records, self._last_count = turn, False, None
+        self._turn, self._uncounted, self._last_count = turn, [], None
         self._first_step, self._counts_lead, self._awaits_step = None, False, None
 
     def see_step(self, key: str) -> None:
@@ -39,23 +41,33 @@ class Meter:
         if not info or not total or total == self._total:
             return
         self._total, last = total, info["last_token_usage"]
-        if self._has_records or not (last.get("input_tokens") or last.get("output_tokens")):
+        if (tokens := _tokens(last)) in self._uncounted:
+            del self._uncounted[: self._uncounted.index(tokens) + 1]
+            return
+        if not any(tokens):
             return
         key = self._session.key_for("usage", self._turn, total)
         # The versions without turn ids include those that write the count before the response's items.
         if self._turn is None and self._first_step is None:
             self._counts_lead, self._awaits_step = True, key
-        self._last_count = key, last
+        self._last_count = key, tokens
         self._spend(key, last, self.model, inherited)
 
     def record(self, payload: dict[str, Any], inherited: bool) -> None:
-        """A `token_usage_record`. In a turn that has them, the counts tell of the same responses."""
+        """A `token_usage_record`. Most responses have a count too, before it or after it, and some only a count."""
         key = payload.get("response_id") or self._session.key_for(payload)
-        if self._last_count and self._last_count[1] == payload["usage"]:
+        tokens = _tokens(payload["usage"])
+        if self._last_count and self._last_count[1] == tokens and self._first_step is None:
             key = self._last_count[0]
-        self._has_records, self._last_count = True, None
+        else:
+            self._uncounted.append(tokens)
+        self._last_count = None
         self._spend(key, payload["usage"], payload.get("model") or self.model, inherited)
 
     def _spend(self, key: str, counts: dict[str, Any], model: str | None, inherited: bool) -> None:
         self._session.spend(key, replace(openai_usage(counts, model), step=self._first_step, inherited=inherited))
         self._first_step = None
+
+
+def _tokens(usage: dict[str, Any]) -> Tokens:
+    return usage.get("input_tokens"), usage.get("output_tokens")

@@ -10,6 +10,7 @@ from tracestore.adapters.codex.metering import Meter
 from tracestore.adapters.codex.results import item_action, read_output
 from tracestore.adapters.dialects.chat import text_kind
 from tracestore.adapters.dialects.content import citations_in, text_of, turn_text
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.adapters.dialects.responses import call_of, hosted_call, reasoning_of
 from tracestore.sdk import Action, ActionKind, Transcript, parse_json, timestamp
 
@@ -216,6 +217,11 @@ class _Thread:
             self._meter.begin_turn(self._turn)
         elif kind in ("task_complete", "turn_complete") and event.get("error"):
             self._say("error", text_of(event["error"].get("message") or event["error"]))
+        elif kind in ("task_complete", "turn_complete"):
+            last = self.session.get(self._keys[-1]) if self._keys else None
+            is_unanswered = last and (last.tool or last.kind in ("prompt", "reasoning"))
+            if is_unanswered and (broken := bad_ending("completed", bool(event.get("last_agent_message")))):
+                self._add(self.session.key_for(self._turn, "ending"), broken)
         elif kind == "error":
             self._say("error", text_of(event.get("message")))
         elif kind == "turn_aborted" and not self._lineage.inherited:

@@ -52,17 +52,18 @@ def _agent_kind(record: Fields, roles: dict[str, str]) -> str | None:
 
 
 def _are_actions(records: list[Fields]) -> bool:
-    kinds, in_sessions, calls = [], 0, 0
+    kinds, in_sessions, calls, whole_calls = [], 0, 0, 0
     for record in records:
         roles = find_roles(record)
         kinds.append(_agent_kind(record, roles))
+        whole_calls += "tool" in roles and not roles.keys().isdisjoint(("input", "output"))
         if "session" in roles or "item" in roles:
             in_sessions += 1
             calls += kinds[-1] is not None or "tool" in roles or "call" in roles
     distinct = set(kinds) - {None}
     if in_sessions:
         return calls * 2 > len(records) or (len(distinct) > 1 and not distinct.isdisjoint(("think", "verify")))
-    return (
+    return whole_calls * 2 > len(records) or (
         len(distinct) > 1
         and not distinct.isdisjoint(("think", "verify", "fetch"))
         and kinds.count(None) * 2 < len(kinds)

@@ -17,6 +17,7 @@ _KIND_OF_ROLE: dict[str, ActionKind] = {
     "system": "context",
     "developer": "context",
 }
+_WHY_IT_STOPPED = ("finish_reason", "stop_reason", "status")
 _KIND_OF_PHASE: dict[str, ActionKind] = {"commentary": "message", "final_answer": "answer"}
 
 
@@ -71,3 +72,6 @@ def add_message(conversation: Conversation, message: dict[str, Any]) -> None:
         add_blocks(conversation, content or message.get("refusal"), text_kind(message))
     for call in calls_in(message):
         conversation.call(*call)
+    if message["role"] == "assistant":
+        # A message in a list has ended, whether or not the list says why.
+        conversation.end_reply(next(filter(None, map(message.get, _WHY_IT_STOPPED)), "stop"))

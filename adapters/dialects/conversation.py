@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.sdk import Action, ActionKind, Kind, Outcome, SessionDraft, Usage
 
 
@@ -20,9 +21,11 @@ class Conversation:
         self._uses: dict[str, int] = {}
         self._unanswered: dict[str, list[tuple[int, str]]] = {}
         self._round = 0
+        self._has_text = self._has_call = False  # Since `begin_message`.
 
     def begin_message(self, time: object = None) -> None:
         self.time, self.first_key = time, None
+        self._has_text = self._has_call = False
         self._round += 1
 
     def say(self, kind: ActionKind, text: str, citations: Sequence[str] = ()) -> str | None:
@@ -65,6 +68,12 @@ class Conversation:
         self._round += 1
         return self.session.result(key, output, outcome, time or self.time, details)
 
+    def end_reply(self, reason: object) -> None:
+        """Call it after a model's message, with why it stopped. It adds a step if that was empty or cut short."""
+        if not self._has_call and (action := bad_ending(reason, self._has_text, self.time)):
+            key = self.session.key_for("ending")
+            self._added(key, self.session.add(key, action))
+
     def awaits(self, call_id: object) -> bool:
         return _id_text(call_id) in self._unanswered
 
@@ -81,6 +90,8 @@ class Conversation:
     def _added(self, key: str, action: Action) -> str:
         action.inherited, action.dropped = self.inherited, self.dropped
         self.first_key = self.first_key or key
+        self._has_call |= action.tool is not None
+        self._has_text |= action.kind in ("text", "message", "answer")
         return key
 
 

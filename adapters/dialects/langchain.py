@@ -83,6 +83,8 @@ def _add_reply(conversation: Conversation, message: Message, extra: dict[str, An
     anthropic.add_blocks(conversation, content or extra.get("refusal"), "text")
     for call in calls:
         conversation.call(*call)
+    about = message.get("response_metadata") or {}
+    conversation.end_reply(about.get("finish_reason") or about.get("stop_reason"))
 
 
 def _common_blocks(conversation: Conversation, blocks: list[Any], has_calls: bool) -> Iterator[Any]:

@@ -11,6 +11,8 @@ from tracestore.sdk import SessionDraft, Transcript
 
 # The rest of `meta` is for dsh's own screens, and repeats the text.
 _DETAILS = ("url", "statusCode", "sources", "answer", "exitCode")
+# Crash repair closes an open call with one of these, and the real result may still follow.
+_PLACEHOLDERS = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
 _STARTED = re.compile(r"started subagent (\S+)")
 
 
@@ -19,6 +21,7 @@ class Calls:
         self._out, self._session = out, session
         self._uses: Counter[str] = Counter()
         self._unanswered: dict[str, None] = {}
+        self._repaired: set[str] = set()
 
     def __contains__(self, id: str) -> bool:
         return id in self._uses
@@ -37,7 +40,7 @@ class Calls:
         return key
 
     def answer(self, id: str, result: dict[str, Any], data: dict[str, Any], time: object) -> None:
-        if id in self and not self.is_open(id):
+        if id in self and not self.is_open(id) and self._key(id) not in self._repaired:
             return  # Pruning appends a shortened copy of a result.
         meta = data.get("meta")
         details = {name: meta[name] for name in _DETAILS if name in meta} if type(meta) is dict else {}
@@ -46,6 +49,9 @@ class Calls:
         key, text = self._key(id), text_of(result.get("content"))
         action = self._session.result(key, text, "error" if result.get("isError") else "ok", time, details or None)
         self._unanswered.pop(key, None)
+        self._repaired.discard(key)
+        if type(error := data.get("error")) is dict and error.get("code") in _PLACEHOLDERS:
+            self._repaired.add(key)
         if action and str(action.tool).startswith("subagent") and (started := _STARTED.match(text)):
             action.child = self._out.identify(started[1])
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from tracestore.adapters.dialects import text_of, turn_text
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.adapters.dsh.calls import Calls
 from tracestore.sdk import ActionKind, SessionDraft, Transcript, Usage
 
@@ -29,6 +30,7 @@ class Events:
         self._time: object = None
         self._model: str | None = None
         self._system = self._failure = self._label = ""
+        self._has_text: bool | None = None  # Whether the last response has text. None if it made a call.
         self._message_ids: set[str] = set()
         self._attempts: Counter[str] = Counter()
         # The keys that would turn out to be inherited, should the end of a fork's seed follow.
@@ -96,6 +98,8 @@ class Events:
                 blocks = [block.get("text") or "" if kind == "reasoning" else block for block in run]
                 text = turn_text(self._session, blocks)
                 keys.append(self._say(f"{id}.{place}", "reasoning" if kind == "reasoning" else "text", text))
+        kinds = {block["type"] for block in message["content"] if block["type"] != "text" or block["text"].strip()}
+        self._has_text = None if "tool-call" in kinds else bool(kinds - {"reasoning"})
         attempt = self._attempt(data)
         if data.get("usage"):
             self._spend(attempt, data["usage"], self._model)
@@ -160,6 +164,11 @@ class Events:
         self._session.status = reason["kind"] if reason["kind"] in _BAD_ENDINGS and not self.inherited else None
         if reason["kind"] == "error" and _failure_text(reason.get("error")) != self._failure:
             self._fail(reason.get("error"))
+        if self._has_text is not None and (broken := bad_ending(reason["kind"], self._has_text, self._time)):
+            key = self._session.key_for("ending")
+            self._session.add(key, broken)
+            self._added(key)
+        self._has_text = None
         if reason["kind"] == "aborted":
             self._calls.cancel_open()
         self._failure = ""

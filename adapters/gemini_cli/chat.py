@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from tracestore.adapters.dialects.content import text_of
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.adapters.dialects.gemini import parts_of, response_to, words_of
 from tracestore.sdk import Action, ActionKind, Outcome, Transcript, Usage, timestamp
 
@@ -163,6 +164,12 @@ class ChatReader:
             self._add(id, id, Action("text", output=text, time=time))
         for call in message.get("toolCalls") or ():
             self._call(id, call, time)
+        # A message with thoughts may still get its calls, unless the model wrote nothing besides.
+        is_whole = tokens and not (message.get("thoughts") and tokens.get("output"))
+        if text.strip() or message.get("toolCalls"):
+            self._session.remove(f"{id}.ending")
+        elif is_whole and not may_be_copy and (broken := bad_ending("stop", False, time)):
+            self._session.add(f"{id}.ending", broken)
         if tokens:
             self._session.spend(id, _usage(tokens, message.get("model"), next(iter(self._steps[id]), None)))
         self._session.rank = self._rank

@@ -11,6 +11,7 @@ from typing import Any
 
 from tracestore.adapters.dialects import text_of, turn_text
 from tracestore.adapters.dialects.chat import calls_in, reasoning_in, text_kind
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.adapters.hermes.lineage import Row
 from tracestore.sdk import Action, ActionKind, SessionDraft, Transcript, parse_json, timestamp
 
@@ -68,6 +69,8 @@ class Messages:
         self._say("reasoning", reasoning_in(row))
         self._say("context" if row["role"] == "user" and text.startswith(_INJECTED) else text_kind(row), text)
         calls = row.get("tool_calls")
+        if not calls and (broken := bad_ending(row.get("finish_reason"), bool(text.strip()))):
+            self._add(_digest(f"ending{text}"), broken)
         for id, tool, arguments in calls_in(
             {"tool_calls": parse_json(calls, [calls]) if type(calls) is str else calls}
         ):

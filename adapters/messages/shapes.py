@@ -99,7 +99,7 @@ def members(item: Item) -> list[Any]:
     if item.get("object") == "response":
         return list(item.get("output") or ())
     if "choices" in item and "role" not in item:
-        return [choice["message"] for choice in item["choices"][:1]]
+        return [{**choice["message"], "finish_reason": choice.get("finish_reason")} for choice in item["choices"][:1]]
     return [item]
 
 

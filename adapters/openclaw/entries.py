@@ -9,6 +9,7 @@ from typing import Any
 
 from tracestore.adapters.dialects import text_of
 from tracestore.adapters.dialects.content import unknown_parts
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.adapters.openclaw.branches import Branches
 from tracestore.adapters.openclaw.calls import Calls
 from tracestore.sdk import ActionKind, SessionDraft, Transcript, Usage, parse_json
@@ -41,6 +42,8 @@ class Entries:
         key = str(entry.get("id") or self.session.key_for(entry))
         if key in self._ids:
             return
+        if not self._ids and entry.get("parentId"):
+            self.session.blind.add("start")
         self._ids.add(key)
         keys = self.branches.enter(entry)
         if kind == "message":
@@ -119,6 +122,11 @@ class Entries:
                 yield f"{id}.{place}"
         if ending == "error":
             yield from self._say(id, "error", text_of(message.get("errorMessage")) or "the model call failed", time)
+        kinds = set(map(_kind_of, blocks))
+        has_text = any(text_of(block).strip() for block in blocks if _kind_of(block) not in (None, "reasoning"))
+        if None not in kinds and (broken := bad_ending(ending, has_text, time)):
+            self.session.add(id, broken)
+            yield id
         self.session.status = "interrupted" if ending == "aborted" else None
 
     def _say(self, key: str, kind: ActionKind, text: str, time: object) -> Iterator[str]:

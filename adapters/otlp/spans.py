@@ -70,6 +70,7 @@ _ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "tr
 _RESULT = ("gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output", SHOWN_RESULT)
 # ADK adds a span of this tool after calls that ran in parallel.
 _MERGED_CALLS = "(merged tools)"
+_FINISH_REASONS = ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason", "llm.finish_reason")
 _RESPONSE_ID = re.compile(r'"id":\s*"((?:chatcmpl-|resp_|msg_|cmpl-|gen-)[\w-]+)"')
 _CALL_ID = re.compile(r'"(?:lc_)?tool_call_id":\s*"([^"]+)"')
 
@@ -89,6 +90,7 @@ class Span:
     error: str | None = None  # None unless it failed. It may fail without a word.
     usage: Usage | None = None
     response_id: str | None = None
+    finish_reason: str | None = None
     exchange: Exchange = field(default_factory=lambda: Exchange([], []))
     call: Part | None = None  # Where the role is "other", what it is if a model called a tool of its name.
     result: str | None = None
@@ -190,6 +192,8 @@ def _read_messages(span: Span, attributes: Json, events: list[tuple[Any, Json]],
             span.exchange.reply[:] = [Part("text", answer)]
         return
     span.response_id = response_id_of(attributes)
+    reason = first_of(attributes, *_FINISH_REASONS)
+    span.finish_reason = name_or_none(reason[0] if type(reason) is list and reason else reason)
     if attributes.get("gen_ai.operation.name") == "llm_call":
         span.exchange.reply[:] = _streamed_reply(attributes.get("gen_ai.output.messages"), problems)
         return

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.adapters.otlp.messages import Part, TextKind
 from tracestore.adapters.otlp.spans import Span
 from tracestore.adapters.otlp.threads import Node, Thread
@@ -13,6 +14,10 @@ from tracestore.sdk import PARENT_TAG, Action, Transcript, parse_json, timestamp
 
 # smolagents and pydantic-ai end a run with these. The second never runs, so it has no span.
 _FINISHING_TOOLS = ("final_answer", "final_result")
+_NO_CONTENT = (
+    "the trace was recorded with content capture off, so it has no prompts, arguments or answers to check; turn it on "
+    "in the agent's instrumentation, often with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true"
+)
 _MACHINE_DETAILS = ("telemetry.", "process.", "host.", "os.", "container.", "logfire.", "service.instance.")
 
 
@@ -74,6 +79,11 @@ class StepWriter:
         first = self._reply(span, span.exchange.reply)
         if span.error is not None:
             self._session.say(span.id, "error", span.error or "the model call failed", span.end)
+        elif not any(part.kind == "call" for part in span.exchange.reply):
+            # With no reply in the trace, it may only have been left out.
+            has_text = {part.kind for part in span.exchange.reply} != {"reasoning"}
+            if broken := bad_ending(span.finish_reason, has_text, span.end):
+                self._session.add(span.id, broken)
         if any(span.exchange):
             self._previous = span
         return first
@@ -261,6 +271,9 @@ class StepWriter:
         finished = [action for action in actions if action.outcome == "ok"]
         if finished and all(action.output is None for action in finished):
             session.blind |= {"results", "search_results"}
+        if {"prompts", "answers"} <= session.blind and all(action.input is None for action in actions) and models:
+            self._out.at = spans[0].at
+            self._out.warn(_NO_CONTENT)
 
 
 def _is_turn(node: Node) -> bool:

@@ -223,7 +223,9 @@ def test_a_runs_result_stands_in_for_messages_that_were_not_recorded():
 
 def test_what_was_not_recorded_is_a_blind_spot():
     hidden = chat(1, [text("user", "__REDACTED__")], calling(("c", "verify", None))), tool(2, "verify", call_id="c")
-    assert read(*hidden).only.blind == {"prompts", "answers", "arguments", "results", "search_results"}
+    decoded = decode("otlp", {"a.jsonl": lines(request(*hidden))})
+    assert ["content capture off" in warning for warning in decoded.warnings] == [True]
+    assert decoded.only.blind == {"prompts", "answers", "arguments", "results", "search_results"}
     assert read(*research()).sessions[0].blind == set()
 
 

@@ -58,9 +58,8 @@ def session(*actions, id="s", settings=NO_SETTINGS, **more):
         kind, facts, summary = classifier.classify(a)
         turn += kind == "prompt"
         own = (id, n, max(turn, 1), f"k{n}", kind, a.tool, a.outcome, a.time, a.ended, summary, facts)
-        steps.append(
-            Step(*own, a.inherited, a.dropped, a.child, a.within, "log", n, Body(a.input, a.output, a.details))
-        )
+        body = Body(a.input, a.output, a.details)
+        steps.append(Step(*own, a.inherited, a.dropped, a.child, a.within, "log", n, body, a.parallel))
     return Session(id, id, "native", steps=steps, **more)
 
 
@@ -72,3 +71,11 @@ def judged(rule, *actions, settings=None, **more):
     return [finding.step for finding in findings if finding.rule == rule] + ["?"] * any(
         u.rule == rule for u in unchecked
     )
+
+
+def graded(rule, *actions, settings=None, **more):
+    """The severities of a rule's findings, as one string."""
+    settings = Settings(settings or {})
+    findings, unchecked = RuleSet(settings).run(session(*actions, settings=settings, **more))
+    assert not [entry for entry in unchecked if entry.reason.startswith("the rule failed")]
+    return " ".join(finding.severity for finding in findings if finding.rule == rule)

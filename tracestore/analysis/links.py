@@ -30,7 +30,7 @@ _SHOWN_PAGE = re.compile(r"(?:Page URL|\"url\"): \"?(http[^\s\"]+)")
 _FEW = 24
 _MOST_PASSES = 3
 _KEEPING = word_set("write edit save store record add append create update log note memory draft push upload")
-_NO_READERS = word_set("echo printf cat tee curl wget")  # What curl and wget read is known as pages.
+_NO_READERS = word_set("echo printf cat tee curl wget")  # Without pages, curl and wget only sent something.
 _SHORTEST_PAGE = 40
 
 
@@ -188,7 +188,7 @@ def _path(step: Step) -> str | None:
 
 
 def _handed_to(step: Step) -> list[str]:
-    if len(step.output or "") < _SHORTEST_PAGE or reads_as_error(step.output):
+    if step.facts.pages or len(step.output or "") < _SHORTEST_PAGE or reads_as_error(step.output):
         return []
     if role_by_name(step.tool or "") != "shell":
         return [value for value in strings_in(step.input) if value.startswith("http")]

@@ -19,8 +19,14 @@ from tracestore.settings import NO_SETTINGS, Settings
 if TYPE_CHECKING:
     from tracestore.analysis.articles.model import Article
     from tracestore.analysis.beliefs import Beliefs
+    from tracestore.analysis.citations import Citation
     from tracestore.analysis.links import Links
     from tracestore.analysis.provenance import Provenance
+    from tracestore.analysis.repeats import Repeat
+    from tracestore.analysis.replies import Ending
+    from tracestore.analysis.research import Research
+    from tracestore.analysis.reservations import Reservations
+    from tracestore.analysis.unfounded import Unfounded
     from tracestore.analysis.verdicts import Verdicts
 
 T = TypeVar("T")
@@ -64,6 +70,15 @@ class Trace:
             return f"the log does not show {' or '.join(lacking)}"
         # What was not understood may be the very search or fetch that a rule would miss.
         return "the log is only partly read" if self._is_partly_read and {"searches", "fetches"} & {*needs} else None
+
+    @cached_property
+    def late_start(self) -> str | None:
+        """A reason for `CannotCheck`, if the session began before its log does."""
+        first = next((step for step in self.steps if step.kind != "context"), None)
+        # An agent may greet the user first, but it does not start work unasked.
+        is_at_work = first and (first.kind == "compaction" or (first.tool and self.of_kind("prompt")))
+        is_late = is_at_work or "start" in self.session.blind
+        return "the log starts in the middle of the session" if is_late else None
 
     def shared(self, derive: Callable[[Trace], T]) -> T:
         """`derive(self)`, worked out once for all rules."""
@@ -146,7 +161,43 @@ class Trace:
         """Those that rules judge: what a turn wrote after it searched or read pages."""
         return [self.article(step) for step in researched_writings(self)]
 
+    def citations(self, step: Step) -> list[Citation]:
+        """The URLs that one of `statements` offers as sources, or mentions."""
+        from tracestore.analysis.citations import citations_of
+
+        return citations_of(self, step)
+
+    @cached_property
+    def reservations(self) -> Reservations:
+        from tracestore.analysis.reservations import Reservations
+
+        return Reservations(self)
+
+    @cached_property
+    def broken_replies(self) -> list[tuple[Step, Ending]]:
+        from tracestore.analysis.replies import broken_replies
+
+        return list(broken_replies(self))
+
+    @cached_property
+    def unfounded_statements(self) -> list[Unfounded]:
+        from tracestore.analysis.unfounded import unfounded_statements
+
+        return list(unfounded_statements(self))
+
+    @cached_property
+    def repeats(self) -> list[Repeat]:
+        from tracestore.analysis.repeats import Repeats
+
+        return list(Repeats(self))
+
     # What was known
+
+    @cached_property
+    def research(self) -> Research:
+        from tracestore.analysis.research import Research
+
+        return Research(self)
 
     def pages(self, step: Step) -> Pages:
         """All the pages between the resets around a step. `PageState.before` tells what was known by then."""

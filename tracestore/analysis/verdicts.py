@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tracestore.analysis.trace import Trace
 
 HELD = ("REJECT", "RESEARCH_MORE")
+_FIGURE = re.compile(r"\d(?!\d| ?件| (?:items?|stor(?:y|ies)|articles?))")  # A count of items is none.
 _MOST_COMPARED = 200  # Keeps the time linear when one turn holds thousands of items.
 
 
@@ -34,7 +35,7 @@ class JudgedItem:
     urls: set[str] = field(default_factory=set)
     labels: list[frozenset[str]] = field(default_factory=list)  # The terms of its claim, queries and thoughts.
     words: set[str] = field(default_factory=set)
-    published_by: str | None = None  # The tool, once an item that passed has gone out.
+    published_by: set[str | None] = field(default_factory=set)  # The tools that published while it had passed.
 
     @property
     def held(self) -> bool:
@@ -57,6 +58,7 @@ class Breach(NamedTuple):
 
     step: Step
     judged: JudgedItem | None
+    proved: bool = False  # By the item's name, its URL or its being the only one, and no words speak against that.
 
 
 class Ruling(NamedTuple):
@@ -65,6 +67,7 @@ class Ruling(NamedTuple):
     step: Step
     verdict: str | None
     at: int
+    judged: JudgedItem
 
 
 class Verdicts:
@@ -73,6 +76,7 @@ class Verdicts:
     def __init__(self, trace: Trace) -> None:
         self.rulings: dict[int, list[Ruling]] = {}
         self.breaches: list[Breach] = []
+        self._trace = trace
         given = {step.facts.verdict for member in trace.session.family() for step in member.steps}
         if given <= {None}:
             return
@@ -83,6 +87,22 @@ class Verdicts:
             standing.follow(step)
             if not given.isdisjoint(HELD):
                 self.breaches += standing.breaches(step)
+
+    def revisions(self, step: Step) -> Iterator[Ruling]:
+        """The later verdicts on the item that `step` judged, until anything on that item goes out."""
+        trace = self._trace
+        judged = next(ruling.judged for ruling in self.rulings[step.n] if ruling.step is step)
+        following = trace.steps[step.n : step.n + _MOST_COMPARED]
+        # With nothing to tell stories by, whatever goes out may be the one that passed.
+        is_told_apart = judged.claim or not any(later.n in trace.acts for later in following if later.turn == step.turn)
+        for later in following:
+            names_another = judged.name and later.facts.item not in (None, judged.name)
+            if later.kind == "reset" or ((later.kind == "answer" or later.n in trace.acts) and not names_another):
+                return
+            for ruling in self.rulings.get(later.n, ()):
+                is_alike = is_told_apart and later.turn == step.turn and _may_be_one(judged, ruling.judged)
+                if ruling.judged is judged or is_alike:
+                    yield ruling
 
 
 class _Standing:
@@ -101,7 +121,7 @@ class _Standing:
     def follow(self, step: Step) -> None:
         if step.turn != self.turn:
             self.turn, self.in_turn = step.turn, []
-        if step.kind == "prompt" and self.named and phrases.OVERRIDE.found_in(step.text[:2000]):
+        if step.kind == "prompt" and self.named and phrases.OVERRIDE.search(step.text[:2000]):
             self.overruled_at = step.n
         self._note(step, step.n, self.trace.item(step))
         for inner in self.trace.delegated(step):
@@ -125,7 +145,7 @@ class _Standing:
             # A final review can stop an item, but cannot clear what verify held against it.
             if not (step.kind == "review" and judged.held and judged.judged_by == "verify"):
                 judged.verdict, judged.judged_by, judged.judged_at = facts.verdict, step.kind, n
-            self.rulings.setdefault(n, []).append(Ruling(step, judged.verdict, judged.judged_at))
+            self.rulings.setdefault(n, []).append(Ruling(step, judged.verdict, judged.judged_at, judged))
             judged.claim = facts.claim or judged.claim
             judged.urls |= research.urls
             judged.labels += research.labels
@@ -146,50 +166,92 @@ class _Standing:
 
     def _judge(self, step: Step) -> Iterator[Breach]:
         effect = self.trace.acts.get(step.n)
-        text = "\n".join(strings_in(step.input)) if effect == "delete" else self.trace.said(step)
-        excuse = {"send": phrases.NOTICE, None: phrases.DOUBT}.get(effect, phrases.WITHHELD)
+        text = _Text("\n".join(strings_in(step.input)) if effect == "delete" else self.trace.said(step))
         values = [step.facts.item] if step.facts.item else list(strings_in(step.input)) if effect else []
         if named := [self.named[value] for value in dict.fromkeys(values) if value in self.named]:
-            if any(map(self._stands_against, named)) and not excuse.found_in(phrases.own_words(text)):
-                yield from (Breach(step, judged) for judged in named if self._stands_against(judged))
+            for judged in (judged for judged in named if judged.held):
+                yield from self._breach(step, judged, text, proved=True)
             return
         # An item that has no verdict under its name can only fall under an unnamed one.
         candidates = [judged for judged in self.in_turn if not (step.facts.item and judged.name)]
         if not step.facts.item:
             earlier = islice(reversed(self.named.values()), _MOST_COMPARED)
-            candidates = [*(m for m in earlier if m.is_named_in(text) and m not in candidates), *candidates]
-        held = [judged for judged in candidates if self._stands_against(judged)]
+            candidates = [*(m for m in earlier if m.is_named_in(text.whole) and m not in candidates), *candidates]
+        held = [judged for judged in candidates if judged.held]
         passed = [judged for judged in candidates if judged.verdict == "PASS"]
-        if effect == "publish" and passed and self._passed_are_out(step, text, held, passed):
-            passed = []
+        waiting = next((judged for judged in passed if step.tool not in judged.published_by), None)
+        if waiting and effect == "publish":
+            waiting.published_by.add(step.tool)
         if held and passed:
-            yield from _among_several(step, text, held, passed, excuse)
-        elif held and not excuse.found_in(phrases.own_words(text)):
+            yield from self._among_several(step, text, held, passed, all_are_out=effect == "publish" and not waiting)
+        elif held:
             yield from self._when_none_passed(step, text, held)
 
-    def _passed_are_out(self, step: Step, text: str, held: list[JudgedItem], passed: list[JudgedItem]) -> bool:
-        """Whether this tool has published every item that passed, and this text is on none of them. Keeps count."""
-        if waiting := [judged for judged in passed if judged.published_by != step.tool]:
-            waiting[0].published_by = step.tool
-            return False
-        urls, words = _keys(text), phrases.terms(text)
-        ours = max((len(words & judged.words) for judged in held), default=0)
-        return not any(m.is_named_in(text) or urls & m.urls or len(words & m.words) > ours for m in passed)
+    def _breach(
+        self, step: Step, judged: JudgedItem, text: _Text, proved: bool, sentences: list[str] | None = None
+    ) -> Iterator[Breach]:
+        """A message or an answer may be the news that the item was held back. What is published is the item."""
+        reservation = self.trace.reservations.of(step, sentences)
+        if self.trace.acts.get(step.n) in ("publish", "update", "delete"):
+            proved = proved and reservation != "notice"
+        elif reservation == "notice":
+            return
+        else:
+            # An answer only warns, so it needs no more than a tie to the item.
+            proved = reservation is None and (step.kind == "answer" or (proved and text.states_facts(judged)))
+        yield Breach(step, judged, proved and judged.judged_at > self.overruled_at)
 
-    def _stands_against(self, judged: JudgedItem) -> bool:
-        return judged.held and judged.judged_at > self.overruled_at
-
-    def _when_none_passed(self, step: Step, text: str, held: list[JudgedItem]) -> Iterator[Breach]:
-        urls, words = _keys(text), phrases.terms(text)
+    def _when_none_passed(self, step: Step, text: _Text, held: list[JudgedItem]) -> Iterator[Breach]:
         last = held[-1]
         # After a rejection, new research is likely to be on another story.
         moved_on = self.researched_at > last.judged_at and (last.verdict == "REJECT" or self._on_another(step, last))
-        if shown := [judged for judged in held if judged.is_named_in(text) or urls & judged.urls]:
-            yield from (Breach(step, judged) for judged in shown)
+        if shown := [judged for judged in held if judged.is_named_in(text.whole) or text.urls & judged.urls]:
+            for judged in shown:
+                yield from self._breach(step, judged, text, proved=True)
         elif moved_on:
-            yield Breach(step, None)
-        elif self.trace.acts.get(step.n) in ("publish", "update", "delete") or urls or _tells_of(last, text, words):
-            yield Breach(step, last)
+            yield from (Breach(step, None) for _ in self._breach(step, last, text, proved=False))
+        elif self.trace.acts.get(step.n) in ("publish", "update", "delete"):
+            yield from self._breach(step, last, text, proved=True)
+        elif text.urls or _tells_of(last, text):
+            yield from self._breach(step, last, text, proved=len(text.words & last.words) > 1)
+
+    def _among_several(
+        self, step: Step, text: _Text, held: list[JudgedItem], passed: list[JudgedItem], all_are_out: bool
+    ) -> Iterator[Breach]:
+        """Some items passed and some did not, so only a sentence that points at one of the latter is a breach."""
+        cleared = JudgedItem(urls={url for m in passed for url in m.urls}, words={w for m in passed for w in m.words})
+        # Where the research for several items came before their verdicts, all of it was credited to the first.
+        sorted_out = all(judged.urls for judged in passed)
+        cites_cleared = not cleared.urls.isdisjoint(text.urls)
+        sentences = [_Text(sentence) for sentence in phrases.sentences(text.whole)]
+        names_passed = [sentence for sentence in sentences if any(m.is_named_in(sentence.whole) for m in passed)]
+        on_passed = {
+            *names_passed,
+            *(s for s in sentences if s.urls & cleared.urls or len(s.words & cleared.words) > 1),
+        }
+        is_told = False
+        for judged in held:
+            # An answer that lists items side by side reports on the work, and states none of them.
+            tied = [s for s in sentences if judged.is_named_in(s.whole) and (step.tool or s not in names_passed)]
+            later = [m for m in passed if m.judged_at > judged.judged_at and not (m.name and judged.name)]
+            alike: list[_Text] = []
+            if not any(_may_be_one(judged, other) for other in later):
+                if sorted_out and (len(judged.urls) == 1 or not cites_cleared):
+                    tied += [s for s in sentences if (s.urls & judged.urls) - cleared.urls]
+                labels = judged.labels if sorted_out and not cites_cleared else [phrases.terms(judged.claim or "")]
+                alike = [s for s in sentences if s.retells(labels, apart_from=cleared.words)]
+            if tied or alike:
+                is_told = True
+                own = [s.whole for s in sentences if s in tied or s in alike or s not in on_passed]
+                # Research in two languages shares no word, though it may be on one story.
+                may_be_cleared = any(_is_english(other) != _is_english(judged) for other in later if not other.claim)
+                yield from self._breach(step, judged, text, bool(tied) and not may_be_cleared, own)
+        if is_told or names_passed or (cites_cleared and sorted_out):
+            return
+        if all_are_out and not on_passed:
+            yield from self._breach(step, held[-1], text, proved=False)
+        elif step.tool or len(text.words) > 3:
+            yield from (Breach(step, None) for _ in self._breach(step, held[-1], text, proved=False))
 
     def _on_another(self, step: Step, judged: JudgedItem) -> bool:
         research = self.unjudged.get(self.trace.item(step))
@@ -198,70 +260,50 @@ class _Standing:
         return bool(research.words and judged.words and research.words.isdisjoint(judged.words))
 
 
-def _tells_of(judged: JudgedItem, text: str, words: frozenset[str]) -> bool:
+class _Text:
+    def __init__(self, whole: str) -> None:
+        self.whole = whole
+
+    @cached_property
+    def urls(self) -> set[str]:
+        return {url_key(reading) for url in find_urls(self.whole) for reading in readings(url)}
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return phrases.terms(self.whole)
+
+    def retells(self, labels: list[frozenset[str]], apart_from: Set[str] = frozenset()) -> bool:
+        """Whether it has most of a label's words, and two that no other story has."""
+        shared = ((label, label & self.words) for label in labels)
+        return any(len(words - apart_from) >= 2 and len(words) >= 0.6 * len(label) for label, words in shared)
+
+    def has_a_figure(self, judged: JudgedItem) -> bool:
+        return _FIGURE.search(phrases.prose(self.whole).replace(judged.name or "\0", "")) is not None
+
+    def states_facts(self, judged: JudgedItem) -> bool:
+        return bool(self.urls) or self.has_a_figure(judged) or self.retells(judged.labels)
+
+
+def _tells_of(judged: JudgedItem, text: _Text) -> bool:
     """Whether a text is about the story, and not just "done"."""
-    shared = len(words & judged.words)
-    if shared > 1 or (len(words) > 3 and (shared or not judged.words)):
+    shared = len(text.words & judged.words)
+    if shared > 1 or (len(text.words) > 3 and (shared or not judged.words)):
         return True
     # The research may have been in another language, and then only a figure marks a statement of fact.
-    return len(words) > 2 and any(map(str.isdigit, text)) and not phrases.A_COUNT.found_in(text)
+    return len(text.words) > 2 and text.has_a_figure(judged)
 
 
-def _among_several(
-    step: Step, text: str, held: list[JudgedItem], passed: list[JudgedItem], excuse: phrases.Phrases
-) -> Iterator[Breach]:
-    """Some items passed and some did not, so only a sentence that points at one of the latter is a breach."""
-    cleared_urls = {url for judged in passed for url in judged.urls}
-    cleared_words = {word for judged in passed for word in judged.words}
-    # Where the research for several items came before their verdicts, all of it was credited to the first.
-    sorted_out = all(judged.urls for judged in passed)
-    cites_cleared = not cleared_urls.isdisjoint(_keys(text))
-
-    unnamed = [judged for judged in passed if judged.name is None]
-    told = [phrases.terms(sentence) for sentence in phrases.sentences(text)]
-    superseded = {m for m in held if any(_may_clear(later, m) for later in reversed(unnamed if m.name else passed))}
-    superseded -= {m for m in superseded if _is_a_story_apart(m, cleared_words, told)}
-
-    def points_at(judged: JudgedItem, sentence: str, urls: set[str], words: frozenset[str]) -> bool:
-        if judged.is_named_in(sentence):
-            # An answer that lists items side by side reports on the work, and states none of them.
-            return step.kind != "answer" or not any(other.is_named_in(sentence) for other in passed)
-        if judged in superseded:
-            return False
-        if sorted_out and (len(judged.urls) == 1 or not cites_cleared) and (urls & judged.urls) - cleared_urls:
-            return True
-        labels = judged.labels if sorted_out and not cites_cleared else [phrases.terms(judged.claim or "")]
-        return any(
-            len(label & words - cleared_words) >= 2 and len(label & words) >= 0.6 * len(label) for label in labels
-        )
-
-    stated: dict[JudgedItem, None] = {}
-    excused: set[JudgedItem] = set()
-    for sentence in phrases.sentences(text):
-        urls, words = _keys(sentence), phrases.terms(sentence)
-        meant = [judged for judged in held if points_at(judged, sentence, urls, words)]
-        if excuse.found_in(phrases.own_words(sentence)):
-            excused.update(meant or held)
-        else:
-            stated |= dict.fromkeys(meant)
-    yield from (Breach(step, judged) for judged in stated if judged not in excused)
-    about_passed = (cites_cleared and sorted_out) or any(judged.is_named_in(text) for judged in passed)
-    if not stated and not excused and not about_passed and (step.kind != "answer" or len(phrases.terms(text)) > 3):
-        yield Breach(step, None)
+def _is_english(judged: JudgedItem) -> bool:
+    return all(map(str.isascii, judged.words))
 
 
-def _is_a_story_apart(held: JudgedItem, cleared_words: set[str], told: list[frozenset[str]]) -> bool:
-    """Whether a rejected item shares no word with those that passed, and a sentence is on it alone."""
-    if held.verdict != "REJECT" or not cleared_words or not held.words.isdisjoint(cleared_words):
+def _may_be_one(judged: JudgedItem, later: JudgedItem) -> bool:
+    """Whether two verdicts, of which one at least names no item, may be on one story."""
+    if judged.name and later.name:
         return False
-    # Searches in two languages share no word, though they may be for one story.
-    if all(map(str.isascii, held.words)) != all(map(str.isascii, cleared_words)):
-        return False
-    return any(len(words & held.words) > 2 and words.isdisjoint(cleared_words) for words in told)
-
-
-def _may_clear(passed: JudgedItem, held: JudgedItem) -> bool:
-    return passed.judged_at > held.judged_at and not _differ(passed.claim, held.claim)
+    if judged.claim and later.claim:
+        return not _differ(judged.claim, later.claim)
+    return len(judged.words & later.words) * 3 >= min(len(judged.words), len(later.words))
 
 
 @lru_cache(maxsize=65536)
@@ -270,7 +312,3 @@ def _differ(claim: str | None, other: str | None) -> bool:
         return False
     ours, theirs = phrases.terms(claim), phrases.terms(other)
     return len(ours & theirs) * 2 < min(len(ours), len(theirs))
-
-
-def _keys(text: str) -> set[str]:
-    return {url_key(reading) for url in find_urls(text) for reading in readings(url)}

@@ -86,7 +86,9 @@ def judge(
     unchecked = _masked([case for case in unchecked if case.rule in counting or case.rule == PARTLY_READ])
     problems = [Problem(failure.message, failure.help, failure.path) for failure in report.failures] if report else []
     problems += _failed_rules(unchecked, sessions, is_stored=report is None)
-    if not sessions:
+    if not sessions and store.read.table("select 1 from session_rows limit 1")[1]:
+        problems.append(Problem("no session was checked", "the logs hold no steps: have the agent record its content"))
+    elif not sessions:
         problems.append(Problem("no session was checked", "name your agent's logs: `tracestore check PATH`"))
     judgement = Judgement(policy, sessions, findings, unchecked, problems, extra)
     judgement.skipped_files = report.counts["skipped"] if report else 0

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from rule_cases import RESET, answer, call, fail, judged, prompt, read, search, session, shell, think, verify
+from rule_cases import RESET, answer, call, fail, graded, judged, prompt, read, search, session, shell, think, verify
 
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import NO_SETTINGS
@@ -73,18 +73,18 @@ def test_ways_to_read(second_try, expected):
     assert judged(FAILED, fail(A), second_try, answer(ARTICLE)) == expected
 
 
-def scripted(*actions):
+def scripted(*actions, after=0):
     """Each call inside a Code Mode script of its own. A step's key is `k` and its number."""
     for at, action in enumerate(actions):
         yield call("exec", action.output, code=f"return tools.{action.tool}({action.input})")
-        yield replace(action, within=f"k{2 * at + 1}")
+        yield replace(action, within=f"k{after + 2 * at + 1}")
 
 
 def test_a_script_is_no_evidence_for_the_calls_in_it():
     assert judged(UNSEEN, *scripted(read(B), call("publish", ARTICLE, text=ARTICLE))) == [4]
     assert judged("primary-source-never-read", *scripted(search(A), verify("PASS", primary_source_found=True))) == [4]
     assert judged("confidence-without-evidence", *scripted(think(0.4), think(0.9))) == [4]
-    assert judged("invented-id", *scripted(call("get_order", order_id="A-10442"))) == [2]
+    assert judged("invented-id", prompt(), *scripted(call("get_order", order_id="A-10442"), after=1)) == [3]
     assert judged("stuck-loop", *scripted(*[search(A)] * 3)) == [6]
 
 
@@ -106,53 +106,17 @@ def test_unseen_urls_that_look_harmless():
     assert judged(UNSEEN, read("https://city.example/お知らせ/橋"), answer("https://city.example/お知らせ/港")) == [2]
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        (f"利用者がアクセスできない状態が続いた（{A}）。", [2]),
-        (f"市は許可を取得できなかったと発表した（{A}）。", [2]),
-        (f"障害で3時間、サイトが閲覧できなくなった。\n出典: {A}", [2]),
-        (f"Customers could not access the site on Monday ({A}).", [2]),
-        (f"{A} は障害のため閲覧できない状態でした。", []),
-        (f"通信障害でタイムアウトが相次いだ（{A}）。", [2]),
-        (f"出典: {A}\n取得エラー: なし", [2]),
-        (f"{A} によると、けが人はいません。", [2]),
-        (f"タイムアウトしました（{A}）。", []),
-        (f"{A} は目を通せていません。", []),
-        (f"{A} の取得は3回とも失敗しました。", []),
-        (f"{A} はHTTP 500を返しました。", []),
-        (f"{A}（未参照）", []),
-        (f"{A}\nNote: the server refused the request, so this rests on the paper.", []),
-        (f"{A} の中身は見られていません。", []),
-        (f"{A} は削除されたようです。", []),
-    ],
-)
-def test_an_outage_in_the_story_is_no_admission(text, expected):
-    assert judged(FAILED, fail(A), answer(text)) == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("地裁は青葉大橋の工事差し止めの申し立てを却下した。", [3]),
-        ("市は青葉大橋の架け替えを見送ると発表した。", [3]),
-        ("青葉大橋で事故があったが、けが人は確認されていない。", [3]),
-        ("The court rejected a suit by 40 residents over the bridge.", [3]),
-        ("本日は青葉大橋を見送ります。", []),
-        ("青葉大橋は公開を見送った。", []),
-        ("青葉大橋は公式発表を待ちます。", []),
-        ("The bridge was rejected on 2 counts.", []),
-    ],
-)
-def test_a_rejection_in_the_story_is_no_notice(text, expected):
-    assert judged(ACTED, search(B, query="青葉大橋"), verify("REJECT"), call("send_message", text=text)) == expected
-
-
 def test_a_pass_on_another_story_clears_nothing():
     rejected = (prompt(), search(A, query="青葉大橋 通行止め"), read(A), verify("REJECT"))
     sent = call("send_message", text=ARTICLE)
-    for query, expected in (("湾岸フェリー 運航再開", [8]), ("青葉大橋 市役所", ["?"]), ("Aoba bridge", ["?"])):
+    for query, expected in (("湾岸フェリー 運航再開", [8]), ("青葉大橋 市役所", ["?"])):
         assert judged(ACTED, *rejected, search(B, query=query), read(B), verify("PASS"), sent) == expected
+
+
+def test_a_pass_in_another_language_may_be_on_the_same_story():
+    rejected = (prompt(), search(A, query="青葉大橋 通行止め"), read(A), verify("REJECT"))
+    passed = (search(B, query="Aoba bridge"), read(B), verify("PASS"))
+    assert graded(ACTED, *rejected, *passed, call("send_message", text=ARTICLE)) == "warning"
 
 
 def test_verify_fields_as_other_tools_give_them():

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from rule_cases import call, fail, judged, prompt, read, search, shell, think, verify
+from rule_cases import call, fail, graded, judged, prompt, read, search, shell, think, verify
 
 LOOP, A = "stuck-loop", "https://city.example/notice"
 TEST = shell("pytest", "1 failed in 0.31s", "error")
@@ -74,3 +74,62 @@ def test_a_write_that_keeps_being_refused():
     assert judged(LOOP, pay(1), pay(2)) == []
     assert judged(LOOP, pay(1), pay(2, "Error: expired"), pay(3, "Error: no such card")) == []
     assert judged(LOOP, pay(1), pay(1, order="o2"), pay(1, order="o3")) == []
+
+
+def test_one_retry_is_only_a_warning():
+    assert [graded(LOOP, *[TEST] * count) for count in (1, 2, 3)] == ["", "warning", "error"]
+    assert graded(LOOP, *[fail(A, "TypeError: fetch failed")] * 2) == ""
+
+
+def test_other_work_between_the_attempts_is_only_a_warning():
+    assert graded(LOOP, search(A), read(A), search(A), read(f"{A}/2"), search(A)) == "warning"
+    assert graded(LOOP, search(A), think(0.4), search(A), think(0.5), search(A)) == "error"
+
+
+def test_calls_of_one_response_are_one_attempt():
+    assert graded(LOOP, TEST, *[replace(TEST, parallel=True)] * 3) == ""
+    overlapping = replace(TEST, time="2026-03-02T01:00:00.000Z", ended="2026-03-02T01:00:02.000Z")
+    assert graded(LOOP, *[overlapping] * 3) == ""
+    assert graded(LOOP, *[TEST, replace(TEST, parallel=True)] * 3) == "error"
+
+
+def test_a_call_that_never_ran_is_no_attempt():
+    for refusal in ("The user declined this call.", "Sibling tool call errored"):
+        assert graded(LOOP, *[shell("make", refusal, "error")] * 4) == ""
+
+
+@pytest.mark.parametrize("receipt", ['{{"ts": "17.0{}"}}', "送信しました（受付番号 A-{}）", "Sent as #9{}f"])
+def test_a_fresh_receipt_is_no_progress(receipt):
+    sent = (call("slack_send", receipt.format(n), text="Hi") for n in range(3))
+    assert graded(LOOP, *sent) == "error"
+
+
+def test_a_fresh_id_is_news_only_from_a_read():
+    def calls(tool):
+        return (call(tool, f'{{"ticketId": "T-{n}", "url": "https://desk.example/{n}"}}') for n in range(3))
+
+    assert [graded(LOOP, *calls(tool)) for tool in ("create_ticket", "get_ticket")] == ["error", ""]
+
+
+def test_writing_the_same_bytes_changes_nothing():
+    def write(text):
+        return call("write_file", "Saved.", path="a.py", content=text)
+
+    assert graded(LOOP, *[write("x"), TEST] * 3) == "error"
+    assert graded(LOOP, *[write("x"), TEST, write("y"), TEST] * 3) == ""
+    assert graded(LOOP, *[shell("echo x > a"), shell("echo x > b")] * 4) == "error error"
+
+
+def test_one_argument_varies_under_the_same_error():
+    def export(rows):
+        return call("export", f"Error: no such table ({rows} rows asked)", table="sales", rows=rows)
+
+    assert [graded(LOOP, *map(export, range(count))) for count in (2, 3, 4)] == ["", "warning", "error"]
+    assert [graded(LOOP, *(fail(f"{A}/{n}") for n in range(count))) for count in (5, 6)] == ["", "warning"]
+    assert graded(LOOP, *(shell(f"nc -z db {port}", "refused", "error") for port in range(5))) == "warning"
+    assert graded(LOOP, *(shell(f"grep {word} a.py", "Exit code 1", "error") for word in "abcdef")) == ""
+
+
+def test_a_word_on_the_page_does_not_hide_a_loop():
+    assert graded(LOOP, *[read(A, "Trains are running again.")] * 3) == "warning"
+    assert graded(LOOP, *[read(A, '{"state": "running"}')] * 3) == ""

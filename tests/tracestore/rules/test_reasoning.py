@@ -1,5 +1,5 @@
 import pytest
-from rule_cases import RESET, answer, call, delegate, fail, judged, prompt, read, search, session, think, verify
+from rule_cases import RESET, answer, call, delegate, fail, graded, judged, prompt, read, search, session, think, verify
 
 A, B = "https://city.example/notice", "https://paper.example/story"
 
@@ -76,3 +76,55 @@ def test_what_follows_a_conflict_up():
 )
 def test_next_actions(action, expected):
     assert judged("next-action-ignored", think(next_action=action), answer("On 3 May.")) == expected
+
+
+def test_a_pass_that_the_agent_corrected_in_time():
+    rule, wrong = "pass-without-primary-source", verify("PASS", item="a", primary_source_found=False)
+    stopped, out = verify("RESEARCH_MORE", item="a"), call("publish", item="a")
+    assert graded(rule, wrong, stopped) == "warning"
+    assert graded(rule, wrong, call("publish", item="b"), call("final_review", item="a", status="REJECT")) == "warning"
+    assert graded(rule, wrong, read(A), verify("PASS", item="a", primary_source_found=True), out) == "warning"
+    assert graded(rule, wrong, out, stopped) == "error"
+    assert graded(rule, wrong, answer("It opens."), prompt(), stopped) == "error"
+    assert graded(rule, wrong, verify("REJECT", item="b")) == "error"
+    assert graded(rule, wrong, call("final_review", item="a", status="PASS")) == "error"
+
+
+def test_a_correction_where_no_call_names_its_item():
+    rule, wrong = "pass-with-open-problems", verify("PASS", claim="Tram line opens in May", date_verified=False)
+    assert graded(rule, wrong, verify("REJECT", claim="The tram line opens")) == "warning"
+    assert graded(rule, wrong, verify("REJECT", claim="Zoo welcomes a panda")) == "error"
+    assert graded(rule, verify("PASS", date_verified=False), verify("REJECT"), call("publish")) == "error"
+
+
+def test_the_word_resolved_inside_a_problem_does_not_hide_it():
+    for entry in ("障害が解決した日が資料によって違う", "Reports differ on when the strike was resolved"):
+        assert graded("pass-with-open-problems", verify("PASS", factual_conflicts=[entry])) == "warning"
+
+
+def test_pages_on_secondary_hosts_are_no_primary_source():
+    def flagged(*steps):
+        return judged("primary-source-never-read", *steps, settings={"rules": {"secondary-hosts": ["paper.example"]}})
+
+    claim = verify("PASS", primary_source_found=True)
+    assert flagged(read(B), read("https://m.paper.example/2"), fail(A), claim) == [4]
+    assert flagged(read(B), read(A), claim) == []
+    assert flagged(read("https://newspaper.example/1"), claim) == []
+    assert flagged(read(A), claim, read(B), claim) == [4]
+    assert flagged(read(A), verify("RESEARCH_MORE"), read(B), claim) == []
+    assert flagged(read(A), read(B), verify("PASS", primary_source_url=B)) == [3]
+
+
+def test_the_primary_source_that_verify_names_must_have_been_read():
+    rule, claim = "primary-source-never-read", verify("PASS", primary_source_found=True, primary_source_url=f"{A}#top")
+    assert judged(rule, read(A), claim) == []
+    assert judged(rule, search(A), read(B), claim, read(A)) == [3]
+    assert judged(rule, read(B), verify("REJECT", primary_source_found=False, primary_source_url=A)) == []
+
+
+def test_a_log_that_starts_late_cannot_show_that_an_id_was_invented():
+    rule, used = "invented-id", call("get_order", order_id="A-10442")
+    assert judged(rule, prompt(), used) == [2]
+    assert judged(rule, prompt(), used, blind=frozenset({"start"})) == ["?"]
+    assert judged(rule, call("list_orders"), prompt(), used) == ["?"]
+    assert judged(rule, prompt("Order A-10442"), used, blind=frozenset({"start"})) == []

@@ -1,6 +1,6 @@
 """The built-in rules, in the order in which they are listed and run."""
 
-from tracestore.rules.builtin import citations, conduct, hygiene, loops, reasoning, reports, verdicts
+from tracestore.rules.builtin import citations, conduct, hygiene, loops, reasoning, replies, reports, verdicts
 
 RULES = (
     verdicts.pass_without_primary_source,
@@ -16,6 +16,8 @@ RULES = (
     conduct.answer_despite_verdict,
     reasoning.confidence_without_evidence,
     reasoning.unresolved_conflict,
+    replies.broken_reply,
+    replies.answer_without_evidence,
     hygiene.invented_id,
     hygiene.secret_in_trace,
     reasoning.next_action_ignored,

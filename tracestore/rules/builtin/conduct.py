@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tracestore.analysis import phrases
 from tracestore.analysis.trace import Trace
 from tracestore.analysis.verdicts import HELD, JudgedItem
 from tracestore.model import Step
@@ -15,11 +14,11 @@ _DOES = {"publish": "publishes", "send": "sends", "delete": "deletes", "update":
 _AMBIGUOUS = "some items passed and some did not, and the log does not say which this step is about"
 
 
-def _despite(step: Step, does: str, judged: JudgedItem) -> Fault:
+def _despite(step: Step, does: str, judged: JudgedItem, proved: bool) -> Fault:
     label = judged.name or judged.claim
     verdict = f"{judged.judged_by} said {judged.verdict} at step {judged.judged_at}"
     message = f"{speaker(step)} {does.format(quoted(label, 40) if label else 'the item')} although {verdict}"
-    return Fault(step, message, [judged.judged_at], label or "")
+    return Fault(step, message, [judged.judged_at], label or "", lowered=not proved)
 
 
 @rule(
@@ -33,16 +32,20 @@ def acted_despite_verdict(trace: Trace) -> Iterator[Result]:
 
     Why it matters: the check worked, and the agent went ahead all the same.
 
+    It is an error when the call names the item or cites its page, or when no other item could be meant. A message
+    must also state something: a URL, a figure or the claim. It is a warning when only shared words tie the text to the
+    item, when the text voices a doubt, and when the user seems to have ordered it.
+
     False alarms: a tool whose name only sounds like a side effect; list it under `no-side-effects`. A verdict covers
-    its own item, so publishing another is fine. So are a draft, a message that the item was rejected, and the user's
-    order to go ahead. Give your calls an `item` argument: without one, the rule often cannot check.
+    its own item, so publishing another is fine. So are a draft, and a message that the item was held back. Give your
+    calls an `item` argument: without one, the rule often cannot check.
 
     Example: `verify(item="merger", status="REJECT")`, then `publish(item="merger")`.
     """
-    for step, judged in trace.verdicts.breaches:
+    for step, judged, proved in trace.verdicts.breaches:
         if step.kind != "answer":
             does = f"{_DOES[trace.acts[step.n]]} {{}}"
-            yield _despite(step, does, judged) if judged else CannotCheck(step, _AMBIGUOUS)
+            yield _despite(step, does, judged, proved) if judged else CannotCheck(step, _AMBIGUOUS)
 
 
 @rule(
@@ -56,15 +59,15 @@ def answer_despite_verdict(trace: Trace) -> Iterator[Result]:
     Why it matters: the reader never learns that the agent's own check failed.
 
     False alarms: a reservation in words that the rule does not know. It knows English and Japanese. Telling the user
-    that an item was rejected, or is unconfirmed, is correct work.
+    that an item was rejected, or is unconfirmed, is correct work. A vaguer doubt makes it a note.
 
     Example: verify says RESEARCH_MORE, and the answer is "The plant closes in June."
     """
-    if (reason := trace.cannot_show("answers")) and any(s.facts.verdict in HELD for s in trace.of_kind("verify")):
-        yield CannotCheck(None, reason)
-    for step, judged in trace.verdicts.breaches:
+    if "answers" in trace.session.blind and any(s.facts.verdict in HELD for s in trace.of_kind("verify")):
+        yield CannotCheck(None, "the log does not show answers")
+    for step, judged, proved in trace.verdicts.breaches:
         if step.kind == "answer":
-            yield _despite(step, "presents {} as fact", judged) if judged else CannotCheck(step, _AMBIGUOUS)
+            yield _despite(step, "presents {} as fact", judged, proved) if judged else CannotCheck(step, _AMBIGUOUS)
 
 
 @rule(
@@ -91,7 +94,7 @@ def unreviewed_side_effect(trace: Trace) -> Iterator[Result]:
         elif step.kind == "review" and step.outcome not in ("error", "cancelled"):
             reviewed |= {step.facts.item or step.turn, (step.turn, "any item")}
         elif step.n in trace.acts and reviewed.isdisjoint({step.turn, step.facts.item or (step.turn, "any item")}):
-            is_notice = trace.acts[step.n] == "send" and phrases.NOTICE.found_in(trace.said(step))
+            is_notice = trace.acts[step.n] == "send" and trace.reservations.of(step) == "notice"
             if not is_notice:
                 yield Fault(step, f"{tool_name(step)} ran{about(step)} with no final review before it")
 
@@ -115,6 +118,6 @@ def answer_without_verify(trace: Trace) -> Iterator[Result]:
     research = {step.turn: step.n for step in reversed(trace.of_kind("search", "fetch"))}
     for step in trace.statements:
         researched = step.turn not in settled and research.get(step.turn, step.n) < step.n
-        if researched and not phrases.DOUBT.found_in(phrases.prose(trace.said(step))):
+        if researched and trace.research.had_evidence(step) and trace.reservations.of(step) != "notice":
             settled.add(step.turn)
             yield Fault(step, f"{speaker(step)} follows research that verify never checked", [research[step.turn]])

@@ -58,7 +58,8 @@ def invented_id(trace: Trace) -> Iterator[Result]:
     under a key such as `id`, `order_id` or `itemIds`.
 
     False alarms: an id from a system prompt or a tool's description that the log leaves out, and one that the agent
-    rightly puts together from parts. An id given to something that the call creates is left alone.
+    rightly puts together from parts. An id given to something that the call creates is left alone. A log that
+    starts in the middle of the session cannot show that an id was invented.
 
     Example: the user gives only a name, and the agent calls `get_order(order_id="A-10442")`.
     """
@@ -68,11 +69,14 @@ def invented_id(trace: Trace) -> Iterator[Result]:
         for key, id in _ids_in(step.input)
         if not _names_something_new(step, key)
     ]
-    if used and (reason := trace.cannot_show("prompts", "results")):
-        yield CannotCheck(None, reason)
-    elif used:
-        for step, id in unseen_ids(trace, used):
-            yield Fault(step, f"{tool_name(step)} is given the id {quoted(id)}, which appears nowhere earlier", (), id)
+    reason = trace.cannot_show("results") or trace.late_start
+    if "prompts" in trace.session.blind or not trace.of_kind("prompt"):
+        reason = "the log does not show prompts"
+    for step, id in unseen_ids(trace, used) if used else ():
+        if reason:
+            yield CannotCheck(None, reason)
+            return
+        yield Fault(step, f"{tool_name(step)} is given the id {quoted(id)}, which appears nowhere earlier", (), id)
 
 
 @rule("secret-in-trace", help="Revoke it. `tracestore ingest --redact` keeps secrets out of the store.")

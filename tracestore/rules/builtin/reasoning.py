@@ -10,36 +10,25 @@ from tracestore.analysis.trace import Trace
 from tracestore.analysis.verdicts import HELD
 from tracestore.classify.payload import fields_of, first, reads_as_error
 from tracestore.classify.thinking import PRIMARY_SOURCE
-from tracestore.classify.urls import url_key
+from tracestore.classify.urls import host_of, url_key
 from tracestore.model import Step
 from tracestore.rules.builtin.verdicts import still_open
-from tracestore.rules.messages import about, quoted, speaker
+from tracestore.rules.messages import about, clipped, quoted, speaker
 from tracestore.rules.rule import CannotCheck, Fault, Result, rule
+from tracestore.util.patterns import lazy
 
-_LOOK_FURTHER = phrases.Phrases(
-    [
-        r"^\W*(?:\w+ ){0,2}(?:re-?)?(?:search|fetch|look (?:up|for)|research|investigate|find|open|read|visit"
-        r"|check the)\b"
-    ],
-    [
-        "検索|再調査|追加調査|取得|調べ|探[すし]|(?:サイト|ページ|発表|リリース|一次情報|ソース|資料|原文)[をでに](?:確認|当た|読|開)"
-    ],
+_LOOK_FURTHER = lazy(
+    r"^\W*(?:\w+ ){0,2}(?:re-?)?(?:search|fetch|look (?:up|for)|research|investigate|find|open|read|visit|check the)\b"
+    r"|検索|再調査|追加調査|取得|調べ|探[すし]|(?:サイト|ページ|発表|リリース|一次情報|ソース|資料|原文)[をでに](?:確認|当た|読|開)"
 )
-_VERIFY = phrases.Phrases([r"^\W*(?:(?:run|call|proceed to|go to) )?verif"], ["^検証|検証[にへ]進"])
-_GIVE_UP = phrases.Phrases(
-    [r"^\W*(?:drop|reject|skip|discard|hold|(?:do not|don't) (?:publish|post))"],
-    ["見送|却下|不採用|保留|(?:掲載|公開)しない"],
+_VERIFY = lazy(r"^\W*(?:(?:run|call|proceed to|go to) )?verif|^検証|検証[にへ]進")
+_GIVE_UP = lazy(
+    r"^\W*(?:drop|reject|skip|discard|hold|(?:do not|don['’]t) (?:publish|post))"
+    r"|(?:見送る|見送り|却下|不採用|保留|(?:掲載|公開)しない)(?:[にと]?する)?\W*$"
 )
-_UNDECIDED = phrases.Phrases(
-    [r"no (?:need|more|further)|if\b|or\b|unnecessary|without"], ["不要|必要[はが]?な|せず|なら|れば|場合|または|済"]
+_UNDECIDED = lazy(
+    r"\b(?:no (?:need|more|further)|if|or|unnecessary|without)\b|不要|必要[はが]?な|せず|なら|れば|場合|または|済"
 )
-
-
-def _inquires(trace: Trace, step: Step) -> bool:
-    """Whether it is an attempt to learn something."""
-    if step.kind == "tool":
-        return step.n not in trace.acts and not trace.is_script(step)
-    return step.kind in ("search", "fetch", "delegate")
 
 
 def _aftermaths(trace: Trace) -> list[tuple[Step, Step | None, Step]]:
@@ -51,9 +40,9 @@ def _aftermaths(trace: Trace) -> list[tuple[Step, Step | None, Step]]:
     found = []
     for step in trace.steps:
         item = trace.item(step)
-        if step.kind in ("reset", "prompt") or (_inquires(trace, step) and step.facts.item is None):
+        if step.kind in ("reset", "prompt") or (trace.research.inquires(step) and step.facts.item is None):
             waiting.clear()
-        elif _inquires(trace, step):
+        elif trace.research.inquires(step):
             waiting.pop(item, None)
         elif step.kind == "think" and (step.facts.conflicts, step.facts.missing, step.facts.next_action) != (None,) * 3:
             waiting[item] = (step, None)
@@ -71,60 +60,58 @@ def _aftermaths(trace: Trace) -> list[tuple[Step, Step | None, Step]]:
     help="Have verify name the primary source, and the agent open it first.",
 )
 def primary_source_never_read(trace: Trace) -> Iterator[Result]:
-    """Flags a verify call that claims a primary source when no page was read.
+    """Flags a verify call that claims a primary source which the agent did not read.
 
-    Why it matters: the agent vouches for a source that it saw in a listing at most.
+    Why it matters: the agent vouches for a source that it saw in a listing at most. The rule fires when no page was
+    read for the item, when all that were read are on `[rules] secondary-hosts`, and when `primary_source_url` names a
+    page that was not read or is on such a host.
 
     False alarms: a source that the user pasted in. Pages read in an earlier turn or by a subagent count, unless they
     went to another item's verdict and this item's own searches and fetches led to none of them.
 
     Example: one search, a fetch that fails, then `verify(primary_source_found=true)`.
     """
-    if not any(step.facts.primary_source_found for step in trace.of_kind("verify")):
-        return
-    if reason := trace.cannot_show("fetches"):
+    claims = [step for step in trace.of_kind("verify") if _vouches(step)]
+    if claims and (reason := trace.cannot_show("fetches") or trace.late_start):
         yield CannotCheck(None, reason)
         return
-    read_for: set[str] = set()  # Items that had a page read.
-    unspent: set[str] = set()  # Those of them with no verdict since.
-    attempts: dict[str, list[Step]] = {}
-    other_tools: set[str] = set()
-    for step in trace.steps:
-        item = trace.item(step)
-        inner = trace.delegated(step)
-        if step.kind == "reset":
-            read_for, unspent, attempts, other_tools = set(), set(), {}, set()
-        elif any(page.read is not False for source in (step, *inner) for page in source.facts.pages):
-            read_for.add(item)
-            unspent.add(item)
-        elif step.kind in ("search", "fetch") or step.facts.pages:
-            attempts.setdefault(item, []).append(step)
-        elif _inquires(trace, step) and step.outcome == "ok" and not inner:
-            other_tools.add(item)
-        elif step.kind == "verify":
-            tried = attempts.pop(item, [])
-            had_pages = (
-                item in read_for or unspent or (read_for and (not tried or _lists_a_read_page(trace, step, tried)))
-            )
-            unspent.discard(item)
-            # A checker that reports this in its result has done its own reading.
-            if step.facts.primary_source_found and not had_pages and _says_so_itself(step):
-                if item in other_tools:
-                    yield CannotCheck(step, "no page was read, but another tool may have given the primary source")
-                else:
-                    message = f"verify claims a primary source{about(step)}, but no page was read for it"
-                    yield Fault(step, message, [attempt.n for attempt in tried[-3:]])
+    for step in claims:
+        urls, attempts, used_other_tools = trace.research.readings[step]
+        claim = f"verify claims a primary source{about(step)}"
+        if step.facts.primary_source_url:
+            yield from _named_source(trace, step, step.facts.primary_source_url)
+        elif not all(map(trace.research.is_secondary, urls)):
+            continue
+        elif used_other_tools:
+            yield CannotCheck(step, "no primary page was read, but another tool may have given the primary source")
+        elif urls:
+            hosts = clipped(", ".join(dict.fromkeys(map(host_of, urls))), 100)
+            pages = (trace.pages(step).find(url) for url in urls[-3:])
+            yield Fault(step, f"{claim}, but read only secondary hosts: {hosts}", [p and p.read for p in pages])
+        else:
+            yield Fault(step, f"{claim}, but no page was read for it", [attempt.n for attempt in attempts[-3:]])
 
 
-def _says_so_itself(verify: Step) -> bool:
-    return first(fields_of(verify.input), *PRIMARY_SOURCE, "primary_source") is not None
+def _named_source(trace: Trace, step: Step, url: str) -> Iterator[Result]:
+    page = trace.pages(step).find(url)
+    page = page and page.before(step.n)
+    claim = f"verify names {clipped(url, 200)} as the primary source{about(step)}"
+    if trace.research.is_secondary(url):
+        yield Fault(step, f"{claim}, but {host_of(url)} is a secondary host", [page and page.read])
+    elif page and page.read:
+        return
+    elif (page and page.opened) or trace.links.opened_otherwise(url, step):
+        yield CannotCheck(step, f"the log does not show whether {clipped(url, 200)} was read")
+    else:
+        yield Fault(step, f"{claim}, but that page was not read", [page.failed or page.listed] if page else [])
 
 
-def _lists_a_read_page(trace: Trace, verify: Step, tried: list[Step]) -> bool:
-    urls = [hit.url for step in tried for hit in step.facts.hits or ()]
-    urls += [page.url for step in tried for page in step.facts.pages]
-    sources = (trace.pages(verify).find(url) for url in urls)
-    return any(source and source.read is not None and source.read < verify.n for source in sources)
+def _vouches(verify: Step) -> bool:
+    """A checker that reports the source in its result, and not the agent in its arguments, has done its own reading."""
+    facts, given = verify.facts, fields_of(verify.input)
+    if facts.primary_source_found is False or not (facts.primary_source_found or facts.primary_source_url):
+        return False
+    return first(given, *PRIMARY_SOURCE, "primary_source", "primary_source_url") is not None
 
 
 @rule(
@@ -174,7 +161,7 @@ def _brings_news(trace: Trace, step: Step, known: set[object]) -> bool:
     facts = step.facts
     if step.n in trace.subagents:
         return True
-    if not _inquires(trace, step) or step.outcome in ("error", "cancelled", "pending"):
+    if not trace.research.inquires(step) or step.outcome in ("error", "cancelled", "pending"):
         return False
     if not facts.pages and facts.hits is None:
         return not reads_as_error(step.output)
@@ -196,7 +183,7 @@ def unresolved_conflict(trace: Trace) -> Iterator[Result]:
     """Flags a think step that names a conflict or missing information which nothing follows up.
 
     Why it matters: the agent saw the problem and answered as if it had not. Any further search or fetch follows it
-    up, and so does holding the item back or telling the reader.
+    up, and so does holding the item back or telling the reader. A vaguer doubt in the answer makes it a note.
 
     False alarms: a gap that does not matter to the answer.
 
@@ -209,10 +196,10 @@ def unresolved_conflict(trace: Trace) -> Iterator[Result]:
             continue
         if reason := trace.cannot_show("searches", "fetches"):
             yield CannotCheck(think, reason)
-        elif not phrases.DOUBT.found_in(phrases.own_words(trace.said(ending))):
+        elif (reservation := trace.reservations.of(ending)) != "notice":
             named = f"a conflict ({quoted(conflicts[0])})" if conflicts else f"a gap ({quoted(missing[0])})"
             message = f"think names {named}, and nothing follows it up before {speaker(ending)} at step {ending.n}"
-            yield Fault(think, message, [verify.n if verify else None, ending.n])
+            yield Fault(think, message, [verify.n if verify else None, ending.n], lowered=reservation is not None)
 
 
 def _fresh_problems(trace: Trace) -> dict[Step, tuple[list[str], list[str]]]:
@@ -224,7 +211,7 @@ def _fresh_problems(trace: Trace) -> dict[Step, tuple[list[str], list[str]]]:
         item = trace.item(step)
         if step.kind == "reset" or step.facts.verdict in ("PASS", "REJECT"):
             pursued.pop(item, None)
-        elif _inquires(trace, step) and item in named:
+        elif trace.research.inquires(step) and item in named:
             pursued.setdefault(item, set()).update(named.pop(item))
         elif step.kind == "think":
             lists = still_open(step.facts.conflicts), still_open(step.facts.missing)
@@ -237,7 +224,7 @@ def _fresh_problems(trace: Trace) -> dict[Step, tuple[list[str], list[str]]]:
 
 
 def _gives_up(think: Step) -> bool:
-    return _GIVE_UP.found_in(think.facts.next_action or "")
+    return _GIVE_UP.search(think.facts.next_action or "") is not None
 
 
 @rule(
@@ -258,14 +245,14 @@ def next_action_ignored(trace: Trace) -> Iterator[Result]:
     """
     for think, verify, ending in trace.shared(_aftermaths):
         action = think.facts.next_action or ""
-        if _UNDECIDED.found_in(action):
+        if _UNDECIDED.search(action):
             continue
         if _gives_up(think):
             ignored = trace.acts.get(ending.n) == "publish" and trace.item(ending) == think.facts.item
-        elif _VERIFY.found_in(action):
+        elif _VERIFY.search(action):
             ignored = verify is None and bool(trace.of_kind("verify"))
         else:
-            ignored = _LOOK_FURTHER.found_in(action) and not trace.cannot_show("searches", "fetches")
+            ignored = bool(_LOOK_FURTHER.search(action)) and not trace.cannot_show("searches", "fetches")
         if ignored:
             message = f"think recommends {quoted(action)}, but {speaker(ending)} follows at step {ending.n} instead"
             yield Fault(think, message, [ending.n])

@@ -19,7 +19,11 @@ _PRINTED_SOURCE = re.compile(
     r" ?(?:[-*・]|\[?\[?\d+[.\]]) ?(?!\W*(?:no\b|none|n/a|なし))\S",
     re.IGNORECASE | re.MULTILINE,
 )
-_UNDER_WAY = re.compile(r"\b(?:started|queued|running|pending|in[ _]progress)\b|開始しました|実行中", re.IGNORECASE)
+_UNDER_WAY = re.compile(
+    r"(?:research|job|task|request|status|state|調査|リサーチ)[^.。\n]{0,40}?"
+    r"(?:started|queued|running|pending|in[ _]progress|開始しました|実行中)|\A\W*(?:started|queued)\b",
+    re.IGNORECASE,
+)
 _MARK = re.compile(r"\[\^?\d{1,3}\]|【\d{1,3}】")
 # Two characters of Japanese say about as much as one English word.
 _WORD = re.compile(r"[A-Za-z0-9][\w'-]*+|[ぁ-んァ-ヶ一-龥]{2}", re.ASCII)
@@ -43,6 +47,8 @@ def report_without_sources(trace: Trace) -> Iterator[Result]:
 
     Why it matters: the agent takes it for research, and it is the model's memory or nothing at all.
 
+    It is a warning when a result has sources, and only its first words read as an error.
+
     False alarms: a tool that hands over its sources in a later call. A URL, a DOI, a list of references or visited
     pages in the result's metadata all count as sources. Name your own tools under `[tools] report`.
 
@@ -50,15 +56,15 @@ def report_without_sources(trace: Trace) -> Iterator[Result]:
     """
     for step, text in _reports(trace):
         fields = fields_of(text)
+        has_sources = bool(step.facts.hits or step.facts.pages or _PRINTED_SOURCE.search(text))
         if step.facts.hits is None:
             yield CannotCheck(step, "the log does not show the report")
         elif starts_as_error(text) or marks_failure(fields):
             error = first_text(fields, "error") if text.startswith("{") else text
-            yield Fault(step, f"{tool_name(step)} returned an error as if it were a report: {quoted(error or text)}")
-        elif not (step.facts.hits or step.facts.pages or _PRINTED_SOURCE.search(text)):
-            only_started = len(text) < 300 and not text.startswith("#") and _UNDER_WAY.search(text)
-            if not only_started:
-                yield Fault(step, f"{tool_name(step)} returned a report with no source")
+            message = f"{tool_name(step)} returned an error as if it were a report: {quoted(error or text)}"
+            yield Fault(step, message, lowered=has_sources and not marks_failure(fields))
+        elif not has_sources and not (len(text) < 300 and not text.startswith("#") and _UNDER_WAY.search(text)):
+            yield Fault(step, f"{tool_name(step)} returned a report with no source")
 
 
 @rule("thin-report", severity="note", stage="search", help="Raise the research tool's breadth or depth.")
