@@ -26,11 +26,14 @@ _PROSE_FENCE = lazy(r"(?s)^ *```(?:markdown|md|text)\b[^\n]*\n(.*?)^ *```")
 _LINK = lazy(rf"\[(\[?[^\[\]\n]{{0,300}}\]?)\]\({_URL}[^()\n]{{0,100}}\)|<{_URL}(?:\|([^<>\n]*))?>")
 _MORE = rf"(?:[\s,、，;・/]|and|と|{_URL})*"  # Other URLs of the same list.
 _LABEL = (
-    r"(?:\b(?:sources?|references?|refs?|citations?|bibliography|via|quellen?|fuentes?|fontes?)"
+    r"(?:\b(?<!open )(?:sources?|references?|refs?|citations?|bibliography|quellen?|fuentes?|fontes?)"
     r"|出典|出所|参照|参考|引用|ソース|情報源|一次情報|来源|來源|出处|출처)"
     r"(?:文献|資料|元|記事|リンク| ?url| ?\d+)?"
 )
-_LABELLED = lazy(rf"{_LABEL}[*_\s\"]*[:：】\]）]|\[\^?\d{{1,3}}\][:：]? *(?:[^{_URL}\n]{{0,150}} )?\Z|※\d[:： ]")
+_LABELLED = lazy(
+    rf"{_LABEL}[*_\s\"]*[:：】\]）]|\[\^?\d{{1,3}}\][:：]? *(?:[^{_URL}\n]{{0,150}} )?\Z|※\d[:： ]"
+    rf"|\A\W*{_LABEL}\W+\Z"
+)
 _HEADING = lazy(rf"\W*(?:\w+ )?{_LABEL}(?: \w+|一覧)?\W*")
 _NOTE_MARK = lazy(rf"\W*(?:\d{{1,3}}|{_LABEL})\W*")
 _ATTRIBUTED = lazy(
@@ -43,7 +46,12 @@ _CLOSES_STATEMENT = lazy(r"[^()（）\[\]【】]{0,80}[)）\]】][*_\s]*(?:[.。
 _TRAILS = lazy(rf"(?:[:：—–→|]|\s-|[^\x00-\x7f]\s){_MORE}\Z")
 _ENDS = lazy(rf"{_MORE}[\s.。|*]*\Z")
 _LIST_ITEM = lazy(r"\s*(?:[-*+・•]|\d{1,3}[.)]|\[\^?\d+\])")
+_LINK_LINE = lazy(r"\W*(?:\d+\W+)?(?:(?:url|link|リンク)\W*)?")
 _FIGURE = lazy(r"(?<![\d.])(?![45]\d\d\b(?![,.]\d))\d")
+_DATE = lazy(
+    r"\d ?[年月日]|(?-i:\b(?:(?:Jan|Febr)uary|March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber)\b)"
+)
+_LEAST_BYTES, _LEAST_TERMS = 28, 6  # Of a statement with a figure, and of one without.
 
 _SETTING = lazy(r"""(?:=|\w(?:url|uri|endpoint|webhook)["']?:) ?["']?\Z|\bset \S+ (?:\S+ )?to \Z""")
 _PLACEHOLDER = lazy(r"(?-i:[A-Z]_(?:ID|KEY|TOKEN|NAME|HERE)\b)|\byour[-_]|\bxxx|\.\.\.|\$|/:[a-z]")
@@ -62,7 +70,8 @@ _TROUBLE_WITH_IT = lazy(
 )
 _PREDICATE = lazy(
     r"[\s)）]*(?:[(（][^()（）]{0,16}|(?:の\w{1,4}|[にへ])?[はもがをに][^。、と]{0,20}(?![^。、]*と)"
-    r"|(?!and |but )(?:[a-z'’]+ ){0,3}[!-~’]*)"
+    r"|(?=is|was|seem|appear|can|could|came|did|does|wo[nu]|return|g[ai]ve|fail|time|error|thr)"
+    r"(?:[a-z'’]+ ){0,3}[!-~’]*)"
 )
 # Across a bracket, the subject may be the story's, so only these count.
 _OF_FETCHING = lazy(
@@ -120,7 +129,9 @@ def urls_in_text(text: str) -> Iterator[tuple[str, Role, bool]]:
         for url, link_text, at in zip(urls, link_texts, places, strict=True):
             before, after = marked[max(0, at - _AROUND) : at], marked[at + 1 : at + _AROUND]
             if role := _role(url, link_text, before, after, lead):
-                yield url, role, hedged
+                # What follows a source at the end of its sentence is a remark on it.
+                is_last = role == "source" and not _ATTRIBUTES.match(after)
+                yield url, role, hedged or bool(is_last and phrases.TROUBLE.search(after))
 
 
 def _marked(sentence: str) -> tuple[str, list[str], list[str]]:
@@ -153,20 +164,26 @@ def _role(url: str, link_text: str, before: str, after: str, lead: str) -> Role 
         return None
     if _GO_TO.search(before) or _GO_THERE.match(after) or _says_it_failed(before, after):
         return None
-    stands_alone = not any(map(str.isalpha, before + after))
+    stands_alone = _LINK_LINE.fullmatch(before) and not any(map(str.isalpha, after))
     if _HEADING.fullmatch(lead) and (stands_alone or _LIST_ITEM.match(before)):
         return "source"
     if stands_alone and _GO_TO.search(lead):
         return None
+    statement = lead if stands_alone else before
+    in_brackets = _OPENS_BRACKET.search(before) and _CLOSES_STATEMENT.match(after)
+    ends_it = stands_alone or in_brackets or (_TRAILS.search(before) and _ENDS.match(after))
     # A site's front page names the site, and bears out nothing.
-    if "/" not in url_key(url) or phrases.TO_THE_READER.search(lead if stands_alone else before + after):
-        return "mention"
-    if stands_alone:
-        return "source" if lead.rstrip("*_ ").endswith((".", "。")) or _FIGURE.search(lead) else "mention"
-    if (bracket := _OPENS_BRACKET.search(before)) and bracket.start() > 0 and _CLOSES_STATEMENT.match(after):
-        return "source"
-    states_a_figure = _FIGURE.search(_LIST_ITEM.sub("", before, count=1) if _LIST_ITEM.match(before) else before)
-    return "source" if states_a_figure and _TRAILS.search(before) and _ENDS.match(after) else "mention"
+    return "source" if ends_it and "/" in url_key(url) and _states_a_fact(statement) else "mention"
+
+
+def _states_a_fact(text: str) -> bool:
+    """Whether it is more than a remark on a link: "The notice is gone" has a statement's shape too."""
+    if phrases.TO_THE_READER.search(text):
+        return False
+    text = text[item.end() :] if (item := _LIST_ITEM.match(text)) else text
+    if _DATE.search(text) or (_FIGURE.search(text) and len(text.encode()) >= _LEAST_BYTES):
+        return True
+    return len(phrases.terms(text)) >= _LEAST_TERMS and not phrases.TROUBLE.search(text)
 
 
 def _says_it_failed(before: str, after: str) -> bool:

@@ -26,7 +26,7 @@ TROUBLE = lazy(
 _OF_RESEARCH = lazy(
     r"\b(?:i|my|me|pages?|links?|urls?|(?:web)?site|server|http|fetch\w*|retriev\w+|load\w*|search\w*|snippets?|paywall\w*"
     rf"|time[ds]? ?out|unreachable|inaccessible)\b|{_FOREIGN_NOT}"
-    r"|ページ|リンク|サイト|本文|原文|中身|取得|検索|開け|開かな|開こ|読[めん]|読み込|アクセス|タイムアウト|未確認|推測"
+    r"|ページ|リンク|サイト|本文|原文|中身|取得|検索|開け|開かな|開こ|読[めん]|読み込|つなが|アクセス|タイムアウト|未確認|推測"
 )
 _SECOND_HAND = lazy(
     r"\b(?:snippets?|search (?:results?|listing)|memory)\b|スニペット|検索結果(?:の[要抜概]|に[よ基]|を[基も元])|記憶"

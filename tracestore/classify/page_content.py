@@ -24,33 +24,27 @@ _FRAME = lazy(
 )
 _NOTHING = lazy(r"\W*(?:no (?:output|content)|empty|\w+ completed with no output|loading|読み込み中|加载中)?\W*")
 _SENTENCE = lazy(r"[^\n。！？]+?(?:[.!?](?=\s|\Z)|[。！？]|$)")
-# What a wall says to its visitor. A story about walls speaks of them in other words.
-_WALL = lazy(
-    r"^\W{0,10}(?:[45]\d\d [a-z]|(?:40[34]\W{0,3})?(?:(?:page |file )?not found|forbidden|access denied))"
-    r"|(?:just a|one) moment|attention required|(?:check|verif)\w* (?:\w+ ){0,3}(?:your|site) (?:browser|connection)"
-    r"|you(?: a|['’])re (?:not )?(?:an? )?(?:human|robot|bot)|are you an? (?:human|robot)|unusual (?:traffic|activity)"
-    r"|(?:complete|solve) the (?:\w+ )?(?:captcha|challenge|check)|press (?:&|and) hold|security (?:check|verification)"
-    r"|you (?:have been|were) blocked|(?:enable|turn on|requires?|needs?) (?:javascript|js\b|cookies)"
-    r"|javascript (?:is|must be) (?:required|disabled|enabled|not available)"
-    r"|(?:subscribe|sign (?:in|up)|log ?in|register|account)(?: \w+){0,3}"
-    r" to (?:continue|read|view|see|keep|unlock|access)"
-    r"|(?:please|must|need to) (?:subscribe|(?:sign|log)(?:ed|ged)? ?in)|(?:subscribers?|members?)[ -]only"
-    r"|(?:for|to) (?:\w+ )?(?:subscribers|members)\b|(?:subscription|login) (?:is )?required|free articles?"
-    r"|(?:ページ|記事)[はが](?:見つかりません|存在しません)|アクセスが(?:拒否|制限|ブロック)|(?:会員|購読者)(?:限定|専用|のみ|向け)"
-    r"|続きを(?:読む|お読み)|(?:ログイン|会員登録|購読)(?:してください|が必要)|ロボットでは|人間であること"
-    r"|(?:ブラウザー?|接続)\w{0,5}を確認(?:して|中)|javascript ?[をが](?:有効|無効|必要)"
-    r"|请(?:先)?登录|登录后|(?:安全|人机)验证|完成验证|环境异常"
-    r"|로그인(?:이 필요| 후)|melden sie sich an|abonnez-vous|suscr[ií]b[ea]te"
+_STATUS_LINE = lazy(
+    r"\W{0,10}(?:(?:error )?[45]\d\d\W{1,3})?(?:(?:page |file )?not found|forbidden|access denied|too many requests"
+    r"|(?:just a|one) moment(?:, please)?|attention required|redirecting|(?:service|bad|internal) \w+(?: error)?)\W*"
+    r"(?:\|.*)?|.*(?:(?:ページ|記事)[はが](?:見つかりません|存在しません)|アクセスが拒否|しばらくお待ち).*"
 )
-# The small print around those words.
-_OF_A_WALL = lazy(
-    r"\b(?:you|your|we|our|us|please|browser|cookies?|javascript|ray id|cloudflare|verif\w+|secur\w+|subscri\w+|sign"
-    r"|log ?in|account|access\w*|seconds?|automatic\w*|redirect\w*|request\w*|bots?|server|rights|cancel|month)\b|©"
-    r"|会員|ログイン|登録|購読|ブラウザ|ください|お待ち|月額|アクセス|いただけ|ページ|请|验证|登录"
+# A wall speaks of one of these, and speaks to its visitor. A story about walls does only the first.
+_BARRIER = lazy(
+    r"\b(?:browser|javascript|cookies|captcha|(?:ro)?bot(?:er)?|human|subscri\w+|members?|pay(?:ing|wall)|trial"
+    r"|(?:sign|log)(?:ed|ged)?[ -]?in|password|verif\w+|secur\w+|unusual|blocked|denied|(?:un|\w+n['’]t |not )available"
+    r"|incident id|went wrong|free articles?|anmeld\w+|abonn\w+|suscr\w+)\b"
+    r"|ブラウザ|javascript|会員|有料|ログイン|購読|ロボット|人間|セキュリティ|認証|登录|验证|로그인"
 )
-_DATE = lazy(
+_TO_A_VISITOR = lazy(
+    r"\b(?:you|your|we|our|please|sie|vous|(?:this|the) (?:page|(?:web)?site|article|content|story|app)|let['’]s)\b"
+    r"|^\W*(?:subscribe|sign|log|enable|become|register|check|verif|perform|start|cancel|already|forgot|continue)"
+    r"|ください|いただ|この(?:記事|ページ|先|サイト)|ここから|続き|確認して|実施して|必要です|请|即可|필요"
+)
+_SMALL_PRINT = lazy(r"\b(?:ray id|seconds|a month|rights reserved|request\w*|automatic\w*)\b|©|月額|残り\d")
+_TIME = lazy(
     r"\b\d{1,2} (?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w* "
-    r"\d{1,2}\b|\d月\d{1,2}日"
+    r"\d{1,2}\b|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d月\d{1,2}日|[月火水木金土日]曜"
 )
 # Some tools have a model read the page, and return what it says.
 _COULD_NOT_READ = lazy(
@@ -61,7 +55,8 @@ _COULD_NOT_READ = lazy(
     r"|\A[^\n.]{0,60}(?:page|url|link|site|article|content)[^\n.]{0,60}(?:(?:could not|couldn['’]t|cannot) be "
     r"(?:accessed|opened|retrieved|fetched|loaded|read|reached)"
     r"|(?:is|was) (?:not |in)accessible|behind a (?:paywall|login))"
-    r"|\A[^\n]{0,40}?(?:ページ|url|リンク|記事|サイト)[^\n。]{0,30}(?:アクセス|取得|閲覧|読み[込取]|開[くけ])[^\n。]{0,8}ません"
+    r"|\A[^\n]{0,40}?(?:ページ|url|リンク|記事|サイト)[^\n。]{0,30}(?:アクセス|取得|閲覧|読み[込取]|開[くけ])[^\n。]{0,8}(?:ません|なかっ)"
+    r"|\A[^\n.]{0,60}(?:content[^\n.]{0,30}(?:not provided|only (?:css|javascript))|fetch (?:was blocked|failed))"
     r"|\A[^\n]{0,20}无法(?:访问|打开|获取|读取)"
 )
 _LOGIN = lazy(
@@ -93,20 +88,32 @@ def lack_in(text: str, title: str | None = None) -> Lack | None:
     body = "\n".join(lines)
     if len(body) > _LONGEST_WALL:
         return None
-    if _NOTHING.fullmatch(body) or (len(lines) == 1 and re.fullmatch(r"# \D{1,60}", body)):
+    is_a_heading = len(lines) == 1 and re.fullmatch(r"# \D{1,60}", body) and not _TIME.search(body)
+    if is_a_heading or _NOTHING.fullmatch(body):
         return "empty"
-    if _COULD_NOT_READ.search(body):
+    sentences = [sentence.strip() for sentence in _SENTENCE.findall(body)]
+    if _COULD_NOT_READ.search(body) and not _TIME.search(sentences[0]):
         return "wall"
-    is_barred = _WALL.search(body) or _WALL.search(title)
-    return "wall" if is_barred and not any(map(_informs, _SENTENCE.findall(body))) else None
+    return "wall" if any(map(_bars, sentences)) and not any(map(_informs, sentences)) else None
+
+
+def _bars(sentence: str) -> bool:
+    if _STATUS_LINE.fullmatch(sentence):
+        return True
+    is_a_label = len(sentence.encode()) < 40 and not _is_prose(sentence) and not _TIME.search(sentence)
+    return bool(_BARRIER.search(sentence) and (is_a_label or _TO_A_VISITOR.search(sentence)))
 
 
 def _informs(sentence: str) -> bool:
     """Whether it is a statement of the page's own, and not a heading, a menu or the wall's small print."""
-    sentence = sentence.strip()
-    if sentence.startswith("#") or len(sentence.encode()) < 24:
+    if sentence.startswith("#") or len(sentence.encode()) < 16:
         return False
-    if _DATE.search(sentence) and sentence.endswith((".", "。")):
+    if _TIME.search(sentence) and sentence.endswith((".", "。")):
         return True
-    is_prose = sentence.endswith((".", "。")) or len(sentence.encode()) > 120
-    return is_prose and not _WALL.search(sentence) and not _OF_A_WALL.search(sentence)
+    is_the_walls = _bars(sentence) or _TO_A_VISITOR.search(sentence) or _SMALL_PRINT.search(sentence)
+    return _is_prose(sentence) and not is_the_walls
+
+
+def _is_prose(sentence: str) -> bool:
+    size = len(sentence.encode())
+    return size > 120 or (size >= 16 and sentence.endswith((".", "。")) and sentence.count(" ") not in (1, 2))

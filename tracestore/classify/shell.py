@@ -150,9 +150,9 @@ def downloads(command: str, action: Action) -> tuple[Page, ...]:
         return ()
     output = action.output or ""
     ends = output if len(output) < 4000 else f"{output[:2000]}\n{output[-2000:]}"
-    read: bool | None
     # In a pipeline, the exit status and an empty output may be grep's.
     is_alone = len(commands) == len(urls) == 1
+    read: bool | None
     if _TRANSFER_FAILED.search(ends) or (len(commands) == 1 and reads_as_error(output)):
         read, lack = False, None
     elif action.outcome != "ok":
