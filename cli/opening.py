@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import click
 
 from tracestore.cli.options import current_location, current_settings, ingest_options
-from tracestore.cli.output import nearby, print_error, print_warning
+from tracestore.cli.output import echo, nearby, print_error, print_warning
 from tracestore.errors import TracestoreError
+from tracestore.util.text import printable
 
 if TYPE_CHECKING:
     from tracestore.ingest.report import Report
@@ -111,6 +112,8 @@ def open_session(reference: str) -> Iterator[tuple[Store, str]]:
 def print_problems(report: Report) -> None:
     for warning in report.warnings:
         print_warning(nearby(warning))
+    for guess in report.guesses:
+        echo(printable(f"note: {nearby(guess)}"), err=True)
     for failure in report.failures:
         print_error(f"{nearby(failure.path)}: {failure.message}", failure.help)
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_USUAL_ENCODINGS = ("utf-8", "utf-16", "shift_jis", "euc-jp", "euc-kr", "gbk", "big5", "cp1252", "latin-1")
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -27,9 +29,9 @@ def _kept(name: str) -> str | None:
 
 
 def given_options() -> dict[str, str]:
-    """Those of --store, --config and --input-format that were typed, for repeating in a suggested command."""
+    """Those of --store, --config, --input-format and --encoding that were typed, to repeat in a suggested command."""
     meta = context.meta if (context := click.get_current_context(silent=True)) else {}
-    names = ("store", "config", "input_format")
+    names = ("store", "config", "input_format", "encoding")
     return {"--" + name.replace("_", "-"): value for name in names if (value := meta.get(f"tracestore.{name}"))}
 
 
@@ -42,7 +44,25 @@ def store_options(command: F) -> F:
     return command
 
 
+def _keep_encoding(context: click.Context, parameter: click.Parameter, name: str | None) -> None:
+    if name is None:
+        return
+    from tracestore.errors import nearest_name
+    from tracestore.util.content import codec_name
+
+    try:
+        _keep(context, parameter, codec_name(name))
+    except (LookupError, ValueError):
+        advice = nearest_name(name.lower(), _USUAL_ENCODINGS)
+        raise click.BadParameter(f"there is no encoding `{name}`; {advice}") from None
+
+
 def input_format_option(command: F) -> F:
+    """--input-format and --encoding, which say how paths are read."""
+    help = "Read paths in this encoding, such as euc-kr or gbk, without detection."
+    command = click.option("--encoding", metavar="NAME", help=help, expose_value=False, callback=_keep_encoding)(
+        command
+    )
     help = "Read paths as this format or mapping, without detection."
     return click.option("--input-format", metavar="NAME", help=help, expose_value=False, callback=_keep)(command)
 
@@ -73,4 +93,4 @@ def current_location() -> str:
 def ingest_options(tags: dict[str, str] | None = None, redact: bool = False) -> Options:
     from tracestore.ingest.report import Options
 
-    return Options(tuple((tags or {}).items()), _kept("input_format"), redact)
+    return Options(tuple((tags or {}).items()), _kept("input_format"), redact, _kept("encoding"))

@@ -62,7 +62,7 @@ def require_read(report: Report) -> None:
 
     for failure in report.failures:
         raise TracestoreError(f"{failure.path}: {failure.message}", failure.help)
-    for warning in report.warnings:
+    for warning in (*report.warnings, *report.guesses):
         warnings.warn(warning, stacklevel=3)
 
 

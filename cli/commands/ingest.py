@@ -70,7 +70,7 @@ def _discovered() -> tuple[str, ...]:
 
 
 def _as_json(report: Report) -> dict[str, object]:
-    fields = ("path", "status", "format", "sessions", "message", "warnings")
+    fields = ("path", "status", "format", "sessions", "message", "warnings", "encoding")
     counts: dict[str, int] = {status: report.counts[status] for status in STATUSES}
     return {**counts, "sources": [{field: getattr(result, field) for field in fields} for result in report.results]}
 
@@ -80,6 +80,7 @@ def print_summary(store: Store, report: Report, verbose: bool = False) -> None:
         echo(printable(f"{result.status:9}  {nearby(result.path)}  ({result.message or result.format})"))
     counts = report.counts
     formats = ", ".join(sorted({result.format for result in report.results if result.format}))
+    formats += f"; {', '.join(report.encodings)}" if report.encodings else ""
     echo(f"Sources: {report.summary}" + f" ({formats})" * bool(formats))
     if counts["skipped"] and not verbose:
         forgotten = any(result.message.endswith("forgotten") for result in report.results)

@@ -117,10 +117,10 @@ def _hold(
 
 
 def _stored(file: Path, update: bool) -> Snapshot | None:
-    from tracestore.util.content import Content, decode_line
+    from tracestore.util.content import text_of_file
 
     try:
-        return read_snapshot("\n".join(decode_line(line)[0] for line in Content(file.read_bytes()).lines()), str(file))
+        return read_snapshot(text_of_file(file.read_bytes()), str(file))
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -31,7 +31,8 @@ class Debugger:
         self._store = store
         self._paths = [os.path.realpath(path) for path in paths]
         self._options = dict(given_options() if options is None else options)
-        self._options.pop("--store" if paths else "--input-format", None)
+        for needless in ("--store",) if paths else ("--input-format", "--encoding"):
+            self._options.pop(needless, None)
         if "--store" in self._options:
             self._options["--store"] = without_password(self._options["--store"])
         self.short_id = cache(store.read.short_id)

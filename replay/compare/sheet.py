@@ -130,7 +130,7 @@ def _content(path: str) -> Content:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise TracestoreError(f"{path} is a workbook, not a CSV file", "save it as CSV UTF-8 (CSV UTF-8 形式で保存)")
     # Unlike a log, a sheet is not still being written, so a last line with no newline is whole.
-    return Content(b"\n".join(Content(data).lines()).rstrip(b"\x1a") + b"\n")
+    return Content(b"\n".join(Content(data).lines()).rstrip(b"\x1a") + b"\n", encoding="utf-8")
 
 
 def _item_column(names: list[str], given: str | None) -> str | None:

@@ -68,3 +68,10 @@ def test_a_fault_in_one_section_leaves_the_others_usable():
     assert settings.table("check") == {"select": ("a",)}
     with pytest.raises(TracestoreError, match="there is no setting `ignor`"):
         settings.table("diff")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp932", "euc_jp"])
+@pytest.mark.parametrize("remark", ["設定", "━" * 20])
+def test_a_settings_file_as_people_save_it(tmp_path, encoding, remark):
+    (tmp_path / "a.toml").write_bytes(f'# {remark}\r\n[tools]\r\nverify = "記事検証"\r\n'.encode(encoding))
+    assert load_settings(tmp_path / "a.toml").table("tools") == {"verify": ("記事検証",)}

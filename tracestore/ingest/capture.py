@@ -22,6 +22,7 @@ from tracestore.log.frames import Shelf
 from tracestore.log.session_streams import SessionStream, tellings_of
 from tracestore.log.sources import Origin, Reading, Rewrite, Source, now
 from tracestore.sdk import SHAPE_ERRORS, Adapter, Content, Record, Sample, Transcript
+from tracestore.util.content import read_as
 from tracestore.util.text import counted
 
 _PROBLEMS_SHOWN = 10
@@ -45,26 +46,37 @@ class Capture:
         """`whole` is the database that the source is a part of. Nothing is stored of a source that is refused."""
         source = self._catalog.source_at(path)
         with ExitStack() as stack:
+            given, encoding = content, None if whole else self._encoding_of(source)
+
+            def prepared() -> Content:
+                named = read_as(given, encoding)
+                return stack.enter_context(spooled(without_secrets(named, encoding))) if redacted else named
+
             redacted = self._options.redact or (source.origin is not None and source.origin.redacted)
-            if redacted:
-                content = stack.enter_context(spooled(without_secrets(content)))
-            if source.origin is None:
-                source = self._catalog.moved_here(content) or source
-                if source.origin is not None and source.origin.redacted and not redacted:
-                    content, redacted = stack.enter_context(spooled(without_secrets(content))), True
+            content = prepared()
+            if source.origin is None and (moved := self._catalog.moved_here(content)):
+                source, redacted = moved, redacted or moved.described.redacted
+                encoding = None if whole else self._encoding_of(moved)
+                content = prepared()
             if source.origin is None:
                 source = self._rest_of_rotated(source, path, content) or source
             was_plain = source.origin is not None and not source.origin.redacted
             change = source.evidence.compare(content)
             if change is None:
                 content = source.evidence.content()
+            content = read_as(content, encoding)
             adapter = adapter or self._adapter_for(source.origin, Sample(path, content))
-            origin = replace(self._describe(source, path, content, adapter, whole), redacted=redacted)
+            origin = replace(
+                self._describe(source, path, content, adapter, whole), redacted=redacted, encoding=encoding
+            )
             result = self.record(source, origin, adapter, content, change)
         if redacted and was_plain:
             warning = f"{path}: what was stored of it without --redact is still there; `tracestore forget` removes that"
             result = result._replace(warnings=(*result.warnings, warning))
-        return result
+        return result._replace(encoding=encoding or given.encoding, is_guess=encoding is None)
+
+    def _encoding_of(self, source: Source) -> str | None:
+        return self._options.encoding or (source.origin.encoding if source.origin else None)
 
     def _rest_of_rotated(self, source: Source, path: str, content: Content) -> Source | None:
         """Where the start of its session was copied away, a new source begins with that start's evidence.

@@ -72,5 +72,5 @@ def _feed(group: _Group, adapter: Adapter, index: int, source: Source) -> None:
     fed = group.fed.get(source.id) or _Fed(evidence.generation)
     if evidence.size > fed.size:
         new = b"".join(evidence.content().blocks())[fed.size :]
-        group.decoding.feed(adapter.records(Content(new, first_line=fed.lines + 1)), index)
+        group.decoding.feed(adapter.records(Content(new, fed.lines + 1, source.described.encoding)), index)
         group.fed[source.id] = _Fed(evidence.generation, evidence.size, fed.lines + new.count(b"\n"))

@@ -20,6 +20,7 @@ from tracestore.log.notes import forgotten_sessions
 from tracestore.log.sources import Origin, Source
 from tracestore.sdk import Content
 from tracestore.store import Store
+from tracestore.util.content import UTF8
 from tracestore.util.locks import exclusive
 
 
@@ -52,7 +53,7 @@ class Tail:
     def extend(self, lines: bytes) -> list[str]:
         """Stores whole lines and their steps in one commit. Returns the problems found in them."""
         known_problems = len(self._decoding.out._problems)
-        self._decoding.feed(self._adapter.records(Content(lines, first_line=self._lines + 1)))
+        self._decoding.feed(self._adapter.records(Content(lines, self._lines + 1, UTF8)))
         out = self._decoding.flush()
         doomed = doomed_sessions(out, self._forgotten)
         if doomed and len(doomed) == len(out._sessions):
@@ -78,7 +79,7 @@ class Tail:
         evidence, log = self.source.evidence, self._store.log
         lines = evidence.follow(self._digest)
         if lines:
-            self._decoding.feed(self._adapter.records(Content(lines, first_line=self._lines + 1)))
+            self._decoding.feed(self._adapter.records(Content(lines, self._lines + 1, UTF8)))
             self._lines += lines.count(b"\n")
             for telling in self._reconciler.tellings.values():
                 telling.catch_up(log)

@@ -101,4 +101,9 @@ def _completed(captured: Result, decoded: Result | None) -> Result:
         return Result(captured.path, "skipped", "forgotten")
     if decoded.status in ("failed", "skipped"):
         return decoded
-    return decoded._replace(status=captured.status, warnings=captured.warnings + decoded.warnings)
+    return captured._replace(
+        format=decoded.format,
+        sessions=decoded.sessions,
+        warnings=captured.warnings + decoded.warnings,
+        awaits_others=False,
+    )

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tracestore.sdk import Content
 from tracestore.sdk.tables import find_header
 from tracestore.secrets import is_secret_name, mask_bytes, starred
+from tracestore.util.content import UTF8, from_utf8
 
 _BINARY = re.compile(rb"[\0-\x08\x0e-\x19]")
 
 
-def without_secrets(content: Content) -> Iterator[bytes]:
-    is_text = content.wide_encoding or not _BINARY.search(content.head)
-    if is_text and not content.start().startswith(content.head.removeprefix(codecs.BOM_UTF8)):
-        content = Content(b"\n".join(content.lines()))  # Names are known in UTF-8.
+def without_secrets(content: Content, named_encoding: str | None = None) -> Iterable[bytes]:
+    is_text = bool(content.wide_encoding or not _BINARY.search(content.head))
+    if is_text and (
+        content.encoding != UTF8 or not content.start().startswith(content.head.removeprefix(codecs.BOM_UTF8))
+    ):
+        content = Content(b"\n".join(content.lines()), encoding=UTF8)  # Names are known in UTF-8.
+    return from_utf8(_masked(content, is_text), named_encoding if is_text else None)
+
+
+def _masked(content: Content, is_text: bool) -> Iterator[bytes]:
     header = find_header(content) if is_text else None
     if header and (columns := {at for at, name in enumerate(header.names) if is_secret_name(name)}):
         *top, rows = b"\n".join(content.lines()).split(b"\n", header.lines)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from typing import Literal, NamedTuple, get_args
 
+from tracestore.util.content import UTF8, title_of
+
 Status = Literal["new", "updated", "unchanged", "skipped", "failed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
@@ -13,6 +15,7 @@ class Options(NamedTuple):
     tags: tuple[tuple[str, str], ...] = ()
     format: str | None = None
     redact: bool = False
+    encoding: str | None = None
 
 
 class Result(NamedTuple):
@@ -25,6 +28,8 @@ class Result(NamedTuple):
     sessions: int = 0
     warnings: tuple[str, ...] = ()  # Each starts with the path.
     awaits_others: bool = False  # Captured, and to be decoded along with the sources that it is linked to.
+    encoding: str | None = None  # None where it was not read this time.
+    is_guess: bool = False  # Nobody named the encoding.
 
 
 class Report(NamedTuple):
@@ -46,3 +51,21 @@ class Report(NamedTuple):
     @property
     def warnings(self) -> list[str]:
         return [warning for result in self.results for warning in result.warnings]
+
+    @property
+    def encodings(self) -> list[str]:
+        """Those that logs were read in, other than UTF-8."""
+        return sorted({title_of(r.encoding) for r in self.results if r.format and r.encoding and r.encoding != UTF8})
+
+    @property
+    def guesses(self) -> list[str]:
+        """Korean and Chinese text is often valid Shift_JIS or EUC-JP too, so only a reader can tell."""
+        paths: dict[str, list[str]] = {}
+        for result in self.results:
+            if result.format and result.is_guess and result.encoding and not result.encoding.startswith("utf"):
+                paths.setdefault(title_of(result.encoding), []).append(result.path)
+        return [
+            f"{first}{f' and {len(rest):,} more' if rest else ''}: taken to be {title};"
+            " if the text looks wrong, name its encoding with --encoding"
+            for title, (first, *rest) in paths.items()
+        ]

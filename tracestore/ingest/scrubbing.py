@@ -20,6 +20,7 @@ from tracestore.ingest.generations import decode
 from tracestore.ingest.reruns import descendants
 from tracestore.log.sources import Origin
 from tracestore.sdk import Adapter, Content, Record, SessionDraft, Transcript, parse_json
+from tracestore.util.content import from_utf8
 
 _DEEPEST_SPLIT = 4
 _MOST_TRIALS = 100
@@ -56,7 +57,7 @@ def without_sessions(
     if all(kept is None for kept in contents):
         return Scrubbed(contents, sorter.out, True)
     rest = [
-        (origin, whole if kept is None else Content(kept))
+        (origin, whole if kept is None else Content(kept, encoding=origin.encoding))
         for (origin, whole), kept in zip(sources, contents, strict=True)
     ]
     try:
@@ -148,7 +149,7 @@ class _Sorter:
                     document.gone.add(id(piece.member))
 
     def surviving(self, source: int) -> bytes | None:
-        content = self._sources[source][1]
+        origin, content = self._sources[source]
         stays = self._fates(source)
         if all(stays) and not any(document.gone for key, document in self._documents.items() if key[0] == source):
             return None
@@ -159,7 +160,7 @@ class _Sorter:
             for index, record in enumerate(self._adapter.records(content))
             if stays[index]
         )
-        return b"".join(_as_lines(kept, content))
+        return b"".join(from_utf8(_as_lines(kept, content), origin.encoding))
 
     def _fates(self, source: int) -> list[bool]:
         fates: list[bool | None] = []

@@ -35,6 +35,7 @@ class Change:
 class Evidence:
     def __init__(self, log: Log, source: str, is_new: bool = False) -> None:
         self._log = log
+        self.encoding: str | None = None
         last = None if is_new else log.last(evidence_stream(source))
         self.tip = Tip(evidence_stream(source), last)
         self.generation, self.size, self.sha256 = 0, 0, ""
@@ -115,7 +116,7 @@ class Evidence:
             for version, _, size in layout:
                 yield decompress(self._log.get(self.tip.stream, version).parts()[1])[:size]
 
-        return Content(blocks)
+        return Content(blocks, encoding=self.encoding)
 
 
 def state_of(content: Content) -> State:

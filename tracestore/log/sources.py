@@ -24,6 +24,7 @@ class Origin:
     tags: dict[str, str] = field(default_factory=dict)
     redacted: bool = False
     scrubbed: bool = False  # The records of forgotten sessions are missing from its evidence.
+    encoding: str | None = None  # The user named it. All of its evidence is in it.
 
 
 @dataclass(slots=True)
@@ -79,6 +80,7 @@ class Source:
                 self.reading = Reading(**head_of(event))
                 self.states.add((self.reading.size, self.reading.sha256))
         self.evidence = Evidence(log, id, is_new=not events)
+        self.evidence.encoding = self.origin.encoding if self.origin else None
 
     @property
     def described(self) -> Origin:
@@ -127,7 +129,7 @@ class Source:
     def describe(self, batch: Batch, origin: Origin) -> None:
         if origin != self.origin:
             batch.add(self.tip, SOURCE_DESCRIBED, origin)
-            self.origin, self.reading = origin, None
+            self.origin, self.reading, self.evidence.encoding = origin, None, origin.encoding
 
     def link(self, batch: Batch, links: list[str]) -> None:
         if links != self.links:

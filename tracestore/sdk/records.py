@@ -12,7 +12,7 @@ import orjson
 
 from tracestore.sdk._abridging import abridged
 from tracestore.sdk.values import LENIENT, parse_json, tame
-from tracestore.util.content import MAX_RECORD_BYTES, Content, decode_line, too_large
+from tracestore.util.content import MAX_RECORD_BYTES, UTF8, Content, decode_line, too_large
 
 MAX_NESTING = 250
 TORN = "the last record is unfinished; it will be read once it is complete"
@@ -70,7 +70,7 @@ def opening_records(content: Content) -> Iterator[Record]:
     if _OPENS_JSON.match(content.head) or _OPENS_JSON.match(content.start().lstrip()):
         return json_records(content)
     start = content.start()
-    return json_records(Content(start, content.first_line)) if b"{" in start else iter(())
+    return json_records(Content(start, content.first_line, UTF8)) if b"{" in start else iter(())
 
 
 def _whole_line(value: Any, line: bytes, number: int) -> Iterator[Record]:

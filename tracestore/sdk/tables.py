@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tracestore.errors import UnreadableLog
 from tracestore.sdk.records import TORN, Record
-from tracestore.util.content import MAX_RECORD_BYTES, Content, decode_line
+from tracestore.util.content import MAX_RECORD_BYTES, UTF8, Content, decode_line
 
 SEPARATORS = ",\t;|"
 HEADER_WITHIN_LINES = 30
@@ -79,7 +79,7 @@ def table_records(content: Content, header: Header) -> Iterator[Record]:
 
 def first_rows(content: Content, header: Header, count: int = 200) -> list[dict[str, str]]:
     """The rows at the start of a table, for recognising it."""
-    records = islice(table_records(Content(content.start()), header), count)
+    records = islice(table_records(Content(content.start(), encoding=UTF8), header), count)
     return [record.value for record in records if record.value]
 
 

@@ -93,10 +93,9 @@ def _read(path: str) -> Settings | None:
 def _parse(path: str, data: bytes) -> dict[str, Any]:
     import tomllib
 
-    from tracestore.util.content import Content, decode_line
+    from tracestore.util.content import text_of_file
 
-    text = "\n".join(decode_line(line.removesuffix(b"\r"))[0] for line in Content(data).lines())
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text_of_file(data))
     except tomllib.TOMLDecodeError as error:
         raise TracestoreError(f"{path}: not valid TOML: {error}", "correct that line") from None

@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 import codecs
-import re
+import json
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from typing import cast
 
 from tracestore.errors import UnreadableLog
 
 MAX_RECORD_BYTES = 128 << 20
 HEAD_BYTES = 64 << 10
 START_BYTES = 1 << 20
-_KANA = re.compile("[ぁ-ヿ]")
-# Western text read as Shift_JIS gives lone kanji and half-width kana in the middle of words; Japanese does not.
-_JAPANESE = re.compile("[　-ヿ！-～×○△]|[一-鿿]{2}|[ｦ-ﾟ]{2}|(?<![a-z])(?<![A-Z]{3})[一-鿿](?![a-z])")
-_HALF_WIDTH_ONLY = re.compile("[\0-\x7fｦ-ﾟ]*")
-_WIDE_CHARACTER = re.compile("[^\0-\u07ff\ufffd]")
+UTF8 = "utf-8"
+_NARROW, _WIDE = ["ascii", "utf_8", "cp932", "euc_jp"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_NOT_ASCII = bytes(range(128, 256))
+# Python's codecs by these names lack characters that files of that name do hold, such as ①.
+_WIDER = {"shift_jis": "cp932", "ascii": UTF8, "utf-8-sig": UTF8}
+_TITLES = {"cp932": "Shift_JIS"}
 
 
 class Content:
-    """Bytes that can be read any number of times, a block at a time."""
+    """Bytes that can be read any number of times, a block at a time. Without `encoding`, it is detected."""
 
-    def __init__(self, data: bytes | Callable[[], Iterable[bytes]], first_line: int = 1) -> None:
-        self._data = data
+    def __init__(
+        self, data: bytes | Callable[[], Iterable[bytes]], first_line: int = 1, encoding: str | None = None
+    ) -> None:
+        self._data, self._encoding = data, encoding
         self.first_line = first_line
         self._head = data[:HEAD_BYTES] if isinstance(data, bytes) else None
         self._start: bytes | None = None
@@ -41,7 +44,7 @@ class Content:
     def start(self) -> bytes:
         """About the first MiB as `lines` gives it, for recognising a format. The last line may be cut."""
         if self._start is None:
-            self._start = b"\n".join(Content(self._first(START_BYTES)).lines())
+            self._start = b"\n".join(Content(self._first(START_BYTES), encoding=self.encoding).lines())
         return self._start
 
     def whole(self) -> bytes:
@@ -55,39 +58,19 @@ class Content:
         return b"".join(blocks)
 
     @property
+    def encoding(self) -> str:
+        """Python's name for it."""
+        self._encoding = self._encoding or _detect(self.head)
+        return self._encoding
+
+    @property
     def wide_encoding(self) -> str | None:
         """Which UTF-16 or UTF-32 this is, if any."""
-        head = self.head
-        if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-            return "utf-32"
-        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        if len(head) >= 4 and head[1] == head[3] == 0 and head[0] and head[2]:
-            return "utf-16-le"
-        if len(head) >= 4 and head[0] == head[2] == 0 and head[1] and head[3]:
-            return "utf-16-be"
-        return None
+        return self.encoding if self.encoding.startswith(("utf-16", "utf-32")) else None
 
     def lines(self) -> Iterator[bytes]:
-        """Each line without its newline. The last one is what follows the last newline, so often empty."""
-        legacy = self._japanese
-        return (_transcode(line, legacy) for line in self._split()) if legacy else self._split()
-
-    @cached_property
-    def _japanese(self) -> str | None:
-        return None if self.wide_encoding or self.head.isascii() else _legacy_encoding(self.head)
-
-    def _first(self, size: int) -> bytes:
-        first = b""
-        for block in self.blocks():
-            first += block[: size - len(first)]
-            if len(first) == size:
-                break
-        return first
-
-    def _split(self) -> Iterator[bytes]:
-        encoding = self.wide_encoding
-        blocks = _to_utf8(self.blocks(), encoding) if encoding else self.blocks()
+        """Each line in UTF-8 without its newline. The last one is what follows the last newline, so often empty."""
+        blocks = self.blocks() if self.encoding == UTF8 else _to_utf8(self.blocks(), self.encoding)
         only_carriage_returns = b"\n" not in self.head and b"\r" in self.head.rstrip(b"\r\0")
         newline = b"\r" if only_carriage_returns else b"\n"
         unfinished: list[bytes] = []
@@ -110,66 +93,83 @@ class Content:
                 raise too_large(number)
         yield b"".join(unfinished)
 
+    def _first(self, size: int) -> bytes:
+        first = b""
+        for block in self.blocks():
+            first += block[: size - len(first)]
+            if len(first) == size:
+                break
+        return first
+
+
+def read_as(content: Content, encoding: str | None) -> Content:
+    """The same bytes in an encoding that was named, if one was."""
+    return Content(content.blocks, content.first_line, encoding) if encoding else content
+
+
+def codec_name(name: str) -> str:
+    """Raises LookupError unless Python has a text encoding of this name."""
+    "\n".encode(name)
+    name = codecs.lookup(name).name
+    return _WIDER.get(name, name)
+
+
+def title_of(encoding: str) -> str:
+    return _TITLES.get(encoding) or encoding.upper().replace("_", "-")
+
+
+def _detect(head: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # The head may end inside a character, which would rule its own encoding out.
+    sample = head.rstrip(_NOT_ASCII)
+    sample += b"\n" * (len(sample) % 2)
+    # Almost any bytes decode as UTF-16, but real UTF-16 has a zero in each newline.
+    allowed = _NARROW + _WIDE if b"\0" in sample else _NARROW
+    # All of the sample must decode, but only its opening is judged: to the library, a progress bar is mojibake.
+    best = from_bytes(
+        sample, steps=1, chunk_size=32, threshold=0.5, cp_isolation=allowed, preemptive_behaviour=False
+    ).best()
+    return codec_name(best.encoding) if best else UTF8
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    if isinstance(error, UnicodeEncodeError):
+        return json.dumps(error.object[error.start : error.end])[1:-1], error.end  # It came from such an escape.
+    # This becomes a byte that is not UTF-8, for `decode_line` to report.
+    return "\udcff", cast("UnicodeDecodeError", error).end
+
+
+codecs.register_error("tracestore", _stand_in)
+
+
+def from_utf8(lines: Iterable[bytes], encoding: str | None) -> Iterable[bytes]:
+    """Puts text that was rewritten back in the encoding that was named for its source, if one was."""
+    if encoding is None:
+        return lines
+    return codecs.iterencode((some.decode(errors="replace") for some in lines), encoding, "tracestore")
+
 
 def _to_utf8(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
-    return (decoder.decode(block).encode() for block in blocks)
-
-
-def _legacy_encoding(head: bytes) -> str | None:
-    """The Japanese encoding of a whole file. It settles lines that are too short to tell by themselves."""
-    whole_lines = head if len(head) < HEAD_BYTES else head.rpartition(b"\n")[0]
+    decoder = codecs.getincrementaldecoder(encoding)("tracestore")
     try:
-        whole_lines.decode()
-    except UnicodeDecodeError as error:
-        cut_in_a_character = error.reason == "unexpected end of data"
-        if not cut_in_a_character and not _is_mostly_utf8(whole_lines):
-            return _japanese_encoding(whole_lines)
-    return None
-
-
-def _transcode(line: bytes, encoding: str) -> bytes:
-    # Another program may have appended UTF-8 to the file.
-    if line.isascii() or _is_mostly_utf8(line):
-        return line
-    try:
-        return line.decode(encoding).encode()
-    except UnicodeDecodeError:
-        return line
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """Whether more of it reads as UTF-8 than fails to."""
-    text = data[:START_BYTES].decode(errors="replace")
-    return len(_WIDE_CHARACTER.findall(text)) > text.count("\ufffd")
-
-
-def _japanese_encoding(data: bytes) -> str | None:
-    shift_jis, euc = _attempt(data, "cp932"), _attempt(data, "euc_jp")
-    # Two half-width kana in Shift_JIS are one kanji in EUC-JP, which is far rarer.
-    if _JAPANESE.search(euc) and (_KANA.search(euc) or not shift_jis or not _HALF_WIDTH_ONLY.fullmatch(shift_jis)):
-        return "euc_jp"
-    return "cp932" if _JAPANESE.search(shift_jis) else None
-
-
-def _attempt(data: bytes, encoding: str) -> str:
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return ""
+        yield from (decoder.decode(block).encode(errors="surrogateescape") for block in blocks)
+    except UnicodeError as error:
+        raise UnreadableLog(f"it cannot be read as {encoding} ({error})", "name another --encoding") from None
 
 
 def decode_line(line: bytes) -> tuple[str, str | None]:
-    """A line's text, and a warning when its encoding had to be guessed."""
+    """The text of one of `Content.lines`, and a warning where some of it could not be decoded."""
     try:
         return line.decode(), None
     except UnicodeDecodeError:
-        pass
-    if _is_mostly_utf8(line):
-        return line.decode(errors="replace"), "bytes that are not UTF-8 were read as U+FFFD"
-    if encoding := _japanese_encoding(line):
-        return line.decode(encoding), None
-    return line.decode("cp1252", errors="replace"), "neither UTF-8 nor Shift_JIS, so it was read as Windows-1252"
+        advice = "if the file is not damaged, name its encoding with --encoding"
+        return line.decode(errors="replace"), f"bytes that do not decode were read as U+FFFD; {advice}"
+
+
+def text_of_file(data: bytes) -> str:
+    """A small file that a person saved, with `\\n` ending its lines."""
+    return "\n".join(decode_line(line.removesuffix(b"\r"))[0] for line in Content(data).lines())
 
 
 def too_large(line: int) -> UnreadableLog:

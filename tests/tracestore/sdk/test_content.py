@@ -1,7 +1,7 @@
 import pytest
 
 from tracestore.sdk import Content
-from tracestore.util.content import decode_line
+from tracestore.util.content import HEAD_BYTES, decode_line, text_of_file
 
 TEXT = "id,title\n1,図書館の移転\n2,表\n"
 
@@ -9,7 +9,7 @@ TEXT = "id,title\n1,図書館の移転\n2,表\n"
 def text_of(data):
     one_byte_at_a_time = Content(lambda: [data[:4], *(bytes([byte]) for byte in data[4:])])
     assert list(one_byte_at_a_time.lines()) == list(Content(data).lines())
-    return "\n".join(decode_line(line)[0] for line in Content(data).lines())
+    return text_of_file(data)
 
 
 @pytest.mark.parametrize(
@@ -23,26 +23,31 @@ def test_carriage_returns_alone_end_lines():
     assert text_of(TEXT.replace("\n", "\r").encode()) == TEXT
 
 
-@pytest.mark.parametrize("line", ["1,済", "2,ｶﾅ", "3,ﾆｭｰｽ", "4,○", "5,AI化", "6,日本"])
-def test_a_short_shift_jis_line_is_read_by_itself(line):
-    assert decode_line(line.encode("cp932")) == (line, None)
+@pytest.mark.parametrize("row", ["1,済", "4,○", "5,AI化", "6,日本", "7,①髙"])
+def test_a_word_of_shift_jis_is_enough(row):
+    assert text_of(f"id,title\n{row}\n".encode("cp932")) == f"id,title\n{row}\n"
 
 
-def test_lines_that_cannot_tell_follow_their_file():
-    # Alone, the first would be Windows-1252 and the second valid UTF-8.
-    text = TEXT + "3,ｱ\n4,ﾃｽ\n"
-    assert text_of(text.encode("cp932")) == text
+@pytest.mark.parametrize("encoding", ["utf-8", "cp932", "euc_jp", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("shift", ["", "x", "xx"])
+def test_a_character_may_lie_across_the_end_of_the_head(encoding, shift):
+    text = '{"text": "' + shift + "図書館の移転。 " * (HEAD_BYTES // 10) + '"}'
+    assert text_of_file(text.encode(encoding)) == text
 
 
-def test_utf8_appended_to_shift_jis_is_read_too():
-    assert text_of(TEXT.encode("cp932") + "3,花火".encode()) == TEXT + "3,花火"
+@pytest.mark.parametrize("symbol", "━═█±")
+def test_utf8_full_of_symbols_is_utf8(symbol):
+    assert Content(f'{{"kind": "tool", "tool": "bash", "output": "{symbol * 400}"}}\n'.encode()).encoding == "utf-8"
 
 
-@pytest.mark.parametrize("line", ["café au lait", "résumés", "it’s “new”", "École", "£5 at 25°"])
-def test_western_text_is_not_taken_for_japanese(line):
-    text, warning = decode_line(line.encode("cp1252"))
-    assert text == line
-    assert "Windows-1252" in warning
+@pytest.mark.parametrize(("encoding", "wide"), [("utf-16", "utf-16"), ("utf-16-be", "utf-16-be"), ("cp932", None)])
+def test_wide_encoding(encoding, wide):
+    assert Content(TEXT.encode(encoding)).wide_encoding == wide
+
+
+def test_what_does_not_decode_in_a_named_encoding_is_reported():
+    good, bad = map(decode_line, Content("한국\n".encode("euc_kr") + b"\xff\xff", encoding="euc_kr").lines())
+    assert good == ("한국", None) and "--encoding" in bad[1]
 
 
 def test_a_damaged_byte_spoils_only_itself():

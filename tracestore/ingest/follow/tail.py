@@ -20,6 +20,7 @@ from tracestore.log.sources import Source
 from tracestore.sdk import Content, Sample, json_records, parse_json
 from tracestore.sdk.records import TORN
 from tracestore.store import Store
+from tracestore.util.content import UTF8
 
 # More than this is not what an agent writes between two looks, and `ingest` reads it in bounded memory.
 _MOST_NEW_BYTES = 32 << 20
@@ -40,7 +41,7 @@ class FileTail:
         origin = source.origin
         if origin is None or origin.redacted or origin.scrubbed or source.links or not _ends_between_records(source):
             return None
-        if source.follows(source.evidence.generation):
+        if source.follows(source.evidence.generation) or origin.encoding not in (None, UTF8):
             return None
         with suppress(OSError, Conflict, UnreadableLog), open(file.file, "rb") as opened:
             if _is_plain(opened, source.evidence.size) and _starts_with(file_content(opened), source):
@@ -122,7 +123,7 @@ def _are_records(lines: bytes) -> bool:
         lines.decode()
     except UnicodeDecodeError:
         return False
-    return all(record.problem is None for record in json_records(Content(lines)))
+    return all(record.problem is None for record in json_records(Content(lines, encoding=UTF8)))
 
 
 def _may_be_unfinished(rest: bytes) -> bool:

@@ -55,7 +55,10 @@ class News:
             is_old = result.status == "failed" and not self._first_time(
                 result.help or "", (result.path, result.message)
             )
-            results.append(result._replace(warnings=fresh, status="skipped" if is_old else result.status))
+            is_guess = result.is_guess and self._first_time("", (result.path, result.encoding))
+            results.append(
+                result._replace(warnings=fresh, is_guess=is_guess, status="skipped" if is_old else result.status)
+            )
         return Report(results)
 
     def _is_new(self, finding: Finding) -> bool:
