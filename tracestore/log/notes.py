@@ -14,9 +14,9 @@ def notes_stream(session: str) -> str:
     return "notes/" + short_digest(session, length=20)
 
 
-def add_note(log: Log, session: str, fields: dict[str, Any]) -> None:
+def add_note(log: Log, session: str, fields: dict[str, Any], topic: str = NOTE_ADDED) -> None:
     stream, head = notes_stream(session), {"session": session, "time": now(), **fields}
-    retrying(lambda: log.append([Tip(stream, log.last(stream)).seal(NOTE_ADDED, head)]))
+    retrying(lambda: log.append([Tip(stream, log.last(stream)).seal(topic, head)]))
 
 
 def forgotten_sessions(log: Log) -> dict[str, list[str]]:
