@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from tracestore.analysis.pages import PageState
 from tracestore.replay.state import State
 
-NO_SOURCE = "no source in this session"
 SOURCE_GLYPHS = {"read": "✓", "failed": "✗", "listed": "○"}
-SUPPORT_GLYPHS = {"good": "✓", "weak": "~", "none": "✗"}
 
 
 def sparkline(confidences: Sequence[float]) -> str:

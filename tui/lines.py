@@ -8,7 +8,7 @@ from typing import ClassVar
 from rich.segment import Segment
 from rich.style import Style
 from textual.binding import Binding, BindingType
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -33,6 +33,13 @@ class LineView(ScrollView, can_focus=True):
     def line(self, index: int, width: int) -> tuple[Iterable[Segment], Style] | None:
         """A line and the style to lay under it, or None past the end."""
         raise NotImplementedError
+
+    def set_length(self, lines: int) -> None:
+        # Assigning to `virtual_size` would have the whole screen laid out and painted a second time.
+        self.set_reactive(LineView.virtual_size, Size(0, lines))
+        # One size for all that fit, so that an empty scrollbar is not painted again.
+        self.vertical_scrollbar.window_virtual_size = max(lines, self.size.height)
+        self.scroll_y = min(self.scroll_y, self.max_scroll_y)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # Textual works each of these out from the style sheet, which is too slow to do for every line.

@@ -111,11 +111,7 @@ class Pager(LineView):
                 self._blocks = None
             else:
                 self._lines += _lines_of(console, block, self._width, self.lit)
-        # Assigning to `virtual_size` would have the whole screen laid out and painted a second time.
-        self.set_reactive(Pager.virtual_size, Size(0, len(self._lines)))
-        # One size for all that fit, so that an empty scrollbar is not painted again.
-        self.vertical_scrollbar.window_virtual_size = max(len(self._lines), self.size.height)
-        self.scroll_y = min(self.scroll_y, self.max_scroll_y)
+        self.set_length(len(self._lines))
 
     def _is_behind(self) -> bool:
         wanted = self.scroll_offset.y + self.size.height + _LINES_AHEAD
@@ -153,19 +149,22 @@ def _lines_of(console: Console, block: Block, width: int, lit: re.Pattern[str] |
 
 
 def _wrapped(text: Text, width: int) -> Iterator[Text]:
-    """Rich breaks only at spaces, and so would move a whole Japanese sentence down a line."""
     for line in text.split(allow_blank=True) if "\n" in text.plain else [text]:
         line.expand_tabs(4)
-        if line.cell_len <= width:
-            yield line
-            continue
-        cuts, used = [], 0
-        for found in re.finditer(_WORD, line.plain):
-            at, word = found.start(), found[0].rstrip(" ")
-            for part in chop_cells(word, width) if cell_len(word) > width else [word]:
-                if used and used + cell_len(part) > width:
-                    cuts.append(at)
-                    used = 0
-                at, used = at + len(part), used + cell_len(part)
-            used += found.end() - at
-        yield from line.divide(cuts)
+        cuts = line_breaks(line.plain, width)
+        yield from line.divide(cuts) if cuts else [line]
+
+
+def line_breaks(line: str, width: int) -> list[int]:
+    """Where to wrap. Rich breaks only at spaces, and so would move a whole Japanese sentence down a line."""
+    cuts, used = [], 0
+    for found in re.finditer(_WORD, line) if cell_len(line) > width else ():
+        at, word = found.start(), found[0].rstrip(" ")
+        for part in chop_cells(word, width) if cell_len(word) > width else [word]:
+            cells = cell_len(part)
+            if used and used + cells > width:
+                cuts.append(at)
+                used = 0
+            at, used = at + len(part), used + cells
+        used += found.end() - at
+    return cuts

@@ -6,31 +6,29 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from rich.text import Text
 from textual.binding import BindingType
 from textual.timer import Timer
 
 from tracestore.analysis.step_text import steps_holding, whole_text
 from tracestore.errors import TracestoreError
 from tracestore.replay.breakpoints import FORMS, next_stop, stops
-from tracestore.replay.labels import NO_SOURCE, SUPPORT_GLYPHS
 from tracestore.replay.paged_session import Outline
 from tracestore.replay.state import Replay, require_step
 from tracestore.store import Store
 from tracestore.tui import timeline
 from tracestore.tui.annotating import ANNOTATING_KEYS
-from tracestore.tui.look import fitted, plain
+from tracestore.tui.look import plain
 from tracestore.tui.screen import BaseScreen, key
 from tracestore.tui.session import Pointer, SessionScreen
-from tracestore.tui.step_view import SUPPORT_STYLES
 from tracestore.util.cancel import paced_by
 from tracestore.util.excerpts import excerpt_of
 from tracestore.util.text import counted, one_line
 
 if TYPE_CHECKING:
-    from tracestore.analysis.provenance import Traced
     from tracestore.analysis.sightings import Sighting
+    from tracestore.model import Step
     from tracestore.tui.dialogs import Question
+    from tracestore.tui.marked_text import MarkedText
 
 _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)  # Steps a second.
 _BREAKPOINT_SECONDS = 20
@@ -43,7 +41,7 @@ class ReplayScreen(SessionScreen):
         key("left,h", "step(-1)", "Step backwards"),
         key("e", "finding(False)", "Next finding", "finding"),
         key("E", "finding(True)", "Previous finding"),
-        key("w", "why", "Why: go to the source of one of the answer's claims", "why"),
+        key("w", "why", "Why: the article beside its sources, claim by claim", "why"),
         key("b", "breakpoint", "Set or clear the breakpoint", "break"),
         key("c", "continue(False)", "Continue to the breakpoint", "continue"),
         key("C", "continue(True)", "Continue backwards to the breakpoint"),
@@ -71,6 +69,7 @@ class ReplayScreen(SessionScreen):
         self._stops: list[int] = []
         self._matches: list[int] = []
         self._jumped_from: list[int] = []
+        self._left_claim: tuple[int, int] | None = None  # The article's step, and the cursor in it.
         self._speed = _SPEEDS.index(1)
         self._player: Timer | None = None
 
@@ -231,36 +230,33 @@ class ReplayScreen(SessionScreen):
     # Provenance and subagents
 
     def action_why(self) -> None:
-        if self._is_loaded():
-            self.with_claims(self._offer_sources)
-
-    def _offer_sources(self, claims: list[Traced]) -> None:
-        if not claims:
-            self.say("This works on an answer or a publication with a URL, number, date or quotation in it.")
+        """On any other step it opens the next article, else the last."""
+        if not (self._is_loaded() and self.replay) or self.with_article(self._open_article):
             return
-        room = min(self.size.width // 3, max(plain(traced.claim.text).cell_len for traced in claims))
-        places = [(traced, sighting) for traced in claims for sighting in traced.sightings or [None]]
+        if steps := [step.n for step in self.replay.trace.writings]:
+            self.go(next_stop(steps, self.n) or steps[-1])
+            self.with_article(self._open_article)
+        else:
+            self.say("This session has no answer, post or saved article.")
 
-        def row(traced: Traced, sighting: Sighting | None) -> Text:
-            first, style = sighting in (None, *traced.sightings[:1]), SUPPORT_STYLES[traced.support]
-            return Text.assemble(
-                (f"{SUPPORT_GLYPHS[traced.support] if first else ' '} ", style),
-                fitted(traced.claim.text.removeprefix("https://") if first else "", room),
-                (f"  {sighting or NO_SOURCE}", style),
-                plain(f"  {_surroundings(sighting)}" if sighting else "", "muted"),
-            )
+    def _open_article(self, step: Step, marked: MarkedText) -> None:
+        from tracestore.tui.article import ArticleScreen
 
-        self.choose("Go to a claim's source", [row(*place) for place in places], lambda at: self._visit(places[at][1]))
+        left, self._left_claim = self._left_claim, None
+        if not marked.claims:
+            self.say("This text holds no URL, figure or quotation.")
+        elif self.is_active:
+            cursor = min(left[1], len(marked.claims) - 1) if left and left[0] == step.n else None
+            self.app.push_screen(ArticleScreen(self.outline.name, step, marked, partial(self._visit, step.n), cursor))
 
-    def _visit(self, sighting: Sighting | None) -> None:
-        if sighting is None:
-            self.say(f"It has {NO_SOURCE}.")
-            return
+    def _visit(self, article: int, sighting: Sighting, cursor: int) -> None:
+        self.app.pop_screen()
+        self._left_claim = article, cursor
         pointer = Pointer(sighting.subagent_step or sighting.step, sighting.spelled, sighting.excerpt)
         if sighting.subagent:
             self._open(sighting.subagent, pointer)
         else:
-            self._jumped_from.append(self.n)
+            self._jumped_from.append(article)
             self._point(pointer)
 
     def action_step_in(self) -> None:
@@ -311,6 +307,8 @@ class ReplayScreen(SessionScreen):
         elif self._jumped_from:
             self.pointer = None
             self.go(self._jumped_from.pop())
+            if self._left_claim and self._left_claim[0] == self.n:
+                self.action_why()
         elif isinstance(self.app.screen_stack[-2], BaseScreen):
             self.app.pop_screen()
         else:
@@ -341,11 +339,3 @@ class ReplayScreen(SessionScreen):
             return "".join(whole_text(step) for step in self.store.read.steps(id, n))
 
         self.in_background("copy", text, partial(self.copy, what=f"{'the raw record of ' * raw}step {n}"))
-
-
-def _surroundings(sighting: Sighting) -> str:
-    """Starts close to the claim, since a row has little room."""
-    if sighting.excerpt == sighting.spelled:
-        return ""
-    start = max(0, sighting.excerpt.find(sighting.spelled) - 10)
-    return "…" * (start > 0) + sighting.excerpt[start:]

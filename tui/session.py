@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
 from itertools import dropwhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -16,6 +16,7 @@ from textual.content import Content
 
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Step
+from tracestore.replay.claims import tally
 from tracestore.replay.paged_session import Outline
 from tracestore.replay.state import Replay
 from tracestore.store import Store
@@ -23,17 +24,15 @@ from tracestore.tui.annotating import AnnotatingScreen
 from tracestore.tui.blocks import finding_blocks, prose
 from tracestore.tui.hints import Hints
 from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
-from tracestore.tui.pager import Block, Document, Hanging, Pager
+from tracestore.tui.marked_text import MarkedText
+from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.payloads import raw_json
 from tracestore.tui.screen import TitleBar
 from tracestore.tui.state_view import state_blocks
-from tracestore.tui.step_view import claim_blocks, closing_blocks, step_blocks
+from tracestore.tui.step_view import closing_blocks, step_blocks
 from tracestore.tui.timeline import Timeline
 from tracestore.util.cancel import paced_by
 from tracestore.util.text import one_line
-
-if TYPE_CHECKING:
-    from tracestore.analysis.provenance import Traced
 
 
 class Pointer(NamedTuple):
@@ -60,7 +59,8 @@ class SessionScreen(AnnotatingScreen):
         self.detail, self.state = Pager(id="detail"), Pager(id="state")
         self._title = TitleBar()
         self._step: Step | None = None
-        self._claims: tuple[Step, list[Traced]] | None = None
+        self._marked: tuple[Step, MarkedText] | None = None
+        self._waiting: tuple[Step, Callable[[Step, MarkedText], object]] | None = None
         self._priced: Replay | None = None
 
     @property
@@ -87,7 +87,7 @@ class SessionScreen(AnnotatingScreen):
 
     def on_unmount(self) -> None:
         # A closed screen waits for the garbage collector, and a long session should not wait with it.
-        self.replay = self._priced = None
+        self.replay = self._priced = self._marked = None
 
     def subject(self) -> tuple[str, str | None, Sequence[Finding]]:
         line = self.outline.line(self.n)
@@ -128,24 +128,35 @@ class SessionScreen(AnnotatingScreen):
         position = Text(f"step {min(self.n, outline.length):,}/{outline.length:,}")
         self._title.show(left, Text("  ").join(filter(None, (plain(self.status(), "accent"), counts, position))))
 
-    def with_claims(self, then: Callable[[list[Traced]], object]) -> None:
-        """Traces the claims of the step under the cursor, unless the cursor moves on first."""
-        step, replay = self._step, self.replay
+    def with_article(self, then: Callable[[Step, MarkedText], object]) -> bool:
+        """Once the claims of the step under the cursor are judged, unless the cursor moves on. False if it has none."""
+        if not (self._step and self._is_writing(self._step)):
+            return False
+        if self._marked and self._marked[0] is self._step:
+            then(*self._marked)
+        else:
+            self._waiting = self._step, then
+        return True
 
-        def traced(claims: list[Traced]) -> None:
-            if step is not None and step is self._step:
-                self._claims = step, claims
-                then(claims)
+    def _is_writing(self, step: Step) -> bool:
+        trace = self.replay.trace if self.replay else None
+        return trace is not None and (trace.is_statement(step) or step.n in trace.saved_prose)
 
+    def _judge(self, step: Step) -> None:
         def pause() -> None:
             self.give_way(step is not self._step)
 
-        if self._claims and self._claims[0] is step:
-            then(self._claims[1])
-        elif step is not None and replay is not None and replay.trace.is_statement(step):
-            self.in_background("claims", paced_by(pause, lambda: replay.trace.provenance.of_step(step)), traced)
-        elif step is not None and replay is not None:
-            then([])
+        if replay := self.replay:
+            work = paced_by(pause, lambda: MarkedText(replay.trace.article(step).stories))
+            self.in_background("claims", work, partial(self._judged, step))
+
+    def _judged(self, step: Step, marked: MarkedText) -> None:
+        if step is self._step:
+            self._marked, waiting, self._waiting = (step, marked), self._waiting, None
+            if marked.claims:
+                self._show_detail(step, keep_place=True)
+            if waiting and waiting[0] is step:
+                waiting[1](step, marked)
 
     def _read_step(self, keep_place: bool) -> None:
         """Not in the background: one step is quicker to read than the second repaint would be."""
@@ -158,7 +169,7 @@ class SessionScreen(AnnotatingScreen):
     def _load(self) -> None:
         def load() -> Replay:
             trace = self.store.read.trace(self.outline.id)
-            _ = trace.acts  # Else the first key would wait for it.
+            _ = trace.writings  # Else the first key would wait for it.
             return Replay(trace)
 
         self.in_background("load", load, self._loaded)
@@ -198,6 +209,11 @@ class SessionScreen(AnnotatingScreen):
         self._step = step
         title = [f"{KIND_GLYPHS[step.kind]} {step.kind}", step.tool and one_line(step.tool), self.shows_raw and "raw"]
         self.detail.border_title = Content(" · ".join(part for part in title if part))
+        if self._is_writing(step) and not (self._marked and self._marked[0] is step):
+            self.call_after_refresh(self._judge, step)
+        marked = self._claims_of(step)
+        counts = tally(claim.traced for claim in marked.claims) if marked else ()
+        self.detail.border_subtitle = Content("  ".join(said for _, said in counts))
         if self.shows_raw:
             work = partial(self.store.read.raw_record, self.outline.id, step.n)
             self.in_background("raw", work, partial(self._show_raw, step, keep_place))
@@ -205,15 +221,10 @@ class SessionScreen(AnnotatingScreen):
         pointer = self.pointer if self.pointer and self.pointer.n == step.n else None
         words = pointer.words if pointer else self.sought
         self.detail.lit = re.compile(re.escape(words), re.IGNORECASE) if words else None
-        document = partial(self._document, step, pointer)
-        self.detail.show(document, keep_place)
-        is_traced = self._claims and self._claims[0] is step
-        if not is_traced and self.replay and self.replay.trace.is_statement(step):
-            self.call_after_refresh(self.with_claims, partial(self._add_claims, step, document))
+        self.detail.show(partial(self._document, step, pointer), keep_place)
 
-    def _add_claims(self, step: Step, document: Document, claims: list[Traced]) -> None:
-        if claims and step is self._step and not self.shows_raw:
-            self.detail.show(document, keep_place=True)
+    def _claims_of(self, step: Step) -> MarkedText | None:
+        return self._marked[1] if self._marked and self._marked[0] is step and self._marked[1].claims else None
 
     def _show_raw(self, step: Step, keep_place: bool, record: str | None) -> None:
         def document(_: int) -> Iterator[Block]:
@@ -237,10 +248,14 @@ class SessionScreen(AnnotatingScreen):
         for subagent in self.replay.subagents.get(step.n, ()) if self.replay else ():
             said = f"Started a subagent of {len(subagent.steps):,} steps. s steps into it."
             yield Hanging(Text("↳ ", "kind.delegate"), Text(said, "kind.delegate"))
+        if (marked := self._claims_of(step)) and any(story.pages for story in marked.stories):
+            yield Text()
+            yield from marked.blocks()
+            if step.kind == "answer":
+                yield from closing_blocks(step, findings)
+                return
         try:
             yield from step_blocks(step)
         except TracestoreError as error:
             yield plain(error.message, "error")
-        if self._claims and self._claims[0] is step:
-            yield from claim_blocks(self._claims[1])
         yield from closing_blocks(step, findings)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -18,10 +17,6 @@ from tracestore.tui.look import plain
 from tracestore.tui.pager import Block, Hanging
 from tracestore.tui.payloads import data, markdown
 
-if TYPE_CHECKING:
-    from tracestore.analysis.provenance import Traced
-
-SUPPORT_STYLES = {"good": "good", "weak": "warning", "none": "error"}
 VERDICT_STYLES = {"PASS": "good", "REJECT": "error"}
 
 
@@ -36,17 +31,6 @@ def step_blocks(step: Step) -> Iterator[Block]:
     yield from (view or (_call if step.tool and step.kind != "answer" else _words))(step)
     if view in (_plan, _think, _verify) and step.outcome == "error":
         yield from _result(step)
-
-
-def claim_blocks(claims: Sequence[Traced]) -> Iterator[Block]:
-    if claims:
-        yield from heading("Where its claims came from", "w goes there")
-    for traced in claims:
-        style = SUPPORT_STYLES[traced.support]
-        later = [sighting for sighting in traced.sightings[1:] if sighting.origin in ("page", "failed")]
-        sightings = " → ".join(map(str, [*traced.sightings[:1], *later])) or labels.NO_SOURCE
-        line = Text.assemble(plain(traced.claim.text), "  ", (sightings, "muted" if style == "good" else style))
-        yield Hanging(Text(labels.SUPPORT_GLYPHS[traced.support] + " ", style), line)
 
 
 def closing_blocks(step: Step, findings: Sequence[Finding]) -> Iterator[Block]:

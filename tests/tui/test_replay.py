@@ -70,9 +70,11 @@ def test_playing_stops_at_the_breakpoint(demo):
 def test_from_a_claim_to_its_source_and_back(demo, snapshot):
     async def script(terminal):
         assert await terminal.press("w") == snapshot
-        assert "step 5/6" in await terminal.press("enter")
+        assert "step 3/6" in await terminal.press("s")
+        assert "claim 3/3" in await terminal.press("escape")
+        assert "step 5/6" in await terminal.press("left", "left", "s")
         assert "about 8%" in terminal.text
-        assert "step 6/6" in await terminal.press("escape")
+        assert "step 6/6" in await terminal.press("escape", "escape")
 
     drive(demo, script, "failed-fetch")
 
@@ -81,8 +83,8 @@ def test_into_and_out_of_a_subagent():
     async def script(terminal):
         assert "step 2/3" in await terminal.press("S")
         assert "run › scout" in await terminal.press("s")
-        assert "no source in this session" in await terminal.press("S", "G")
-        assert "run › scout" in await terminal.press("w", "enter")
+        assert "✗ 1 fault" in await terminal.press("S", "G")
+        assert "run › scout" in await terminal.press("w", "left", "enter")
         assert "step 2/3" in terminal.text
 
     with store_of(log_of(*WITH_SUBAGENT)) as store:

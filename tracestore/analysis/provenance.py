@@ -24,7 +24,6 @@ from tracestore.analysis.sightings import Origin, Sighting
 from tracestore.classify.urls import url_spans, without_prose
 from tracestore.model import Step
 from tracestore.util.cancel import paced
-from tracestore.util.excerpts import excerpt
 
 if TYPE_CHECKING:
     from tracestore.analysis.trace import Trace
@@ -93,6 +92,7 @@ def _story(text: str, setting: Setting, itself: Document) -> Story:
                     page.content.title,
                     page.published,
                     bool(page.content.gap),
+                    page.content.text,
                 )
                 for page in part.pages
             }.values()
@@ -174,18 +174,13 @@ def _traced(claim: Claim, judgement: Judgement, find: Finder, evidence: Evidence
         return found or _as_stated(claim, itself)
 
     def sightings() -> tuple[Sighting, ...]:
-        return _outside(sorted(map(_sighting, appearances()), key=lambda sighting: sighting.order))
+        return _outside(sorted(map(Passage.sighting, appearances()), key=lambda sighting: sighting.order))
 
     return Traced(claim, *judgement, first, sightings)
 
 
 def _as_stated(claim: Claim, itself: Document | None) -> Passage | None:
     return itself.passage(claim.at, claim.end)._replace(stage="answer") if itself else None
-
-
-def _sighting(passage: Passage) -> Sighting:
-    around = excerpt(passage.sentence, passage.start, len(passage.value))
-    return Sighting(passage.origin, passage.step, around, passage.value, passage.subagent, passage.subagent_step)
 
 
 def _outside(sightings: list[Sighting]) -> tuple[Sighting, ...]:

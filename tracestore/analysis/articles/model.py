@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from tracestore.analysis.sightings import Origin, Sighting
 from tracestore.model import Step
+from tracestore.util.excerpts import excerpt
 
 ClaimKind = Literal["url", "number", "date", "weekday", "version", "quotation", "name", "sentence", "text"]
 Verdict = Literal[
@@ -42,6 +43,10 @@ class Passage(NamedTuple):
     def value(self) -> str:
         return self.sentence[self.start : self.end]
 
+    def sighting(self) -> Sighting:
+        around = excerpt(self.sentence, self.start, len(self.value))
+        return Sighting(self.origin, self.step, around, self.value, self.subagent, self.subagent_step)
+
 
 class Judgement(NamedTuple):
     verdict: Verdict
@@ -68,8 +73,16 @@ class Traced:
 
     @cached_property
     def first(self) -> Passage | None:
-        """Where the value, as claimed, first appeared. Of a fault, its stage is the one to blame."""
+        """Where the value, as claimed, first appeared."""
         return self._first()
+
+    @property
+    def stage(self) -> Stage | None:
+        """The one to blame for a fault. A query, or a note in a file, is the agent thinking."""
+        first = self.first
+        if first and first.origin == "agent" and first.stage in ("search", "fetch", "tool"):
+            return "think"
+        return first.stage if first else None
 
     @cached_property
     def sightings(self) -> tuple[Sighting, ...]:
@@ -92,6 +105,7 @@ class StoryPage(NamedTuple):
     title: str | None
     published: date | None
     partial: bool  # The log has it cut short, or only as a digest.
+    text: str
 
 
 class OldNews(NamedTuple):

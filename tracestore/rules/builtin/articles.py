@@ -28,9 +28,7 @@ class _Stated(NamedTuple):
         assert first
         if first.step != self.step.n:
             message += f"; it first appears in {_WRITTEN_IN.get(first.stage, first.stage)} at step {first.step}"
-        # A query, or a note in a file, is the agent thinking.
-        stage = "think" if first.origin == "agent" and first.stage in ("search", "fetch", "tool") else first.stage
-        evidence = first.step, source and source.step
+        evidence, stage = (first.step, source and source.step), self.traced.stage
         return Fault(self.step, f"{speaker(self.step)} {message}", evidence, self.traced.claim.text[:80], stage)
 
     @property
