@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.model import Passage
+from tracestore.analysis.articles.prose import language_of, sentence_around, terms_of
 from tracestore.analysis.figures.dates import Clock, Date, Weekday
 from tracestore.analysis.figures.quantities import Agreement, Quantity, agreement
 from tracestore.analysis.figures.scanner import Figure, Value, Version
 from tracestore.analysis.figures.units import BARE, THINGS
 
 _RANK: dict[Agreement, int] = {"exact": 0, "rounded": 1, "converted": 2}
+_NEARBY = 24
 _TABLE_SCALE = re.compile(
     r"(?:\bin |[($¥€£] ?)(thousand|million|billion)s?\b|[(:] ?(千|万|百万|億|十億|兆)(?:円|ドル|人|台|件)"
 )
@@ -33,13 +35,22 @@ class Match(NamedTuple):
 
 
 def find_figure(
-    claim: Figure, documents: list[Document], quickly: bool = False, accept: Callable[[Match], bool] | None = None
+    claim: Figure,
+    documents: list[Document],
+    prose: str = "",
+    quickly: bool = False,
+    accept: Callable[[Match], bool] | None = None,
 ) -> Match | None:
-    """The figure that agrees best. `quickly` looks only at those with its first digits, and misses number words."""
+    """The figure that agrees best with a claim in `prose`.
+
+    `quickly` looks only at those with its first digits, and so misses number words.
+    """
     best: Match | None = None
     for is_thorough in (False,) if quickly else (False, True):
         for document in documents:
-            for match in matches(claim, document, document.figures if is_thorough else document.figures_like(claim)):
+            for match in _matches(
+                claim, document, document.figures if is_thorough else document.figures_like(claim), prose
+            ):
                 if (best is None or _RANK[match.agreement] < _RANK[best.agreement]) and (not accept or accept(match)):
                     if match.agreement == "exact":
                         return match
@@ -49,11 +60,62 @@ def find_figure(
     return best
 
 
-def matches(claim: Figure, document: Document, figures: Iterable[Figure]) -> Iterator[Match]:
+def _matches(claim: Figure, document: Document, figures: Iterable[Figure], prose: str) -> Iterator[Match]:
     for figure in figures:
-        ways = [way for one in claim.values for other in figure.values if (way := _agrees(one, other, document))]
-        if ways:
-            yield Match(document, figure, min(ways, key=_RANK.__getitem__))
+        pairs = ((one, other) for one in claim.values for other in figure.values)
+        for one, other in pairs:
+            if (way := _agrees(one, other, document)) and not _is_chance(
+                one, other, claim, prose, Match(document, figure)
+            ):
+                yield Match(document, figure, way)
+
+
+def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match) -> bool:
+    """Whether a small number that agrees counts something else, as the 2 of "page 2" does for "2 weeks"."""
+    if not prose or not isinstance(one, Quantity) or not isinstance(other, Quantity) or is_distinctive(other):
+        return False
+    if one.unit == BARE or (one.unit.dimension == other.unit.dimension and one.noun == other.noun):
+        return False
+    if one.unit == THINGS or language_of(prose[max(0, claim.start - 40) : claim.end + 40]) != match.document.language:
+        return False
+    return other.value <= 12 and not shared_words(prose, claim, match)
+
+
+def is_distinctive(value: Value) -> bool:
+    """Whether finding it on a page is more than chance."""
+    if isinstance(value, Quantity):
+        is_named = value.unit.dimension in ("money", "percent") or (
+            value.value >= 100 and value.unit not in (BARE, THINGS)
+        )
+        return is_named or len(value.digits) > 2 or value.value >= 1000 or not value.value.is_integer()
+    return (
+        bool(value.day and value.month)
+        if isinstance(value, Date)
+        else isinstance(value, Version) and "." in value.number
+    )
+
+
+def shared_words(prose: str, claim: Figure, match: Match) -> int:
+    """How many content words stand near both, leaving out the figures' own."""
+    return len(_words_near(prose, claim) & _words_near(match.document.plain, match.figure))
+
+
+def _words_near(text: str, figure: Figure) -> set[str]:
+    left, right = sentence_around(text, figure.start, figure.end)
+    reach = _NEARBY * (3 if language_of(text[left:right]) == "latin" else 1)
+    before, after = (
+        text[max(left, figure.start - reach) : figure.start],
+        text[figure.end : min(right, figure.end + reach)],
+    )
+    return set(terms_of(re.sub(r"[0-9][0-9,.]*[万億兆]*(?:円|ドル| [mb]illion)?", " ", f"{before} {after}")))
+
+
+def as_an_article(claim: Quantity, documents: list[Document]) -> Match | None:
+    """English says "a week" and "every minute" where Japanese has a 1."""
+    for document in documents if claim.value == 1 and claim.unit.dimension in ("time", "length") else ():
+        if found := re.search(rf"\b(?:an?|every|each|per|last|next|past|the) {claim.unit.name}", document.words.text):
+            return Match(document, Figure(*found.span(), (claim,)))
+    return None
 
 
 def _agrees(claim: Value, source: Value, document: Document) -> Agreement | None:

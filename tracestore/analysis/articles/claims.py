@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from tracestore.analysis.articles.model import Claim
-from tracestore.analysis.articles.prose import COMMON
+from tracestore.analysis.figures.numerals import CARDINALS, SCALE_WORDS
 from tracestore.analysis.figures.quantities import Quantity
 from tracestore.analysis.figures.scanner import Figure, Version, figures_in, plain
 from tracestore.analysis.figures.units import BARE, THINGS
@@ -19,14 +19,18 @@ _NOT_PROSE = re.compile(
 )
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)
 _LENGTH = re.compile(r"[ -]?(?:words?\b|characters?\b|文字|字)")
-_LABEL = re.compile(r"(?i:step|passages?|option|method|item|story|point|tip|id|ステップ|手順|その)[ :#]*\Z")
+_LABEL = re.compile(r"(?i:steps?|passages?|option|method|item|story|point|tip|id|ステップ|手順|その)[ :#]*\Z")
 _QUOTATION = re.compile(
-    r"「([^「」\n]{4,400})」|『([^『』\n]{4,400})』|“([^“”\n]{4,400})”|\"([^\"\n]{0,400})\"(:)?|^> ?(.{4,400})$", re.M
+    r"「([^「」\n]{4,400})」|『([^『』\n]{4,400})』|“([^“”\n]{4,400})”|(?<![0-9])\"([^\"\n]{0,400})\"(:)?|^> ?(.{4,400})$",
+    re.M,
 )
 _NAME = re.compile(
     r"(?<![A-Za-z'’])[A-Z][A-Za-zà-ž]{2,}(?:[ -][A-Z][A-Za-zà-ž]+)*"
-    r"|[ァ-ー・]{3,}(?=氏|さん|社|市|大学|研究所)|[一-鿿]{2,5}(?=氏|さん)"
+    r"|[ァ-ー・]{3,30}(?=氏|さん|社|市|大学|研究所|グループ)|(?:(?<=[米英独仏])|(?<=会社))[ァ-ー]{3,30}"
+    r"|(?<![一-鿿])[一-鿿]{2,5}(?=氏|さん|社長|教授|CEO)"
 )
+# Adjectives of places, abbreviations, and words for a post.
+_NO_NAME = re.compile(r"[A-Za-z]+(?:ese|ish|[ci]an|ic)|[A-Z]{2,5}s?|[A-Z][a-z]*[à-ž]|同.*|.*(?:代表|取締役|担当者)")
 
 
 def prose_of(text: str) -> str:
@@ -53,16 +57,20 @@ def _is_stated(prose: str, figure: Figure) -> bool:
     if _LENGTH.match(prose, figure.end) or _LABEL.search(prose, max(0, figure.start - 10), figure.start):
         return False
     if not value.worded:
-        return True
+        return not prose.startswith(("年生", "10代"), figure.end - 1 - (value.unit == THINGS))
     written = prose[figure.start : figure.end]
     # Most number words are turns of phrase: "one of", "the second", 一部, 十分, 八百屋.
     if not written.isascii():
-        return (value.unit.dimension in ("money", "percent") and written[0] in "一二三四五六七八九十百千") or (
-            value.value > 10 and value.unit not in (BARE, THINGS) and written[0] not in "半四"
-        )
-    if value.unit in (BARE, THINGS) or value.unit.dimension == "count":
-        return value.value > 12 and not written.endswith(("th", "st", "nd", "rd"))
-    return value.value > 1 and (" " in written or "-" in written)
+        is_numeral = written[0] in "一二三四五六七八九十百千" and written != "四半世紀"
+        is_measured = value.value > 10 and value.unit not in (BARE, THINGS)
+        return is_numeral and (value.unit.dimension in ("money", "percent") or is_measured)
+    first, before = re.split("[ -]", written.lower())[0], prose[max(0, figure.start - 6) : figure.start].lower()
+    if first in SCALE_WORDS:
+        return before.endswith(" a ") and first != "dozen"
+    if first not in CARDINALS:
+        return first == "half" and bool(value.hedge)
+    # "The two" points back at two that were named.
+    return value.value > 12 or (value.value > 1 and value.unit != BARE and not before.endswith(("the ", "these ")))
 
 
 def quotations(prose: str, text: str, start: int, end: int) -> Iterator[Claim]:
@@ -78,6 +86,6 @@ def names(prose: str, start: int, end: int) -> Iterator[Claim]:
     for found in _NAME.finditer(prose, start, end):
         before = prose[max(start, found.start() - 3) : found.start()].rstrip(" ")
         is_inside = bool(before) and (before[-1].isalnum() or before[-1] in ",、(「")
-        is_label = prose.startswith((":", "**"), found.end())
-        if (is_inside or not found[0].isascii()) and not is_label and found[0].lower() not in COMMON:
+        is_label = prose.startswith((":", "**"), found.end()) or _NO_NAME.fullmatch(found[0])
+        if (is_inside or not found[0].isascii()) and not is_label:
             yield Claim("name", found[0], *found.span())

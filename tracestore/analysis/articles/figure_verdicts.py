@@ -9,21 +9,31 @@ from functools import cached_property
 from itertools import combinations
 from math import log10
 
-from tracestore.analysis.articles.bearing import Match, by_the_calendar, find_figure, in_a_table, is_comparable
+from tracestore.analysis.articles.bearing import (
+    Match,
+    as_an_article,
+    by_the_calendar,
+    find_figure,
+    in_a_table,
+    is_comparable,
+    is_distinctive,
+    shared_words,
+)
 from tracestore.analysis.articles.claims import is_a_name
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.model import Judgement
-from tracestore.analysis.articles.prose import sentence_around, terms_of
+from tracestore.analysis.articles.prose import sentence_around
 from tracestore.analysis.articles.setting import Setting
 from tracestore.analysis.figures.dates import Clock, Date, Weekday
 from tracestore.analysis.figures.quantities import Quantity, agreement, is_exchange, is_slip_of
 from tracestore.analysis.figures.scanner import Figure, Version, figures_in, plain
-from tracestore.analysis.figures.units import BARE, THINGS, is_count
+from tracestore.analysis.figures.units import BARE, THINGS
 
 _OTHER_ZONE = re.compile(r"日本時間|JST|Japan time|Tokyo time")
 _AS_OF = re.compile(r"時点|現在|本日|今日|きょう|確認|取得|閲覧|作成|更新|(?i:as of|today|accessed|retrieved|updated)")
+_SHORT = 2000
+_TALLIES = {*"つ件本点個回度"}
 _PER_AMOUNT = re.compile(r"[^、。 はでが]{1,12}(?:[あ当]たり|につき)|(?:\bper |/ ?)[\w,.]+(?: [mb]illion| thousand)?")
-_NEARBY = 24
 
 
 class FigureJudge:
@@ -34,14 +44,14 @@ class FigureJudge:
         setting = self._setting
         cited = setting.cited_for(claim.start)
         own = cited or setting.pages
-        if match := find_figure(claim, own) or self._in_what_was_given(claim) or self._derived(claim, own):
+        if match := find_figure(claim, own, self._prose) or self._in_what_was_given(claim) or self._derived(claim, own):
             return self._borne_out(claim, match)
         if reason := self._by_the_clock(claim, own):
             return Judgement("converted", reason=reason)
         slip = self._slip(claim, own)
         # A page that was read overrules its own snippet.
         snippets = setting.snippets
-        if not slip and (match := find_figure(claim, snippets)):
+        if not slip and (match := find_figure(claim, snippets, self._prose)):
             return self._borne_out(claim, match)
         others = [document for document in self._evidence.from_the_web if document not in {*own, *snippets}]
         elsewhere = self._elsewhere(claim, others, thoroughly=slip is not None)
@@ -75,7 +85,9 @@ class FigureJudge:
 
         given = self._evidence.given
         prompts = [document for document in given if document.origin in ("user", "subagent")]
-        return find_figure(claim, prompts) or find_figure(claim, given, quickly=True, accept=is_source)
+        return find_figure(claim, prompts, self._prose) or find_figure(
+            claim, given, self._prose, quickly=True, accept=is_source
+        )
 
     # What follows from the sources, though they do not say it
 
@@ -84,7 +96,11 @@ class FigureJudge:
         if isinstance(value, Quantity):
             line_start = self._prose.rfind("\n", max(0, claim.start - 400), claim.start) + 1
             is_cell = self._prose.startswith("|", line_start)
-            return in_a_table(claim, own, is_cell) or self._beside_its_original(claim, value, own)
+            return (
+                in_a_table(claim, own, is_cell)
+                or as_an_article(value, own)
+                or self._beside_its_original(claim, value, own)
+            )
         if isinstance(value, (Date, Clock)) and (match := self._in_another_zone(claim, value, own)):
             return match
         if isinstance(value, Weekday) and self._weekday_beside(claim) is not None:
@@ -167,16 +183,18 @@ class FigureJudge:
         """Any small number is on some page, so it counts only on one that is about the same thing."""
 
         def is_same(match: Match) -> bool:
-            is_telling = _is_distinctive(claim) and match.agreement == "exact"
+            is_telling = is_distinctive(claim.values[0]) and match.agreement == "exact"
             return is_telling or match.document in self._setting.related or self._shares_words(claim, match, 2)
 
-        if match := find_figure(claim, others, quickly=not thoroughly, accept=is_same):
+        if match := find_figure(claim, others, self._prose, quickly=not thoroughly, accept=is_same):
             return match
-        related = [document for document in others if document.origin == "snippet" or document in self._setting.related]
-        return find_figure(claim, related, accept=is_same) or self._derived(claim, related)
+        related = [other for other in others if len(other.text) < _SHORT or other in self._setting.related]
+        return find_figure(claim, related, self._prose, accept=is_same) or self._derived(
+            claim, [other for other in related if other in self._setting.related]
+        )
 
     def _is_misplaced(self, claim: Figure, match: Match, is_cited: bool) -> bool:
-        if not _is_distinctive(claim):
+        if not is_distinctive(claim.values[0]):
             return False
         return is_cited or (bool(self._setting.pages) and self._setting.is_another_storys(match.document))
 
@@ -192,7 +210,7 @@ class FigureJudge:
             for match, source in _quantities(own)
             if is_slip_of(value, source) and self._is_same_thing(claim, match, own)
         ]
-        return max(slips, key=lambda match: self._shared_words(claim, match), default=None)
+        return max(slips, key=lambda match: shared_words(self._prose, claim, match), default=None)
 
     def _is_same_thing(self, claim: Figure, match: Match, own: list[Document]) -> bool:
         """The fewer digits two quantities share, the more else they must share."""
@@ -205,7 +223,7 @@ class FigureJudge:
             return False
         if self._is_at_another_rate(claim, match) or self._also_states(claim, source):
             return False
-        digits, shared = len(value.digits), self._shared_words(claim, match)
+        digits, shared = len(value.digits), shared_words(self._prose, claim, match)
         is_large = max(value.value, source.value) >= 10_000
         is_marked = is_money or is_large or value.unit.dimension == "percent"
         if match.document.language == self._setting.language and shared:
@@ -249,7 +267,9 @@ class FigureJudge:
             source = match.figure.values[0]
             score = 2.0 * (source[:2] not in stated)
             if isinstance(value, Quantity) and isinstance(source, Quantity):
-                score += 2 * (value.unit == source.unit) - min(3, abs(log10((value.value or 1) / (source.value or 1))))
+                score += 2 * ((value.unit, value.noun) == (source.unit, source.noun)) - min(
+                    3, abs(log10((value.value or 1) / (source.value or 1)))
+                )
                 score -= source.worded
             elif isinstance(value, Version) and isinstance(source, Version):
                 score += 4 * (value.name == source.name)
@@ -261,7 +281,9 @@ class FigureJudge:
             Match(page, figure) for page in own for figure in page.figures if is_comparable(value, figure.values[0])
         )
         likeliest = sorted(rivals, key=closeness, reverse=True)[:40]
-        return max(likeliest, key=lambda match: closeness(match) + self._shared_words(claim, match), default=None)
+        return max(
+            likeliest, key=lambda match: closeness(match) + shared_words(self._prose, claim, match), default=None
+        )
 
     def _may_be_its_own(self, claim: Figure, rival: Match | None) -> str:
         value = claim.values[0]
@@ -272,12 +294,18 @@ class FigureJudge:
             return ""
         if value.value in self._ratings and (value.unit in (BARE, THINGS) or value.unit.dimension == "percent"):
             return "it is the agent's own rating"
-        is_small = value.value <= 10 and value.value.is_integer() and (value.unit == BARE or is_count(value.unit))
-        source = rival and rival.figure.values[0]
-        is_contradicted = isinstance(source, Quantity) and source.unit == value.unit not in (BARE, THINGS)
-        if is_small and not (rival and is_contradicted and self._shares_words(claim, rival)):
+        # A writer counts its own points, stories and sources.
+        is_tally = value.unit == BARE or (
+            value.unit == THINGS and (value.value <= self._setting.most_listed or value.noun in _TALLIES)
+        )
+        if is_tally and value.value <= 12 and value.value.is_integer() and not self._contradicts(claim, value, rival):
             return "a small count may be the writer's own"
         return ""
+
+    def _contradicts(self, claim: Figure, value: Quantity, rival: Match | None) -> bool:
+        source = rival and rival.figure.values[0]
+        is_same = isinstance(source, Quantity) and bool(value.noun) and source.noun == value.noun
+        return is_same and rival is not None and self._shares_words(claim, rival)
 
     @cached_property
     def _ratings(self) -> set[float]:
@@ -287,22 +315,8 @@ class FigureJudge:
     def _sentence(self, claim: Figure) -> str:
         return self._prose[slice(*sentence_around(self._prose, claim.start, claim.end))]
 
-    def _shared_words(self, claim: Figure, match: Match) -> int:
-        """How many content words stand near both, leaving out the figures' own."""
-        return len(_words_near(self._prose, claim) & _words_near(match.document.plain, match.figure))
-
     def _shares_words(self, claim: Figure, match: Match, least: int = 1) -> bool:
-        return self._shared_words(claim, match) >= least
-
-
-def _words_near(text: str, figure: Figure) -> set[str]:
-    left, right = sentence_around(text, figure.start, figure.end)
-    reach = _NEARBY * (3 if text[left:right].isascii() else 1)
-    before, after = (
-        text[max(left, figure.start - reach) : figure.start],
-        text[figure.end : min(right, figure.end + reach)],
-    )
-    return set(terms_of(re.sub(r"[0-9][0-9,.]*[万億兆]*(?:円|ドル| [mb]illion)?", " ", f"{before} {after}")))
+        return shared_words(self._prose, claim, match) >= least
 
 
 def _quantities(documents: list[Document]) -> Iterator[tuple[Match, Quantity]]:
@@ -310,18 +324,3 @@ def _quantities(documents: list[Document]) -> Iterator[tuple[Match, Quantity]]:
         for figure in document.figures:
             if isinstance(value := figure.values[0], Quantity):
                 yield Match(document, figure), value
-
-
-def _is_distinctive(claim: Figure) -> bool:
-    """Whether finding it on a page is more than chance."""
-    value = claim.values[0]
-    if isinstance(value, Quantity):
-        is_named = value.unit.dimension in ("money", "percent") or (
-            value.value >= 100 and value.unit not in (BARE, THINGS)
-        )
-        return is_named or len(value.digits) > 2 or value.value >= 1000 or not value.value.is_integer()
-    return (
-        bool(value.day and value.month)
-        if isinstance(value, Date)
-        else isinstance(value, Version) and "." in value.number
-    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
@@ -9,6 +10,8 @@ from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.evidence import Evidence
 from tracestore.analysis.articles.prose import Language, language_of, sentence_around
 from tracestore.analysis.articles.stories import Part, matching_pages
+
+_LISTED = re.compile(r"^(?:[-*#・]|  )", re.MULTILINE)  # A list's numbers are blanked.
 
 
 class Setting:
@@ -40,6 +43,11 @@ class Setting:
         """The pages on the same subject, its own or not."""
         prose = self.prose[self.part.start : self.part.end]
         return set(matching_pages(prose, self.evidence.turn_pages, share=0.3))
+
+    @cached_property
+    def most_listed(self) -> int:
+        """The most that the text may count of its own lines or of the pages read."""
+        return max(len(self.evidence.turn_pages), len(self._parts), len(_LISTED.findall(self.prose)))
 
     def cited_for(self, at: int) -> list[Document]:
         """The pages that the reader is sent to for what stands at `at`. Empty unless all of them were read."""

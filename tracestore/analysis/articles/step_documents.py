@@ -53,7 +53,9 @@ def documents_of(outer: Step, step: Step, origin: Origin) -> Iterator[Document]:
         yield of(origin, lambda: _page(step), *pages)
     elif origin in ("page", "snippet"):
         yield from (of(kind, read, *urls) for kind, read, urls in _listed(step, origin, pages))
-    elif origin != "failed" and step.kind != "error":
+    elif origin == "failed":
+        yield of("tool", lambda: Content(" ".join(f"HTTP {page.status}" for page in step.facts.pages if page.status)))
+    elif step.kind != "error":
         yield of(origin, lambda: Content(_LINE_NUMBER.sub("", words_of(step.output))))
 
 

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
 
 from tracestore.analysis.articles.claims import names
+from tracestore.analysis.articles.common_words import COMMON
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.model import Claim, Judgement, Passage
-from tracestore.analysis.articles.prose import COMMON, folded, language_of, sentence_spans, terms_of
+from tracestore.analysis.articles.prose import folded, language_of, sentence_spans, terms_of
 from tracestore.analysis.articles.setting import Setting
-from tracestore.analysis.figures.scanner import figures_in
+from tracestore.analysis.figures.scanner import figures_in, plain
 
 _SPOKEN_AFTER = re.compile(r"[」』] ?(?:など)?と(?!い[うっわ]|呼|題|名|は|[「『]|して(?!い))")
-_OF_ITSELF = re.compile(
-    r"(?i:\b(?:I|we|me|passages?|summary|unable)\b)|[:?]\W*$|ました。|ません。|ください|でしょうか|ですか|記事|要約"
+_NOT_SPOKEN_BEFORE = re.compile(
+    r"(?:question|answer is|so-called|e\.g\.|query|search(?:ed)? for|^> ?)\W*\Z", re.I | re.M
 )
+# A writer's remark on its own work, or its summing up, has no source to hold it to.
+_COMMENT = re.compile(
+    r"^\W*(?:However|Overall|So|Therefore|Ultimately|In summary|In conclusion|Note|Please|このように|つまり|なお|※)"
+    r"|\b(?:I|[Ww]e|me|[Pp]assages?|[Ss]ummary|[Uu]nable)\b|[:?]\W*$|ください|でしょう|ですか|記事|要約|検索|保存|確認|採用|見送"
+)
+_TRIMMED = re.compile(r"[^\s*•・-].*\S")
+_DRIFT = 0.2  # The share of a story's words that are new.
 _LEAST_QUOTED = 0.5
 
 
@@ -67,11 +75,10 @@ class WordingJudge:
 
     def quotation(self, claim: Claim, is_asked_for: bool = False) -> Judgement:
         is_speech = is_asked_for or self._is_speech(claim)
+        first_word = re.split(r"\W", plain(claim.text).lower().strip(), maxsplit=1)[0]
         for least in (1, _LEAST_QUOTED) if is_speech and not is_asked_for else (1,):
             for document in self._sources():
-                if (is_speech or claim.text.lower() in document.words) and (
-                    passage := find_words(claim.text, document, least)
-                ):
+                if (is_speech or first_word in document.words) and (passage := find_words(claim.text, document, least)):
                     at = document.text.find(passage.value)
                     if not self._evidence.is_echo(document, at, at + len(passage.value)):
                         return Judgement("exact" if least == 1 else "rounded", passage)
@@ -84,65 +91,87 @@ class WordingJudge:
             return Judgement("translated", _a_quotation_in(foreign), reason)
         if gap := self._setting.gap(self._setting.pages):
             return Judgement("cannot-check", reason=gap, is_gap=True)
+        if not is_asked_for and not any(source.urls for source in own):
+            return Judgement("cannot-check", reason="no page was read")
         return Judgement("unsupported", _a_quotation_in(self._setting.pages, claim.text))
 
     def _is_speech(self, claim: Claim) -> bool:
         if language_of(claim.text) != "latin":
             return len(claim.text) >= 10 and _SPOKEN_AFTER.match(self._prose, claim.end) is not None
-        words = claim.text.split()
-        is_title = sum(word[0].isupper() for word in words) * 2 > len(words)
-        is_block = self._prose[max(0, claim.at - 2) : claim.at].strip() == ">"
-        return len(words) >= 4 and not is_title and not is_block
+        before = self._prose[max(0, claim.at - 16) : claim.at]
+        if self._setting.language != "latin" or _NOT_SPOKEN_BEFORE.search(before):
+            return len(claim.text.split()) > 4 and _SPOKEN_AFTER.match(self._prose, claim.end) is not None
+        # A short one may be the writer's own turn of phrase, unless it brings in a word that no source has.
+        return len(claim.text.split()) > 2 or not all(map(self._is_known, terms_of(claim.text)))
 
     def unsupported(self) -> Iterator[tuple[Claim, Judgement]]:
         """The names that no source has, and the sentences most of whose words none has."""
-        part = self._setting.part
-        if part.is_frame:
+        setting = self._setting
+        if setting.part.is_frame or not setting.pages:
             return
-        for line in part.body:
-            for start, end in sentence_spans(self._prose, *line) if not self._setting.is_heading(line[0]) else ():
-                for claim in self._missing(start, end):
-                    if gap := self._setting.gap(self._setting.pages):
-                        yield claim, Judgement("cannot-check", reason=gap, is_gap=True)
-                    else:
-                        yield claim, Judgement("unsupported")
-
-    def _missing(self, start: int, end: int) -> Iterable[Claim]:
-        sentence = self._prose[start:end]
-        if not self._foreign and self._is_mostly_new(sentence):
-            start += len(sentence) - len(sentence.lstrip(" -*•・"))
-            return [Claim("sentence", "", start, end - len(sentence) + len(sentence.rstrip()))]
-        # A name in Latin letters is spelled the same in a Japanese text and its English source.
-        is_comparable = not self._foreign or self._setting.language != "latin"
-        found = names(self._prose, start, end) if is_comparable else ()
-        return [name for name in found if (name.text.isascii() or not self._foreign) and self._is_new_name(name.text)]
+        lines = (line for line in setting.part.body if not setting.is_heading(line[0]))
+        spans = [span for line in lines for span in sentence_spans(self._prose, *line)]
+        sentences = [] if self._foreign else self._new_sentences(spans)
+        new_names = (name for span in spans for name in self._new_names(*span))
+        for claim in (*sentences, *(name for name in new_names if not any(s.at <= name.at < s.end for s in sentences))):
+            if gap := setting.gap(setting.pages):
+                yield claim, Judgement("cannot-check", reason=gap, is_gap=True)
+            else:
+                yield claim, Judgement("unsupported", self._namesake(claim.text) if claim.kind == "name" else None)
 
     def _is_known(self, term: str) -> bool:
         return any(term in document.words for document in self._sources())
 
-    def _is_mostly_new(self, sentence: str) -> bool:
-        terms = terms_of(sentence)
-        if len(terms) < MIN_TERMS:
-            return False
-        may_be_known = len(terms) * (1 - NEW_SHARE)
-        for term in terms:
-            may_be_known -= self._is_known(term)
-            if may_be_known < 0:
-                return False
-        return not _OF_ITSELF.search(sentence)
+    def _new_sentences(self, spans: list[tuple[int, int]]) -> list[Claim]:
+        terms = [terms_of(self._prose[start:end]) for start, end in spans]
+        distinct = {term for sentence in terms for term in sentence}
+        # Other pages are opened only if the story's own leave a sentence in doubt.
+        new = distinct
+        for documents in (self._setting.pages, self._other_sources):
+            for document in documents:
+                new = {term for term in new if term not in document.words}
+            has_drifted = len(new) >= len(distinct) * _DRIFT
+            marks = ("".join("-x"[term in new] for term in sentence) for sentence in terms)
+            doubted = [span for span, marked in zip(spans, marks, strict=True) if _is_new(marked, has_drifted)]
+            if not (doubted := [span for span in doubted if not _COMMENT.search(self._prose[slice(*span)])]):
+                break
+        trimmed = (_TRIMMED.search(self._prose, *span) for span in doubted)
+        return [Claim("sentence", found[0], *found.span()) for found in trimmed if found]
 
-    def _is_new_name(self, name: str) -> bool:
-        words = [word for word in re.split("[ ・-]", name) if len(word) > 2 or not word.isascii()]
-        new = [word for word in words if word and word.lower() not in COMMON and not self._is_known(word.lower()[:5])]
-        if not new or figures_in(name) or (name.isupper() and len(name) < 6):
-            return False
-        initials = "".join(word[0] for word in words)
-        return len(initials) < 2 or not any(
-            initials in document.text.replace(".", "") for document in self._setting.pages
-        )
+    def _new_names(self, start: int, end: int) -> Iterator[Claim]:
+        # A name in Latin letters is spelled the same in a Japanese text and its English source.
+        for name in names(self._prose, start, end) if not self._foreign or self._setting.language != "latin" else ():
+            if self._foreign and not (name.text.isascii() and all(page.language == "latin" for page in self._foreign)):
+                continue
+            words = [word for word in re.split("[ ・-]", name.text.lower()) if word and word not in COMMON]
+            new = [word for word in words if not self._is_known(word[:4].removesuffix("s"))]
+            if not new or self._has_initials(words) or figures_in(f"1 {name.text}")[0].end > 1 or figures_in(name.text):
+                continue
+            # Part of a name may have been filled in from common knowledge, unless the source fills it in otherwise.
+            if len(new) == len(words) or self._namesake(name.text):
+                yield name
+
+    def _has_initials(self, words: list[str]) -> bool:
+        initials = r"\.?".join(word[0].upper() for word in words[:3])
+        return len(words) > 1 and any(re.search(initials, page.text) for page in self._setting.pages)
+
+    def _namesake(self, name: str) -> Passage | None:
+        """A name of two words that shares one with this, and that the story does not give."""
+        first, _, last = name.partition(" ")
+        pattern = rf"\b{first} [A-Z][a-z]+|(?<=[a-zA-Z,] )[A-Z][a-z]+ {last}\b"
+        for page in self._setting.pages if last and " " not in last else ():
+            for found in re.finditer(pattern, page.text):
+                if found[0] not in self._prose and COMMON.isdisjoint(found[0].lower().split()):
+                    return page.passage(*found.span())
+        return None
 
 
-MIN_TERMS, NEW_SHARE = 6, 0.66
+def _is_new(marked: str, has_drifted: bool) -> bool:
+    """Of a sentence with an x for each new word. In a story that strays throughout, a new clause is enough."""
+    new = marked.count("x")
+    return (new >= 4 and new * 3 >= len(marked) * 2) or (
+        has_drifted and "xxxx" in marked and new * 5 >= len(marked) * 2
+    )
 
 
 def _a_quotation_in(documents: list[Document], like: str = "") -> Passage | None:

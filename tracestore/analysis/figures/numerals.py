@@ -47,7 +47,7 @@ _SCALE = re.compile(
 )
 _SCALE_OF_MONEY = re.compile(r" ?(mm|[kmbt])(?![A-Za-z-])", re.IGNORECASE)
 _WORD = re.compile(r"(?:[ -](?:and )?)?([A-Za-z]+)")
-_AND_A_HALF = re.compile(r"[ -]and[ -]a[ -]half| ?½| 1/2(?![0-9])")
+_AND_A_HALF = re.compile(r"[ -]and[ -](?:a[ -])?half| ?½| 1/2(?![0-9])")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)(?![A-Za-z])")
 
 

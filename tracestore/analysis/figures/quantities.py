@@ -20,6 +20,7 @@ class Quantity(NamedTuple):
     mantissa: float
     hedge: Hedge = ""
     worded: bool = False
+    noun: str = ""  # The start of the word after it, where that is no known unit.
 
     @property
     def digits(self) -> str:
@@ -65,7 +66,7 @@ IDIOMS = {word: meanings for words, meanings in _IDIOMS.items() for word in word
 IDIOMS |= {f"{word}fold": (_plain(value, TIMES),) for word, value in (CARDINALS | {"hundred": 100}).items()}
 _PARTS = {word: value for word, value in ORDINALS.items() if value > 2} | {"half": 2, "quarter": 4}
 _FRACTION = re.compile(rf"[ -]({'|'.join(_PARTS)})s?(?![a-z])")
-_OF_A = re.compile(r"(?: of)?[ -]an?[ -]")
+_OF_A = re.compile(r"(?: of)?[ -]an?[ -]|[ -](?=hour|inch|mile|million|billion|century|year)")
 _OUT_OF = re.compile(r" (?:in|out of|of) (?:every )?|/|[人社件]に|[人社件]中")
 _PARTS_OF = re.compile(" ?分の ?")
 _HEDGE_BEFORE = re.compile(
@@ -82,6 +83,7 @@ _HEDGE_AFTER = re.compile(
 )
 _TENTHS_GO_ON = re.compile(r"([0-9一二三四五六七八九])分(?!の)")
 _UNIT_AND_A_HALF = re.compile(r"半(?![ばば期導分数])| and a half")
+_NOUN = re.compile(r"[ -]?([A-Za-z]{1,4}|[一-鿿つ]|[ァ-ー]{1,3})")
 _INCHES = re.compile(r"[ -,]{1,2}([0-9]{1,2})(?:[ -]?inch(?:es)?)?")
 
 
@@ -100,7 +102,8 @@ def read_quantity(text: str, at: int, word: str) -> Reading | None:
     if signs:
         meant, after = signs, after if meant[0] in signs else end
     hedge = _hedge(text, start, after) or _hedge(text, start, end)
-    found = [Quantity(value, unit, mantissa, hedge, worded) for unit in meant]
+    noun = _NOUN.match(text, end) if meant[0] == THINGS else None
+    found = [Quantity(value, unit, mantissa, hedge, worded, noun[1].lower() if noun else "") for unit in meant]
     if meant[0].dimension == "time" and (half := _UNIT_AND_A_HALF.match(text, after)):
         found, after = [found[0]._replace(value=value + 0.5, mantissa=value + 0.5)], half.end()
     elif meant[0].name == "tenth":
@@ -143,7 +146,7 @@ def _part_of(text: str, at: int, end: int, share: float) -> Reading | None:
     whole = read_quantity(text, link.end(), word[0])
     if whole is None:
         (unit, *_), end = units.unit_after(text, link.end(), False)
-        return Reading(at, end, (_plain(share, unit),)) if unit.dimension == "time" else None
+        return Reading(at, end, (_plain(share, unit),)) if unit.dimension in ("time", "length") else None
     parts = (_plain(one.value * share, one.unit, _hedge(text, at, whole.end)) for one in whole.quantities)
     return Reading(at, whole.end, tuple(parts))
 
@@ -201,12 +204,14 @@ def _rounds_to(value: float, claim: Quantity) -> bool:
     if value <= 0 or not claim.value:
         return False
     off = abs(gap) / value
+    # "Over 350" may stand for 384, but "over 16" not for 18.
+    reach = place * (5 if len(claim.digits) > 1 and claim.value >= 100 else 1)
     if claim.hedge == "over" and gap > 0:
-        return gap < place * (1 if len(claim.digits) == 1 else 5) and off < 0.34
+        return gap < reach and off < 0.34
     if claim.hedge == "under" and gap < 0:
-        return -gap < place * (1 if len(claim.digits) == 1 else 2) and off < 0.2
-    if claim.hedge:
-        return (-place / 2 <= gap < place and off <= 0.13) or (claim.hedge == "about" and off < 0.02 and place >= 10)
+        return -gap <= reach / 2 and off < 0.2
+    if claim.hedge == "about":
+        return (-place / 2 <= gap < place and off <= 0.13) or (off < 0.02 and place >= 10)
     # Without a hedge, only what has digits to spare is rounded, or cut off as newspapers do.
     has_spare = claim.value >= 100 or not value.is_integer()
     return has_spare and ((abs(gap) <= place / 2 and off <= 0.05) or (0 < gap < place and off <= 0.02))

@@ -92,7 +92,7 @@ _PREFIXES = frozenset(
 _RANGE = re.compile(r" ?(?:[-–—~、・]|から|to|and|or|-to-) ?")
 _DURATION = re.compile(r"間|[後前目分]|以[内上]|連続|ぶり|ごと|あたり|当たり")
 _SLASHED = re.compile(r"([01]?[0-9])/([0-3]?[0-9])(?![0-9/])")
-_LOOKAHEAD = 80
+_LAP = re.compile("([0-9]+):([0-9]+)")
 
 
 def plain(text: str) -> str:
@@ -134,7 +134,10 @@ def _read(text: str, found: re.Match[str]) -> Figure | None:
     if is_digits and (version := _version(text, at)):
         return version
     if moment := read_moment(text, at):
-        return Figure(at, *moment)
+        figure = Figure(at, *moment)
+        if lap := _LAP.fullmatch(text, at, figure.end):  # 3:35 may be minutes and seconds, or a score.
+            return figure._replace(values=(*figure.values, *(Quantity(float(n), BARE, float(n)) for n in lap.groups())))
+        return figure
     if len(word) > 30 or (at and text[at - 1] in "数何幾") or not (reading := read_quantity(text, at, word)):
         return None
     figure = Figure(*reading)

@@ -34,7 +34,7 @@ _CURRENCIES = {
     "franc": ("CHF franc francs フラン スイスフラン", 0.72, 1.3),
 }
 _SPELLINGS = {
-    PERCENT: "% percent per-cent pct パーセント percentage-point percentage-points",
+    PERCENT: "% percent per-cent percentage pct パーセント percentage-point percentage-points",
     Unit("points"): "ポイント point points pt pts",
     Unit("percent", "basis point", 0.01): "basis-point basis-points bp ベーシスポイント",
     Unit("percent", "tenth", 10): "割",
@@ -78,14 +78,14 @@ _SPELLINGS = {
     Unit("power", "kW", 1e3): "kW kilowatt kilowatts キロワット",
     Unit("power", "MW", 1e6): "MW megawatt megawatts メガワット",
     Unit("power", "GW", 1e9): "GW gigawatt gigawatts ギガワット",
-    Unit("degrees"): "° ℃ ℉ °C °F degree degrees",
+    Unit("degrees"): "° ℃ ℉ °C °F degree degrees fahrenheit celsius",
     Unit("count", "people"): "人 名 people persons employees workers residents",
     Unit("count", "companies"): "社 companies firms",
     Unit("count", "countries"): "カ国 か国 ヶ国 ヵ国 countries nations",
     Unit("count", "parameters"): "パラメータ パラメーター parameter parameters",
     Unit("count", "tokens"): "トークン token tokens",
     THINGS: "件 台 個 回 本 点 度 つ 位 枚 冊 "
-    "校 店 店舗 棟 戸 世帯 票 議席 試合 種類 カ所 か所 ヶ所 箇所 基 隻 機 頭 匹 代 条 章",
+    "校 店 店舗 棟 戸 世帯 票 議席 試合 種類 カ所 か所 ヶ所 箇所 基 隻 機 頭 匹 条 章",
 }
 
 
