@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from tracestore.analysis.articles.documents import Document
@@ -16,6 +17,7 @@ from tracestore.analysis.figures.scanner import Figure, Value, Version
 from tracestore.analysis.figures.units import BARE, THINGS
 
 _RANK: dict[Agreement, int] = {"exact": 0, "rounded": 1, "converted": 2}
+_SHORT = 1000
 _NEARBY = 24
 _TABLE_SCALE = re.compile(
     r"(?:\bin |[($¥€£] ?)(thousand|million|billion)s?\b|[(:] ?(千|万|百万|億|十億|兆)(?:円|ドル|人|台|件)"
@@ -43,21 +45,22 @@ def find_figure(
 ) -> Match | None:
     """The figure that agrees best with a claim in `prose`.
 
-    `quickly` looks only at those with its first digits, and so misses number words.
+    `quickly` looks only at those with much the same digits, and so misses number words and other units.
     """
-    best: Match | None = None
-    for is_thorough in (False,) if quickly else (False, True):
-        for document in documents:
-            for match in _matches(
-                claim, document, document.figures if is_thorough else document.figures_like(claim), prose
-            ):
-                if (best is None or _RANK[match.agreement] < _RANK[best.agreement]) and (not accept or accept(match)):
-                    if match.agreement == "exact":
-                        return match
-                    best = match
-        if best:
-            break
-    return best
+    ways: list[Callable[[Document], Iterable[Figure]]] = [
+        lambda document: document.figures_like(claim),
+        lambda document: document.figures_like(claim, nearly=True),
+        lambda document: () if quickly and len(document.text) > _SHORT else document.figures,
+    ]
+    for figures_of in ways:
+        found = filter(accept, (m for page in documents for m in _matches(claim, page, figures_of(page), prose)))
+        if first := next(found, None):
+            return (
+                first
+                if first.agreement == "exact"
+                else min([first, *islice(found, 3)], key=lambda m: _RANK[m.agreement])
+            )
+    return None
 
 
 def _matches(claim: Figure, document: Document, figures: Iterable[Figure], prose: str) -> Iterator[Match]:
@@ -165,7 +168,7 @@ def in_a_table(claim: Figure, documents: list[Document], is_cell: bool) -> Match
         return None
     for document in documents:
         scales = {_TABLE_SCALES[found[1] or found[2]] for found in _TABLE_SCALE.finditer(document.words.text)}
-        for figure in document.figures if scales or is_cell else ():
+        for figure in document.figures_like(claim, nearly=True) if scales or is_cell else ():
             if not isinstance(cell := figure.values[0], Quantity):
                 continue
             if is_cell and not quantity.is_scaled and cell.is_scaled:

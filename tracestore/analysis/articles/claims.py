@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from tracestore.analysis.articles.model import Claim
 from tracestore.analysis.figures.numerals import CARDINALS, SCALE_WORDS
-from tracestore.analysis.figures.quantities import Quantity
+from tracestore.analysis.figures.quantities import Quantity, hedge_of
 from tracestore.analysis.figures.scanner import Figure, Version, figures_in, plain
 from tracestore.analysis.figures.units import BARE, THINGS
 
@@ -40,7 +40,15 @@ def prose_of(text: str) -> str:
 
 
 def stated_figures(prose: str, start: int, end: int) -> list[Figure]:
-    return [figure for figure in figures_in(prose, start, end) if _is_stated(prose, figure)]
+    figures = (_hedged(prose, figure) for figure in figures_in(prose, start, end))
+    return [figure for figure in figures if _is_stated(prose, figure)]
+
+
+def _hedged(prose: str, figure: Figure) -> Figure:
+    if not (hedge := hedge_of(prose, figure.start, figure.end)):
+        return figure
+    values = (value._replace(hedge=hedge) if isinstance(value, Quantity) else value for value in figure.values)
+    return figure._replace(values=tuple(values))
 
 
 def is_a_name(figure: Figure) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from datetime import date
 from functools import cached_property
@@ -16,14 +17,14 @@ from tracestore.analysis.figures.scanner import Figure, Value, Version, figures_
 from tracestore.analysis.sightings import Origin
 from tracestore.model import Step
 
-_DIGIT_RUN = re.compile(r"[1-9][0-9]*")
+_DIGIT_RUN = re.compile(r"[0-9]+(?:[,.万億兆千][0-9]+)*")
+_YEAR = re.compile("20[0-9]{2}|令和|平成")
 _DATE_IN_URL = re.compile(r"(?<![0-9])(20[0-9]{2})([-/]?)([01][0-9])\2([0-3][0-9])(?![0-9])")
 _STAGES: dict[str, Stage] = {"search": "search", "fetch": "fetch", "prompt": "prompt", "context": "prompt"}
 _STAGES |= {"plan": "think", "think": "think", "reasoning": "think", "message": "think", "compaction": "think"}
 _STAGES |= {"verify": "verify", "review": "verify", "delegate": "subagent", "answer": "answer"}
 _HEAD = 600
 _DATE_LABEL = re.compile(r"(?i:publish|posted|updated|release|date)|公開|掲載|更新|配信|投稿|発表日")
-_SHORT = 400
 
 
 class Content(NamedTuple):
@@ -71,29 +72,57 @@ class Document:
     def figures(self) -> list[Figure]:
         return figures_in(self.plain)
 
-    def figures_like(self, figure: Figure) -> Iterator[Figure]:
-        """The figures that start with the same digits, found without reading the rest."""
-        if len(self.plain) < _SHORT:
-            yield from self.figures
-            return
-        for key in dict.fromkeys(key for value in figure.values for key in _keys(value)):
-            for at in self._digit_runs.get(key, ()):
-                if at not in self._windows:
-                    near = figures_in(self.plain, max(0, at - 24), at + 16)
-                    self._windows[at] = [found for found in near if found.start <= at < found.end]
-                yield from self._windows[at]
+    def figures_like(self, figure: Figure, nearly: bool = False) -> Iterator[Figure]:
+        """Those with the same digits, or `nearly` with digits that may round to them, found without reading the rest."""
+        for value in figure.values:
+            for digits in self._digits_near(value) if nearly else (_digits_of(value),):
+                for at in self._places.get(digits, ()):
+                    yield from self._figures_at(at)
+
+    def has_digits_of(self, figure: Figure) -> bool:
+        return _digits_of(figure.values[0]) in self._places
+
+    def _digits_near(self, value: Value) -> list[str]:
+        if not isinstance(value, Quantity):
+            return []
+        known, wanted = self._sorted_digits, float(f"0.{value.digits}")
+        reach = (1 if value.hedge else 0.6) * 10.0 ** -len(value.digits) * (1 + 2 * (value.hedge == "over"))
+        low, high = (
+            bisect_left(known, f"{min(max(bound, 0), 0.99999999):.12f}"[2:].rstrip("0"))
+            for bound in (wanted - reach, wanted + reach)
+        )
+        return sorted(known[low:high], key=lambda digits: abs(float(f"0.{digits}") - wanted))
 
     @cached_property
-    def _digit_runs(self) -> dict[str, list[int]]:
-        runs: dict[str, list[int]] = {}
+    def _sorted_digits(self) -> list[str]:
+        return sorted(filter(str.isdecimal, self._places))
+
+    def _figures_at(self, at: int) -> list[Figure]:
+        if at not in self._windows:
+            # A date, or the other end of a range, may start a little earlier.
+            near = figures_in(self.plain, max(0, at - 14), at + 9)
+            self._windows[at] = [found for found in near if found.start <= at < found.end]
+        return self._windows[at]
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        """Where each run of significant digits starts."""
+        places: dict[str, list[int]] = {}
         for run in _DIGIT_RUN.finditer(self.plain):
-            runs.setdefault(run[0][:2], []).append(run.start())
-        return runs
+            digits = run[0].replace(",", "").replace(".", "", 1)
+            if digits.isdecimal():
+                places.setdefault(digits.strip("0"), []).append(run.start())
+            else:
+                for figure in self._figures_at(run.start()):
+                    places.setdefault(_digits_of(figure.values[0]), []).append(run.start())
+        return places
 
     @cached_property
     def dateline(self) -> Figure | None:
         """The page's own date: the latest full date at its head that stands apart or is labelled, else its first."""
-        dated = [(day, found) for found in figures_in(self.plain, 0, _HEAD) if (day := full_date(found))]
+        years = (year.end() - 1 for year in _YEAR.finditer(self.plain, 0, _HEAD))
+        near = (found for at in years for found in figures_in(self.plain, max(0, at - 24), at + 1) if found.end > at)
+        dated = [(day, found) for found in near if (day := full_date(found))]
         apart = [(day, found) for day, found in dated if self._stands_apart(found)]
         return max(apart, key=lambda entry: entry[0])[1] if apart else self._opening_date(dated)
 
@@ -135,11 +164,9 @@ def full_date(figure: Figure) -> date | None:
     return value.in_year(0) if isinstance(value, Date) and len(figure.values) == 1 else None
 
 
-def _keys(value: Value) -> tuple[str, ...]:
-    """How the first run of digits may start, where this value is written or rounded from."""
+def _digits_of(value: Value) -> str:
     if isinstance(value, Quantity):
-        two = (value.digits + "00")[:2]
-        return two, two[0], str(int(two) - 1)
+        return value.digits
     if isinstance(value, Date):
-        return (str(value.day or value.month or value.quarter or value.year)[:2],)
-    return (value.number.lstrip("0.").partition(".")[0][:2],) if isinstance(value, Version) else ()
+        return str(value.day or value.month or value.quarter or value.year).strip("0")
+    return value.number.replace(".", "").strip("0") if isinstance(value, Version) else "none"

@@ -19,7 +19,7 @@ from tracestore.analysis.articles.bearing import (
     is_distinctive,
     shared_words,
 )
-from tracestore.analysis.articles.claims import is_a_name
+from tracestore.analysis.articles.claims import is_a_name, stated_figures
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.model import Judgement
 from tracestore.analysis.articles.prose import sentence_around
@@ -31,7 +31,6 @@ from tracestore.analysis.figures.units import BARE, THINGS
 
 _OTHER_ZONE = re.compile(r"日本時間|JST|Japan time|Tokyo time")
 _AS_OF = re.compile(r"時点|現在|本日|今日|きょう|確認|取得|閲覧|作成|更新|(?i:as of|today|accessed|retrieved|updated)")
-_SHORT = 2000
 _TALLIES = {*"つ件本点個回度"}
 _PER_AMOUNT = re.compile(r"[^、。 はでが]{1,12}(?:[あ当]たり|につき)|(?:\bper |/ ?)[\w,.]+(?: [mb]illion| thousand)?")
 
@@ -44,7 +43,14 @@ class FigureJudge:
         setting = self._setting
         cited = setting.cited_for(claim.start)
         own = cited or setting.pages
-        if match := find_figure(claim, own, self._prose) or self._in_what_was_given(claim) or self._derived(claim, own):
+        # The quick searches settle nearly all, and spare reading a page's every figure.
+        match = find_figure(claim, own, self._prose, quickly=True) or self._beside_its_original(claim, own)
+        if (
+            match := match
+            or find_figure(claim, own, self._prose)
+            or self._in_what_was_given(claim)
+            or self._derived(claim, own)
+        ):
             return self._borne_out(claim, match)
         if reason := self._by_the_clock(claim, own):
             return Judgement("converted", reason=reason)
@@ -54,7 +60,7 @@ class FigureJudge:
         if not slip and (match := find_figure(claim, snippets, self._prose)):
             return self._borne_out(claim, match)
         others = [document for document in self._evidence.from_the_web if document not in {*own, *snippets}]
-        elsewhere = self._elsewhere(claim, others, thoroughly=slip is not None)
+        elsewhere = self._elsewhere(claim, others)
         if elsewhere and not self._is_misplaced(claim, elsewhere, bool(cited)):
             return self._borne_out(claim, elsewhere)
         if not (slip and self._shares_words(claim, slip)) and (exchanged := self._exchanged(claim, own)):
@@ -96,11 +102,7 @@ class FigureJudge:
         if isinstance(value, Quantity):
             line_start = self._prose.rfind("\n", max(0, claim.start - 400), claim.start) + 1
             is_cell = self._prose.startswith("|", line_start)
-            return (
-                in_a_table(claim, own, is_cell)
-                or as_an_article(value, own)
-                or self._beside_its_original(claim, value, own)
-            )
+            return in_a_table(claim, own, is_cell) or as_an_article(value, own)
         if isinstance(value, (Date, Clock)) and (match := self._in_another_zone(claim, value, own)):
             return match
         if isinstance(value, Weekday) and self._weekday_beside(claim) is not None:
@@ -108,9 +110,12 @@ class FigureJudge:
         found = (by_the_calendar(value, document, self._evidence.today) for document in own)
         return next(filter(None, found), None)
 
-    def _beside_its_original(self, claim: Figure, value: Quantity, own: list[Document]) -> Match | None:
+    def _beside_its_original(self, claim: Figure, own: list[Document]) -> Match | None:
         """As in 12億ドル（約1800億円）. It is sound even if the original is not, which has a verdict of its own."""
-        for other in figures_in(self._prose, max(0, claim.start - 40), claim.end + 30):
+        value = claim.values[0]
+        if not isinstance(value, Quantity) or value.unit.dimension != "money":
+            return None
+        for other in stated_figures(self._prose, max(0, claim.start - 40), claim.end + 30):
             original = other.values[0]
             if isinstance(original, Quantity) and is_exchange(value, original):
                 match = find_figure(other, own) or (self._slip(other, own) if other.start < claim.start else None)
@@ -179,19 +184,17 @@ class FigureJudge:
 
     # What other pages say
 
-    def _elsewhere(self, claim: Figure, others: list[Document], thoroughly: bool) -> Match | None:
+    def _elsewhere(self, claim: Figure, others: list[Document]) -> Match | None:
         """Any small number is on some page, so it counts only on one that is about the same thing."""
 
         def is_same(match: Match) -> bool:
             is_telling = is_distinctive(claim.values[0]) and match.agreement == "exact"
             return is_telling or match.document in self._setting.related or self._shares_words(claim, match, 2)
 
-        if match := find_figure(claim, others, self._prose, quickly=not thoroughly, accept=is_same):
+        if match := find_figure(claim, others, self._prose, quickly=True, accept=is_same):
             return match
-        related = [other for other in others if len(other.text) < _SHORT or other in self._setting.related]
-        return find_figure(claim, related, self._prose, accept=is_same) or self._derived(
-            claim, [other for other in related if other in self._setting.related]
-        )
+        related = [other for other in others if other in self._setting.related]
+        return find_figure(claim, related, self._prose, accept=is_same) or self._derived(claim, related)
 
     def _is_misplaced(self, claim: Figure, match: Match, is_cited: bool) -> bool:
         if not is_distinctive(claim.values[0]):
@@ -230,7 +233,7 @@ class FigureJudge:
             if value.unit in (BARE, THINGS) or value.unit.dimension == "time":
                 return is_large or (digits > 2 and shared > 1)
             return is_money or is_large or digits + shared + is_marked > 3
-        rivals = len({other.value for _, other in _quantities(own) if is_comparable(value, other)})
+        rivals = len({other.value for _, other in _quantities(own) if is_comparable(value, other) and 0.005 < other.value / value.value < 200})
         if digits > 1:
             return is_marked and (digits > 2 or rivals <= 30)
         return is_large and (is_money or value.unit == source.unit != THINGS) and (rivals <= 6 or shared > 0)

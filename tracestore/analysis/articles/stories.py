@@ -68,7 +68,10 @@ def matching_pages(prose: str, pages: list[Document], share: float = 0.6) -> lis
     terms = sorted(terms, key=lambda term: not term.isascii())[:_MOST_TERMS] if foreign else terms[:_MOST_TERMS]
     holders = [([page for page in pages if term in page.words], 1.0) for term in terms]
     figures = [figure for figure in figures_in(prose, 0, 4000) if figure.end - figure.start > 2] if foreign else []
-    holders += [([p for p in foreign if find_figure(f, [p], quickly=True)], 2.0) for f in figures[:_MOST_FIGURES]]
+    holders += [
+        ([p for p in foreign if p.has_digits_of(f) and find_figure(f, [p], quickly=True)], 2.0)
+        for f in figures[:_MOST_FIGURES]
+    ]
     scores = dict.fromkeys(pages, 0.0)
     for holding, weight in holders:
         for page in holding:
@@ -213,7 +216,7 @@ class Splitter:
         if not part.pages and not part.inline:
             # What led up to the first story is its own only if it is the story's title.
             return opener != "paragraph" and bool(pages or cites) and len(self._citations) != 1
-        if not pages or not set(pages).isdisjoint(part.pages):
+        if not pages or not set(pages if cites else pages[:1]).isdisjoint(part.pages):
             return False
         if opener == "heading" or (opener == "item" and cites):
             return True

@@ -13,7 +13,7 @@ from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.model import Claim, Judgement, Passage
 from tracestore.analysis.articles.prose import folded, language_of, sentence_spans, terms_of
 from tracestore.analysis.articles.setting import Setting
-from tracestore.analysis.figures.scanner import figures_in, plain
+from tracestore.analysis.figures.scanner import figures_in
 
 _SPOKEN_AFTER = re.compile(r"[」』] ?(?:など)?と(?!い[うっわ]|呼|題|名|は|[「『]|して(?!い))")
 _NOT_SPOKEN_BEFORE = re.compile(
@@ -74,26 +74,34 @@ class WordingJudge:
         return [document for document in own if document.text and document.language != self._setting.language]
 
     def quotation(self, claim: Claim, is_asked_for: bool = False) -> Judgement:
-        is_speech = is_asked_for or self._is_speech(claim)
-        first_word = re.split(r"\W", plain(claim.text).lower().strip(), maxsplit=1)[0]
-        for least in (1, _LEAST_QUOTED) if is_speech and not is_asked_for else (1,):
-            for document in self._sources():
-                if (is_speech or first_word in document.words) and (passage := find_words(claim.text, document, least)):
-                    at = document.text.find(passage.value)
-                    if not self._evidence.is_echo(document, at, at + len(passage.value)):
-                        return Judgement("exact" if least == 1 else "rounded", passage)
+        is_speech, language = is_asked_for or self._is_speech(claim), language_of(claim.text)
+        own = self._setting.pages or self._evidence.from_the_web
+        foreign = [page for page in own if page.text and page.language != language and not is_asked_for]
+        # Words that no page in their language could have given are not looked for everywhere.
+        documents = self._sources() if is_speech and not foreign else iter(own)
+        comparable = (page for page in documents if page not in foreign or claim.text in page.text)
+        searched: list[Document] = []
+        for document in comparable:
+            searched.append(document)
+            if (passage := find_words(claim.text, document)) and not self._is_echo(passage, document):
+                return Judgement("exact", passage)
         if not is_speech:
             return Judgement("cannot-check", reason="it may be a term or a title, and nobody's words")
-        language = language_of(claim.text)
-        own = self._setting.pages or self._evidence.from_the_web
-        if not is_asked_for and (foreign := [page for page in own if page.text and page.language != language]):
+        for document in () if is_asked_for else searched:
+            if (passage := find_words(claim.text, document, _LEAST_QUOTED)) and not self._is_echo(passage, document):
+                return Judgement("rounded", passage)
+        if foreign:
             reason = "its source is in another language, so the wording is not compared"
-            return Judgement("translated", _a_quotation_in(foreign), reason)
+            return Judgement("translated", None, reason)
         if gap := self._setting.gap(self._setting.pages):
             return Judgement("cannot-check", reason=gap, is_gap=True)
         if not is_asked_for and not any(source.urls for source in own):
             return Judgement("cannot-check", reason="no page was read")
         return Judgement("unsupported", _a_quotation_in(self._setting.pages, claim.text))
+
+    def _is_echo(self, passage: Passage, document: Document) -> bool:
+        at = document.text.find(passage.value)
+        return at >= 0 and self._evidence.is_echo(document, at, at + len(passage.value))
 
     def _is_speech(self, claim: Claim) -> bool:
         if language_of(claim.text) != "latin":
@@ -174,7 +182,7 @@ def _is_new(marked: str, has_drifted: bool) -> bool:
     )
 
 
-def _a_quotation_in(documents: list[Document], like: str = "") -> Passage | None:
+def _a_quotation_in(documents: list[Document], like: str) -> Passage | None:
     """The one with most words in common, or else the only one."""
     wanted = set(terms_of(like))
     spoken = re.compile(r"(?<=「)[^「」\n]{10,400}(?=」)|(?<=[“\"])\w[^“”\"\n]{15,400}(?=[”\"])")

@@ -48,6 +48,10 @@ _SCALE = re.compile(
 _SCALE_OF_MONEY = re.compile(r" ?(mm|[kmbt])(?![A-Za-z-])", re.IGNORECASE)
 _WORD = re.compile(r"(?:[ -](?:and )?)?([A-Za-z]+)")
 _AND_A_HALF = re.compile(r"[ -]and[ -](?:a[ -])?half| ?½| 1/2(?![0-9])")
+# Most numbers are of this kind, and need none of the other patterns.
+_NOTHING_FOLLOWS = re.compile(
+    r"[0-9]{1,15}+(?:\.[0-9]{1,15}+)?+(?=[%、。年月日件人社円ぁ-ん]|[,.]? [^0-9a-dhk-mtA-Z½十百千万億兆ミビ])"
+)
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)(?![A-Za-z])")
 
 
@@ -60,6 +64,8 @@ def read_numeral(text: str, at: int, is_money: bool = False) -> Numeral | None:
     """The number that starts at `at`. After a currency's sign, `m` is a million and no metre."""
     if text[at].isascii() and text[at].isalpha():
         return _in_words(text, at)
+    if plain := _NOTHING_FOLLOWS.match(text, at):
+        return Numeral(float(plain[0]), plain.end(), float(plain[0]))
     numeral = _with_kanji_scales(text, at)
     if numeral is None or numeral.worded or numeral.value != numeral.mantissa:
         return numeral

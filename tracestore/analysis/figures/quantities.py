@@ -77,10 +77,11 @@ _HEDGE_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _HEDGE_AFTER = re.compile(
-    r"[一-鿿ァ-ー]{0,5}? ?(?:(?P<about>前後|程度|ほど|規模|くらい|ぐらい|相当|級)"
-    r"|(?P<over>以上|を?超|余|あまり|強|台|を?突破|を上回|\+|-plus| or more)"
+    r"(?:(?P<about>前後|程度|ほど|規模|くらい|ぐらい|相当|級)"
+    r"|(?P<over>以上|を?超|余|あまり|強|(?<=[円%ル])台|を?突破|を上回|\+|-plus| or more)"
     r"|(?P<under>弱|近く|近い|未満|以下|足らず|に迫))"
 )
+_UNIT_GOES_ON = re.compile("[一-鿿ァ-ー]{0,5} ?")
 _TENTHS_GO_ON = re.compile(r"([0-9一二三四五六七八九])分(?!の)")
 _UNIT_AND_A_HALF = re.compile(r"半(?![ばば期導分数])| and a half")
 _NOUN = re.compile(r"[ -]?([A-Za-z]{1,4}|[一-鿿つ]|[ァ-ー]{1,3})")
@@ -101,18 +102,17 @@ def read_quantity(text: str, at: int, word: str) -> Reading | None:
     meant, after = units.unit_after(text, end, value != mantissa)
     if signs:
         meant, after = signs, after if meant[0] in signs else end
-    hedge = _hedge(text, start, after) or _hedge(text, start, end)
     noun = _NOUN.match(text, end) if meant[0] == THINGS else None
-    found = [Quantity(value, unit, mantissa, hedge, worded, noun[1].lower() if noun else "") for unit in meant]
+    found = [Quantity(value, unit, mantissa, "", worded, noun[1].lower() if noun else "") for unit in meant]
     if meant[0].dimension == "time" and (half := _UNIT_AND_A_HALF.match(text, after)):
         found, after = [found[0]._replace(value=value + 0.5, mantissa=value + 0.5)], half.end()
     elif meant[0].name == "tenth":
         more = _TENTHS_GO_ON.match(text, after)
         value, after = (value + _value_at(text, after) / 10, more.end()) if more else (value, after)
         # Tenths are coarse by nature: 28% is called 3割.
-        found = [_plain(value * 10, PERCENT, _hedge(text, start, after) or "about")._replace(worded=False)]
+        found = [_plain(value * 10, PERCENT, "about")._replace(worded=False)]
     elif meant[0] == METRES and text[end:after] == "m":
-        found.append(Quantity(exactly(value * 1e6), THINGS, value, hedge))
+        found.append(Quantity(exactly(value * 1e6), THINGS, value))
     elif meant[0].name == "foot" and (inches := _INCHES.match(text, after)):
         found.append(found[0]._replace(value=exactly(value + int(inches[1]) / 12)))
     elif text.startswith(" times", end):
@@ -127,16 +127,18 @@ def _value_at(text: str, at: int) -> float:
     return numeral.value if numeral else 0
 
 
-def _hedge(text: str, start: int, end: int) -> Hedge:
-    found = _HEDGE_AFTER.match(text, end) or _HEDGE_BEFORE.search(text, max(0, start - 16), start)
+def hedge_of(text: str, start: int, end: int) -> Hedge:
+    """How loosely the quantity at this place is meant. Only a claim's hedge matters, so reading one leaves it out."""
+    found = _HEDGE_AFTER.search(text, start, end + 9)
+    if not found or not _UNIT_GOES_ON.fullmatch(text[end : found.start()]):
+        found = _HEDGE_BEFORE.search(text, max(0, start - 16), start)
     return "" if not found else "about" if found["about"] else "over" if found["over"] else "under"
 
 
 def _idiom(text: str, at: int, end: int, meanings: tuple[Quantity, ...]) -> Reading:
-    hedge = _hedge(text, at, end)
     if meanings[0].unit == PERCENT and (whole := _part_of(text, at, end, meanings[0].value / 100)):
         return whole
-    return Reading(at, end, tuple(meaning._replace(hedge=hedge) for meaning in meanings))
+    return Reading(at, end, meanings)
 
 
 def _part_of(text: str, at: int, end: int, share: float) -> Reading | None:
@@ -147,7 +149,7 @@ def _part_of(text: str, at: int, end: int, share: float) -> Reading | None:
     if whole is None:
         (unit, *_), end = units.unit_after(text, link.end(), False)
         return Reading(at, end, (_plain(share, unit),)) if unit.dimension in ("time", "length") else None
-    parts = (_plain(one.value * share, one.unit, _hedge(text, at, whole.end)) for one in whole.quantities)
+    parts = (_plain(one.value * share, one.unit) for one in whole.quantities)
     return Reading(at, whole.end, tuple(parts))
 
 
@@ -157,7 +159,7 @@ def _fraction(text: str, at: int, first: Numeral) -> Reading | None:
         return None
     if first.worded and (part := _FRACTION.match(text, first.end)) and first.value < _PARTS[part[1]]:
         share = first.value / _PARTS[part[1]]
-        percent = _plain(100 * share, PERCENT, _hedge(text, at, part.end()) or "about")
+        percent = _plain(100 * share, PERCENT, "about")
         return _part_of(text, at, part.end(), share) or Reading(at, part.end(), (percent,))
     link = _PARTS_OF.match(text, first.end) or _OUT_OF.match(text, first.end)
     second = read_numeral(text, link.end()) if link and link.end() < len(text) else None
@@ -166,7 +168,7 @@ def _fraction(text: str, at: int, first: Numeral) -> Reading | None:
     part_of, whole = (first.value, second.value) if link[0].isascii() else (second.value, first.value)
     if part_of >= whole:
         return None
-    percent = _plain(100 * part_of / whole, PERCENT, _hedge(text, at, second.end) or "about")
+    percent = _plain(100 * part_of / whole, PERCENT, "about")
     if link.re is _PARTS_OF:
         return Reading(at, second.end, (percent._replace(worded=first.worded), _plain(whole, TIMES)))
     return Reading(at, first.end, (Quantity(first.value, BARE, first.mantissa, "", first.worded), percent))

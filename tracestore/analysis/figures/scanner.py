@@ -59,7 +59,7 @@ _START = re.compile(
     rf"(?:{_any_of(_JAPANESE_IDIOMS)}|{dates.ERA_WORDS}|正午|[{numerals.KANJI}十百千]+"
     rf"|(?P<weekday>[{dates.KANJI_WEEKDAYS}]曜日?|(?<=[0-9日 ]\()[{dates.KANJI_WEEKDAYS}](?=[)・])))"
 )
-_NAME_BEFORE = re.compile(r"(?:(?<![A-Za-z0-9])([A-Za-z]{1,24})-?|([ァ-ー]{2,12})-?(?=[0-9]))\Z")
+_NAME_BEFORE = re.compile(r"(?<![A-Za-z0-9])([A-Za-z]{1,24})-?\Z")
 _JOINED = re.compile(r"[0-9]+(?:\.[0-9]+)*")
 _DOTTED = re.compile(r"[0-9]+(?:\.[0-9]+){2,}")
 # These join a number without making a name of it.
@@ -146,8 +146,12 @@ def _read(text: str, found: re.Match[str]) -> Figure | None:
 
 def _version(text: str, at: int) -> Figure | None:
     before = text[at - 1 : at]
-    name = _NAME_BEFORE.search(text, max(0, at - 26), at) if before.isascii() and before not in " $(" else None
-    if name and name[1] and name[1].lower() not in _PREFIXES and (number := _JOINED.match(text, at)):
+    name = (
+        _NAME_BEFORE.search(text, max(0, at - 26), at)
+        if before == "-" or (before.isascii() and before.isalpha())
+        else None
+    )
+    if name and name[1].lower() not in _PREFIXES and (number := _JOINED.match(text, at)):
         values: list[Value] = [Version(number[0], name[1].lower())]
         # The 70B of Llama-70B is a quantity too.
         reading = None if _DOTTED.match(text, at) else read_quantity(text, at, number[0])

@@ -138,7 +138,8 @@ _COUNTS = frozenset({"count", "things", "points"})
 
 def currency_before(text: str, at: int) -> tuple[tuple[Unit, ...], int]:
     """The currencies that a sign before a number may mean, and where it starts."""
-    found = _BEFORE.search(text, max(0, at - 5), at)
+    may_have = at and text[at - 1 - (at > 1 and text[at - 1] == " ")] in "$¥€£₩₹DYRPBWFs."
+    found = _BEFORE.search(text, max(0, at - 5), at) if may_have else None
     return (_UNITS[(found[1] or found[2]).lower()], found.start()) if found else ((), at)
 
 
