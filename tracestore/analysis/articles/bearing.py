@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from itertools import islice
 from typing import NamedTuple
 
+from tracestore.analysis.articles.claims import is_a_name
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.model import Passage
 from tracestore.analysis.articles.prose import language_of, sentence_around, terms_of
@@ -75,13 +76,25 @@ def _matches(claim: Figure, document: Document, figures: Iterable[Figure], prose
 
 def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match) -> bool:
     """Whether a small number that agrees counts something else, as the 2 of "page 2" does for "2 weeks"."""
+    if isinstance(one, Version) and is_a_name(claim) and one.name != getattr(other, "name", None):
+        return re.search(rf"{one.name}[ -]?[0-9]", match.document.words.text) is not None
     if not prose or not isinstance(one, Quantity) or not isinstance(other, Quantity) or is_distinctive(other):
         return False
     if one.unit == BARE or (one.unit.dimension == other.unit.dimension and one.noun == other.noun):
         return False
-    if one.unit == THINGS or language_of(prose[max(0, claim.start - 40) : claim.end + 40]) != match.document.language:
+    if isinstance(claim.values[0], Date):  # 21日 may be 21 days, but not 21 of anything else.
+        return True
+    if language_of(prose[max(0, claim.start - 40) : claim.end + 40]) != match.document.language:
         return False
-    return other.value <= 12 and not shared_words(prose, claim, match)
+    if one.unit != THINGS:
+        return other.value <= 12 and not shared_words(prose, claim, match)
+    # The source counts the same things, and comes to another number.
+    counts = [
+        value.value
+        for figure in match.document.figures
+        if isinstance(value := figure.values[0], Quantity) and value.noun == one.noun
+    ]
+    return len(one.noun) > 3 and bool(counts) and one.value not in counts
 
 
 def is_distinctive(value: Value) -> bool:
@@ -110,7 +123,7 @@ def _words_near(text: str, figure: Figure) -> set[str]:
         text[max(left, figure.start - reach) : figure.start],
         text[figure.end : min(right, figure.end + reach)],
     )
-    return set(terms_of(re.sub(r"[0-9][0-9,.]*[万億兆]*(?:円|ドル| [mb]illion)?", " ", f"{before} {after}")))
+    return set(terms_of(f"{before} {after}"))
 
 
 def as_an_article(claim: Quantity, documents: list[Document]) -> Match | None:
@@ -129,7 +142,13 @@ def _agrees(claim: Value, source: Value, document: Document) -> Agreement | None
     if isinstance(claim, Version) and isinstance(source, Version):
         return "exact" if f"{source.number}.0.".startswith(f"{claim.number}.") else None
     if isinstance(claim, Version) and isinstance(source, Quantity):
-        return "exact" if source.unit in (BARE, THINGS) and f"{source.value:g}" == claim.number else None
+        return (
+            "exact"
+            if source.unit in (BARE, THINGS) and f"{source.value:g}" == claim.number.removesuffix(".0")
+            else None
+        )
+    if isinstance(claim, Quantity) and isinstance(source, Version):
+        return _agrees(source, claim, document)
     return "exact" if type(claim) is type(source) and claim == source else None
 
 
@@ -152,6 +171,8 @@ def _fills(claimed: int, given: int, document: Document, part: str) -> bool:
     if published := document.published:
         near = (published + timedelta(days) for days in ((0, -10, 10) if part == "month" else (0, -60, 120)))
         if claimed in {getattr(day, part) for day in near}:
+            return True
+        if _by_a_relative_word(Date(month=claimed) if part == "month" else Date(claimed), document, published):
             return True
     named = {getattr(value, part) for value in dates_in(document)} - {0}
     return claimed in named or not published
@@ -207,8 +228,11 @@ def by_the_calendar(claim: Value, document: Document, today: date | None) -> Mat
     for figure, day in _days_meant(document, said_on):
         if all(part in (0, meant) for part, meant in zip(claim, Date.of(day), strict=True)):
             return Match(document, figure, "converted")
-    steps = _RELATIVE_MONTHS if claim.month else _RELATIVE_YEARS
-    for words, step in () if claim.day or claim.quarter else steps.items():
+    return None if claim.day or claim.quarter else _by_a_relative_word(claim, document, said_on)
+
+
+def _by_a_relative_word(claim: Date, document: Document, said_on: date) -> Match | None:
+    for words, step in (_RELATIVE_MONTHS if claim.month else _RELATIVE_YEARS).items():
         is_meant = (
             claim.month == (said_on.month + step - 1) % 12 + 1 if claim.month else claim.year == said_on.year + step
         )

@@ -19,6 +19,9 @@ _NOT_PROSE = re.compile(
 )
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)
 _LENGTH = re.compile(r"[ -]?(?:words?\b|characters?\b|文字|字)")
+# The 1 of 1人あたり, and a rate of exchange, which the writer supplies.
+_A_RATE = re.compile("1[^0-9.,万億]{1,5}?(?:[あ当]たり|につき| ?[=≒])")
+_OF_A_RATE = re.compile("1[^0-9]{1,4}[=≒] ?約?\\Z")
 _LABEL = re.compile(r"(?i:steps?|passages?|option|method|item|story|point|tip|id|ステップ|手順|その)[ :#]*\Z")
 _QUOTATION = re.compile(
     r"「([^「」\n]{4,400})」|『([^『』\n]{4,400})』|“([^“”\n]{4,400})”|(?<![0-9])\"([^\"\n]{0,400})\"(:)?|^> ?(.{4,400})$",
@@ -30,7 +33,9 @@ _NAME = re.compile(
     r"|(?<![一-鿿])[一-鿿]{2,5}(?=氏|さん|社長|教授|CEO)"
 )
 # Adjectives of places, abbreviations, and words for a post.
-_NO_NAME = re.compile(r"[A-Za-z]+(?:ese|ish|[ci]an|ic)|[A-Z]{2,5}s?|[A-Z][a-z]*[à-ž]|同.*|.*(?:代表|取締役|担当者)")
+_NO_NAME = re.compile(
+    r"[A-Za-z]+(?:ese|ish|[ci]an|ic)|[A-Z]{2,5}s?|[A-Z]aaS|[A-Z][a-z]*[à-ž]|同.*|.*(?:代表|取締役|担当者)"
+)
 
 
 def prose_of(text: str) -> str:
@@ -63,6 +68,8 @@ def _is_stated(prose: str, figure: Figure) -> bool:
     if not isinstance(value, Quantity):
         return prose[figure.start : figure.end] not in ("noon", "midnight")
     if _LENGTH.match(prose, figure.end) or _LABEL.search(prose, max(0, figure.start - 10), figure.start):
+        return False
+    if _A_RATE.match(prose, figure.start) or _OF_A_RATE.search(prose, max(0, figure.start - 8), figure.start):
         return False
     if not value.worded:
         return not prose.startswith(("年生", "10代"), figure.end - 1 - (value.unit == THINGS))

@@ -27,10 +27,13 @@ from tracestore.analysis.articles.setting import Setting
 from tracestore.analysis.figures.dates import Clock, Date, Weekday
 from tracestore.analysis.figures.quantities import Quantity, agreement, is_exchange, is_slip_of
 from tracestore.analysis.figures.scanner import Figure, Version, figures_in, plain
-from tracestore.analysis.figures.units import BARE, THINGS
+from tracestore.analysis.figures.units import BARE, PERCENT, THINGS
 
 _OTHER_ZONE = re.compile(r"日本時間|JST|Japan time|Tokyo time")
 _AS_OF = re.compile(r"時点|現在|本日|今日|きょう|確認|取得|閲覧|作成|更新|(?i:as of|today|accessed|retrieved|updated)")
+_OF_ITS_WORK = re.compile(
+    r"(?:検索|調査|調べ|確認|採用|除外|保存|対象|まとめ).{0,4}(?:ました|です)|\bI (?:\w+ )?(?:\w+ed|read|found)\b"
+)
 _TALLIES = {*"つ件本点個回度"}
 _PER_AMOUNT = re.compile(r"[^、。 はでが]{1,12}(?:[あ当]たり|につき)|(?:\bper |/ ?)[\w,.]+(?: [mb]illion| thousand)?")
 
@@ -232,11 +235,18 @@ class FigureJudge:
         if match.document.language == self._setting.language and shared:
             if value.unit in (BARE, THINGS) or value.unit.dimension == "time":
                 return is_large or (digits > 2 and shared > 1)
-            return is_money or is_large or digits + shared + is_marked > 3
-        rivals = len({other.value for _, other in _quantities(own) if is_comparable(value, other) and 0.005 < other.value / value.value < 200})
+            return is_money or is_large or digits + shared + (value.unit.dimension in ("percent", "count")) > 3
+        rivals = len(
+            {
+                other.value
+                for _, other in _quantities(own)
+                if is_comparable(value, other) and 0.005 < other.value / value.value < 200
+            }
+        )
         if digits > 1:
             return is_marked and (digits > 2 or rivals <= 30)
-        return is_large and (is_money or value.unit == source.unit != THINGS) and (rivals <= 6 or shared > 0)
+        is_alike = is_money or value.unit == source.unit != THINGS or min(value.value, source.value) >= 1e6
+        return is_large and is_alike and (rivals <= 6 or shared > 0)
 
     def _is_at_another_rate(self, claim: Figure, match: Match) -> bool:
         """$3 for a million tokens is $0.003 for a thousand."""
@@ -293,10 +303,13 @@ class FigureJudge:
         if isinstance(value, Version) and is_a_name(claim):
             source = rival and rival.figure.values[0]
             return "" if isinstance(source, Version) and source.name == value.name else "it may be part of a name"
+        scores = (one for one in claim.values if isinstance(one, Quantity) and one.unit in (BARE, THINGS, PERCENT))
+        if any(score.value in self._ratings for score in scores):
+            return "it is the agent's own rating"
         if not isinstance(value, Quantity):
             return ""
-        if value.value in self._ratings and (value.unit in (BARE, THINGS) or value.unit.dimension == "percent"):
-            return "it is the agent's own rating"
+        if not is_distinctive(value) and (self._setting.part.is_frame or _OF_ITS_WORK.search(self._sentence(claim))):
+            return "the writer is speaking of its own work"
         # A writer counts its own points, stories and sources.
         is_tally = value.unit == BARE or (
             value.unit == THINGS and (value.value <= self._setting.most_listed or value.noun in _TALLIES)
@@ -312,8 +325,11 @@ class FigureJudge:
 
     @cached_property
     def _ratings(self) -> set[float]:
-        stated = (document.inner.facts.confidence for document in self._evidence.documents)
-        return {round(confidence * scale, 6) for confidence in stated if confidence for scale in (1, 100)}
+        facts = [document.inner.facts for document in self._evidence.documents]
+        grades = {
+            float(one.importance) for one in facts if one.importance and re.fullmatch("[0-9]{1,3}", one.importance)
+        }
+        return grades | {round(one.confidence * scale, 6) for one in facts if one.confidence for scale in (1, 100)}
 
     def _sentence(self, claim: Figure) -> str:
         return self._prose[slice(*sentence_around(self._prose, claim.start, claim.end))]

@@ -18,7 +18,10 @@ _SENTENCE_END = re.compile(
 )
 _KANA = re.compile("[ぁ-ヿ]")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff一-鿿가-힣]")
-_TERM = re.compile(r"[a-zà-ž]{3,}|[一-鿿々]{2,}|[ァ-ー]{3,}")
+# A number's scale and unit are not words of their own.
+_TERM = re.compile(
+    r"[0-9](?: [mb]illion|[万億兆千]*(?:[円人社件年月日]|ドル)?)|([a-zà-ž]{3,}|[一-鿿々]{2,}|[ァ-ー]{3,})"
+)
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _FARTHEST = 140
 
@@ -45,6 +48,7 @@ def language_of(text: str) -> Language:
     if text.isascii():
         return "latin"
     sample = text if len(text) < 900 else text[:300] + text[len(text) // 2 :][:300] + text[-300:]
+    sample = "".join(sample.split())
     if len(_KANA.findall(sample)) * 30 > len(sample):
         return "japanese"
     return "other" if len(_OTHER_SCRIPT.findall(sample)) * 5 > len(sample) else "latin"
@@ -54,7 +58,7 @@ def terms_of(text: str) -> list[str]:
     """The distinct content words, cut to stems: five letters, two kanji or four katakana."""
     terms: dict[str, None] = {}
     for word in _TERM.findall(text.lower()):
-        if word in COMMON:
+        if not word or word in COMMON:
             continue
         if word[0] < "ァ":
             terms[word[: max(4, min(5, len(word) - 1))]] = None

@@ -28,6 +28,8 @@ _LINE_NUMBER = re.compile(r"^(?:[\w./-]+[:-])? *L?[0-9]+(?:[\t→|]|:(?![0-9]{2}
 _IS_HTML = re.compile(r"<(?:!doctype html|html|body|article|div|p|h1)[ >]", re.IGNORECASE)
 _HIDDEN = re.compile(r"<(script|style|svg)\b[^<]*(?:<(?!/?\1)[^<]*)*", re.IGNORECASE)
 _BLOCK = re.compile(r"</?(?:p|div|br|li|tr|h[1-6]|title|time)\b[^<>]*>", re.IGNORECASE)
+_HEADING = re.compile(r"<h[1-6]\b[^<>]*>", re.IGNORECASE)
+_LINK = re.compile(r"""<a [^<>]{0,200}?href=["'](http[^"'<>]+)["'][^<>]*>([^<>]*)</a>""", re.IGNORECASE)
 _TAG = re.compile(r"</?[A-Za-z!][^<>]*>")
 _HTML_STAMP = re.compile(r"""(?:published_time["'] content=|datePublished": ?)["']([0-9-]{10})""")
 
@@ -62,7 +64,8 @@ def documents_of(outer: Step, step: Step, origin: Origin) -> Iterator[Document]:
 def without_markup(text: str) -> str:
     if not _IS_HTML.search(text, 0, 2000):
         return text
-    return unescape(_TAG.sub("", _BLOCK.sub("\n", _HIDDEN.sub("", text.replace("</td>", " | ")))))
+    text = _LINK.sub(r"[\2](\1)", _HEADING.sub("\n# ", _HIDDEN.sub("", text)))
+    return unescape(_TAG.sub("", _BLOCK.sub("\n", text.replace("</td>", " | "))))
 
 
 def _page(step: Step) -> Content:

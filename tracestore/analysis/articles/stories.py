@@ -82,11 +82,14 @@ def matching_pages(prose: str, pages: list[Document], share: float = 0.6) -> lis
     return sorted((page for page in pages if scores[page] >= best * share), key=lambda page: -scores[page])
 
 
-def _is_only_a_link(line: str, first: str) -> bool:
-    """Perhaps with its site's name. A heading or an item that is a linked headline is a story."""
+def _is_only_a_link(line: str, first: str, following: str) -> bool:
+    """Perhaps with its site's name. A linked headline is no such line."""
     if first == "[" and line.startswith("   "):  # A footnote, whose mark is blanked.
         return True
-    rest = line if _HEADING.match(line) or _ITEM.match(line) else _LINK_LABEL.sub("", line)
+    is_item = first.isdecimal() or _ITEM.match(line)
+    if _HEADING.match(line) or (is_item and following.startswith("\n ")):
+        return False
+    rest = line if is_item else _LINK_LABEL.sub("", line)
     return len(re.sub(r"\W", "", rest)) < 16 and not re.search("[。0-9]|[ぁ-ん].+[ぁ-ん]", rest)
 
 
@@ -124,7 +127,8 @@ class Splitter:
             if not line.strip() and not cited:
                 continue
             is_labelled = _SOURCE_LABEL.match(line) is not None
-            in_sources = is_labelled or bool(cited and (in_sources or _is_only_a_link(line, self._text[block.start])))
+            around = self._text[block.start], self._text[block.end : block.end + 2]
+            in_sources = is_labelled or bool(cited and (in_sources or _is_only_a_link(line, *around)))
             if in_sources:
                 yield block._replace(role="sources")
             elif _RULE.match(line):
@@ -150,13 +154,16 @@ class Splitter:
     def _sections(self) -> Iterator[list[_Block]]:
         """Runs of blocks, each up to the end of a list of sources."""
         section: list[_Block] = []
-        has_body = False
+        has_body = has_sources = False
         for block in self._blocks:
-            if has_body and section[-1].role == "sources" and block.role != "sources":
+            # Sources close a story, or stand under its heading.
+            is_over = block.role == "heading" or (block.role != "sources" and section and section[-1].role == "sources")
+            if has_body and has_sources and is_over:
                 yield section
-                section, has_body = [], False
+                section, has_body, has_sources = [], False, False
             section.append(block)
             has_body = has_body or block.role in ("item", "paragraph")
+            has_sources = has_sources or block.role == "sources"
         if section:
             yield section
 
@@ -191,7 +198,12 @@ class Splitter:
         for block in section:
             if block.role in ("item", "paragraph", "heading"):
                 is_indented = self._text[block.start] in " \t"
-                is_run_on = block.role == "paragraph" and group and block.start == group[-1].end + 1
+                is_run_on = (
+                    block.role == "paragraph"
+                    and group
+                    and block.start == group[-1].end + 1
+                    and not self._ends_in_a_link(group[-1])
+                )
                 is_first_under = previous == "heading" and block.role != "heading"
                 if group and (previous == "rule" or not (is_indented or is_run_on or is_first_under)):
                     yield opener, group
@@ -202,6 +214,10 @@ class Splitter:
             previous = block.role
         if group:
             yield opener, group
+
+    def _ends_in_a_link(self, block: _Block) -> bool:
+        cited = self._cited_in(block)
+        return bool(cited) and block.role != "heading" and len(self._prose[cited[-1].at : block.end].strip()) < 3
 
     def _has_stories_below(self, section: list[_Block]) -> bool:
         return any(block.role == "heading" for block in section[1:]) and len(self._citations) > 1

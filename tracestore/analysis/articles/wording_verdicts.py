@@ -16,6 +16,8 @@ from tracestore.analysis.articles.setting import Setting
 from tracestore.analysis.figures.scanner import figures_in
 
 _SPOKEN_AFTER = re.compile(r"[」』] ?(?:など)?と(?!い[うっわ]|呼|題|名|は|[「『]|して(?!い))")
+_SENTENCE_ENDING = re.compile("(?:[ますせでたいだるうん]|。)$")
+_INTRODUCTION = re.compile(r"(?:コメント|述べ|語っ|語る|話し|said|says|wrote)[^\n]{0,10}\s+> ?\Z")
 _NOT_SPOKEN_BEFORE = re.compile(
     r"(?:question|answer is|so-called|e\.g\.|query|search(?:ed)? for|^> ?)\W*\Z", re.I | re.M
 )
@@ -103,11 +105,21 @@ class WordingJudge:
         at = document.text.find(passage.value)
         return at >= 0 and self._evidence.is_echo(document, at, at + len(passage.value))
 
+    def _is_introduced(self, claim: Claim) -> bool:
+        """A block may be a summary set off, so it is speech only after a line that says so."""
+        return _INTRODUCTION.search(self._prose, max(0, claim.at - 30), claim.at) is not None
+
     def _is_speech(self, claim: Claim) -> bool:
         if language_of(claim.text) != "latin":
-            return len(claim.text) >= 10 and _SPOKEN_AFTER.match(self._prose, claim.end) is not None
+            is_whole = (
+                self._prose[claim.at - 2 : claim.at] in ("。「", "\n「") or claim.at == 1 or self._is_introduced(claim)
+            )
+            is_sentence = _SENTENCE_ENDING.search(claim.text) and not self._prose[claim.end + 1 :][:1].isalpha()
+            return len(claim.text) >= 10 and bool(
+                _SPOKEN_AFTER.match(self._prose, claim.end) or (is_whole and is_sentence)
+            )
         before = self._prose[max(0, claim.at - 16) : claim.at]
-        if self._setting.language != "latin" or _NOT_SPOKEN_BEFORE.search(before):
+        if self._setting.language != "latin" or (_NOT_SPOKEN_BEFORE.search(before) and not self._is_introduced(claim)):
             return len(claim.text.split()) > 4 and _SPOKEN_AFTER.match(self._prose, claim.end) is not None
         # A short one may be the writer's own turn of phrase, unless it brings in a word that no source has.
         return len(claim.text.split()) > 2 or not all(map(self._is_known, terms_of(claim.text)))
@@ -153,7 +165,12 @@ class WordingJudge:
                 continue
             words = [word for word in re.split("[ ・-]", name.text.lower()) if word and word not in COMMON]
             new = [word for word in words if not self._is_known(word[:4].removesuffix("s"))]
-            if not new or self._has_initials(words) or figures_in(f"1 {name.text}")[0].end > 1 or figures_in(name.text):
+            if (
+                not new
+                or self._has_initials(words)
+                or figures_in(f"1 {name.text}")[0].end > 1
+                or (name.text.isascii() and figures_in(name.text))
+            ):
                 continue
             # Part of a name may have been filled in from common knowledge, unless the source fills it in otherwise.
             if len(new) == len(words) or self._namesake(name.text):

@@ -30,9 +30,22 @@ ORDINALS = _numbered(
 ) | _numbered("twentieth thirtieth fortieth fiftieth sixtieth seventieth eightieth ninetieth hundredth", 20, 10)
 SCALE_WORDS = {"dozen": 12, "hundred": 1e2, "thousand": 1e3, "lakh": 1e5, "million": 1e6, "crore": 1e7}
 SCALE_WORDS |= {"billion": 1e9, "trillion": 1e12}
+# Pages in other languages are sources too.
+SCALE_WORDS |= {"millionen": 1e6, "millones": 1e6, "milliarden": 1e9, "milliard": 1e9}
 _SHORT_SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mil": 1e6, "mln": 1e6, "b": 1e9, "bn": 1e9, "bil": 1e9}
 _SHORT_SCALES |= {"bln": 1e9, "t": 1e12, "tn": 1e12, "trn": 1e12, "ミリオン": 1e6, "ビリオン": 1e9}
-KANJI_SCALES = {"十": 1e1, "百": 1e2, "千": 1e3, "万": 1e4, "億": 1e8, "兆": 1e12}
+KANJI_SCALES = {
+    "十": 1e1,
+    "百": 1e2,
+    "千": 1e3,
+    "万": 1e4,
+    "億": 1e8,
+    "兆": 1e12,
+    "亿": 1e8,
+    "萬": 1e4,
+    "만": 1e4,
+    "억": 1e8,
+}
 KANJI = "〇一二三四五六七八九"
 
 _TO_DIGITS = {ord(kanji): str(digit) for digit, kanji in enumerate(KANJI)} | {ord("・"): ".", ord("点"): "."}
@@ -40,7 +53,7 @@ _DIGITS = re.compile(
     rf"(?:[0-9]{{1,3}}(?:,[0-9]{{2,3}}){{0,7}},[0-9]{{3}}(?![0-9])|[0-9]{{1,30}})(?:\.[0-9]{{1,30}})?"
     rf"|[{KANJI}]{{1,12}}(?:[・点][{KANJI}]{{1,4}}(?=[万億兆倍%パ]))?"
 )
-_KANJI_SCALE = re.compile(r" ?(十(?!字|分[なにでだ])|百(?!貨)|千(?![葉代])|万(?![博全能])|億|兆(?![候し]))")
+_KANJI_SCALE = re.compile(r" ?(十(?!字|分[なにでだ])|百(?!貨)|千(?![葉代])|万(?![博全能])|[億亿萬만억]|兆(?![候し]))")
 _LONG = "|".join(SCALE_WORDS)
 _SCALE = re.compile(
     rf"[ -]?(?i:({_LONG})s?|(mn|ml?n|bl?n|tr?n|[mb]il))(?![A-Za-z])| ?([ミビ]リオン)|([kKMBT])(?![A-Za-z0-9])"
@@ -52,6 +65,7 @@ _AND_A_HALF = re.compile(r"[ -]and[ -](?:a[ -])?half| ?½| 1/2(?![0-9])")
 _NOTHING_FOLLOWS = re.compile(
     r"[0-9]{1,15}+(?:\.[0-9]{1,15}+)?+(?=[%、。年月日件人社円ぁ-ん]|[,.]? [^0-9a-dhk-mtA-Z½十百千万億兆ミビ])"
 )
+_CONTINENTAL = re.compile(r"[0-9]{1,3}(?:(?:\.[0-9]{3}){2,4}(?![0-9])|,[0-9]{1,2}(?= ?%| [Mm]ill| Prozent))")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)(?![A-Za-z])")
 
 
@@ -64,11 +78,18 @@ def read_numeral(text: str, at: int, is_money: bool = False) -> Numeral | None:
     """The number that starts at `at`. After a currency's sign, `m` is a million and no metre."""
     if text[at].isascii() and text[at].isalpha():
         return _in_words(text, at)
+    if continental := _CONTINENTAL.match(text, at):
+        value = float(continental[0].replace(".", "").replace(",", "."))
+        return _scaled(text, Numeral(value, continental.end(), value), is_money)
     if plain := _NOTHING_FOLLOWS.match(text, at):
         return Numeral(float(plain[0]), plain.end(), float(plain[0]))
     numeral = _with_kanji_scales(text, at)
     if numeral is None or numeral.worded or numeral.value != numeral.mantissa:
         return numeral
+    return _scaled(text, numeral, is_money)
+
+
+def _scaled(text: str, numeral: Numeral, is_money: bool) -> Numeral:
     value, end = numeral.value, numeral.end
     if ordinal := _ORDINAL.match(text, end):
         return Numeral(value, ordinal.end(), value, ordinal=True)

@@ -54,6 +54,7 @@ _IDIOMS = {
     "thrice triple tripled triples tripling trebled": (_plain(3, TIMES), _plain(3, THINGS)),
     "quadruple quadrupled quadrupling": (_plain(4, TIMES),),
     "both couple pair duo ふたり": (_plain(2, THINGS),),
+    "mtok": (_plain(1e6, THINGS),),
     "trio": (_plain(3, THINGS),),
     "decade": (_plain(10, YEARS),),
     "century centenary": (_plain(100, YEARS),),
@@ -85,6 +86,7 @@ _UNIT_GOES_ON = re.compile("[一-鿿ァ-ー]{0,5} ?")
 _TENTHS_GO_ON = re.compile(r"([0-9一二三四五六七八九])分(?!の)")
 _UNIT_AND_A_HALF = re.compile(r"半(?![ばば期導分数])| and a half")
 _NOUN = re.compile(r"[ -]?([A-Za-z]{1,4}|[一-鿿つ]|[ァ-ー]{1,3})")
+_SPACED = re.compile("[0-9]{1,3}(?: [0-9]{3}){1,4}(?![0-9])")
 _INCHES = re.compile(r"[ -,]{1,2}([0-9]{1,2})(?:[ -]?inch(?:es)?)?")
 
 
@@ -106,6 +108,8 @@ def read_quantity(text: str, at: int, word: str) -> Reading | None:
     found = [Quantity(value, unit, mantissa, "", worded, noun[1].lower() if noun else "") for unit in meant]
     if meant[0].dimension == "time" and (half := _UNIT_AND_A_HALF.match(text, after)):
         found, after = [found[0]._replace(value=value + 0.5, mantissa=value + 0.5)], half.end()
+    elif meant[0].dimension == "money" and meant[0].size != 1:
+        found = [Quantity(exactly(value / 100), meant[0]._replace(size=1), exactly(value / 100), "", worded)]
     elif meant[0].name == "tenth":
         more = _TENTHS_GO_ON.match(text, after)
         value, after = (value + _value_at(text, after) / 10, more.end()) if more else (value, after)
@@ -119,6 +123,8 @@ def read_quantity(text: str, at: int, word: str) -> Reading | None:
         found.append(found[0]._replace(unit=TIMES))
     elif numeral.ordinal and worded and value > 2:
         found.append(_plain(100 / value, PERCENT, "about"))  # "A fifth".
+    elif spaced := _SPACED.match(text, at):
+        found.append(Quantity(whole := float(spaced[0].replace(" ", "")), BARE, whole))
     return Reading(start, after, tuple(found))
 
 
@@ -170,7 +176,11 @@ def _fraction(text: str, at: int, first: Numeral) -> Reading | None:
         return None
     percent = _plain(100 * part_of / whole, PERCENT, "about")
     if link.re is _PARTS_OF:
-        return Reading(at, second.end, (percent._replace(worded=first.worded), _plain(whole, TIMES)))
+        # Down to a tenth is down by 90%, and ten times less.
+        others = _plain(100 - percent.value, PERCENT), _plain(whole, TIMES)
+        return Reading(at, second.end, (percent._replace(worded=first.worded), *(others if part_of == 1 else ())))
+    if link[0].endswith("に"):
+        return Reading(at, second.end + 1, (percent._replace(worded=first.worded),))
     return Reading(at, first.end, (Quantity(first.value, BARE, first.mantissa, "", first.worded), percent))
 
 
@@ -183,22 +193,26 @@ def agreement(claim: Quantity, source: Quantity) -> Agreement | None:
         is_known = claim.unit == source.unit != BARE or claim.value >= 100 or not source.value.is_integer()
         if (is_known or claim.hedge) and _rounds_to(source.value, claim):
             return "rounded"
+    is_measure = claim.unit.dimension in ("length", "mass", "area", "volume", "degrees", "time")
+    loose = claim._replace(hedge=claim.hedge or "about") if is_measure else claim
     for value in _converted(source, claim.unit):
-        if abs(value - claim.value) < 1e-6 * value or _rounds_to(value, claim._replace(hedge=claim.hedge or "about")):
-            return "converted"
-        if claim.unit.dimension in ("length", "mass", "area", "volume") and abs(value - claim.value) < 0.02 * value:
+        if abs(value - claim.value) <= (0.02 if is_measure else 1e-6) * value or _rounds_to(value, loose):
             return "converted"
     return None
 
 
 def _converted(source: Quantity, unit: Unit) -> tuple[float, ...]:
-    if unit.dimension == source.unit.dimension:
-        if unit.dimension == "degrees":
-            return (source.value - 32) / 1.8, source.value * 1.8 + 32
-        return (source.value * source.unit.size / unit.size,) if unit.size != source.unit.size else ()
-    if (source.unit, unit) == (PERCENT, TIMES):
-        return (1 + source.value / 100,) if source.value >= 50 else ()
-    return ((source.value - 1) * 100, source.value * 100) if (source.unit, unit) == (TIMES, PERCENT) else ()
+    """What the source's value may be in another unit."""
+    value, given = source.value, source.unit
+    if unit.dimension == given.dimension == "degrees":
+        return (value - 32) / 1.8, value * 1.8 + 32
+    if unit.dimension == given.dimension or (unit.dimension, given.dimension) == ("points", "percent"):
+        return (value * given.size / unit.size,) if unit.size != given.size else ()
+    if (given, unit) == (PERCENT, TIMES):
+        return 1 + value / 100, value / 100
+    if (given, unit) == (TIMES, PERCENT):
+        return (value - 1) * 100, value * 100
+    return (value * 100,) if unit == PERCENT and given in (BARE, THINGS) and value < 1 else ()
 
 
 def _rounds_to(value: float, claim: Quantity) -> bool:

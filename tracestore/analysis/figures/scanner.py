@@ -38,7 +38,7 @@ _NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 _NARROW |= {"￥": "¥", "￡": "£", "\u2011": "-", "−": "-", "〜": "~"}
 _WORDS = {*numerals.CARDINALS, *numerals.ORDINALS, *numerals.SCALE_WORDS, *filter(str.isascii, IDIOMS)}
 _CAPITALISED = {*dates.MONTH_WORDS.split("|"), *dates.WEEKDAYS, "Tues", "Thurs", "Mon", "Tue", "Wed", "Thu", "Fri"}
-_SPELLINGS = {form for word in _WORDS for form in (word, word.title())} | {"noon", "midnight", "Q", "FY"}
+_SPELLINGS = {form for word in _WORDS for form in (word, word.title())} | {"noon", "midnight", "Q", "FY", "MTok"}
 _SPELLINGS |= _CAPITALISED | {word.upper() for word in _CAPITALISED}
 
 
@@ -60,8 +60,12 @@ _START = re.compile(
     rf"|(?P<weekday>[{dates.KANJI_WEEKDAYS}]曜日?|(?<=[0-9日 ]\()[{dates.KANJI_WEEKDAYS}](?=[)・])))"
 )
 _NAME_BEFORE = re.compile(r"(?<![A-Za-z0-9])([A-Za-z]{1,24})-?\Z")
-_JOINED = re.compile(r"[0-9]+(?:\.[0-9]+)*")
-_DOTTED = re.compile(r"[0-9]+(?:\.[0-9]+){2,}")
+_JOINED = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30}){0,5}")
+_NAME_APART = re.compile(r"(?:(?<![A-Za-z])([A-Z][A-Za-z]{2,20}) |(?<![ァ-ー])([ァ-ー]{2,12}) ?)\Z")
+_SHORT_VERSION = re.compile(
+    r"[0-9]{1,2}(?:\.[0-9])?(?=[ぁ-ん、。」)]|[,.]? [A-Z]| (?:is|was|has|will|and)\b|\.?$)", re.M
+)
+_DOTTED = re.compile(r"(?![0-9]{1,3}(?:\.[0-9]{3}){2})[0-9]+(?:\.[0-9]+){2,}")
 # These join a number without making a name of it.
 _PREFIXES = frozenset(
     [
@@ -134,14 +138,23 @@ def _read(text: str, found: re.Match[str]) -> Figure | None:
     if is_digits and (version := _version(text, at)):
         return version
     if moment := read_moment(text, at):
-        figure = Figure(at, *moment)
+        figure = Figure(at - (text[at - 1 : at] == "第"), *moment)
         if lap := _LAP.fullmatch(text, at, figure.end):  # 3:35 may be minutes and seconds, or a score.
             return figure._replace(values=(*figure.values, *(Quantity(float(n), BARE, float(n)) for n in lap.groups())))
         return figure
     if len(word) > 30 or (at and text[at - 1] in "数何幾") or not (reading := read_quantity(text, at, word)):
         return None
     figure = Figure(*reading)
-    return _with_dates(text, figure, word) if is_digits else figure
+    return _after_a_name(text, figure) or _with_dates(text, figure, word) if is_digits else figure
+
+
+def _after_a_name(text: str, figure: Figure) -> Figure | None:
+    """The 5 of "Shiomi 5 Pro" or ミナト5は, which counts nothing."""
+    number = _SHORT_VERSION.match(text, figure.start)
+    name = number and number.end() == figure.end and _NAME_APART.search(text, max(0, figure.start - 22), figure.start)
+    if not number or not name:
+        return None
+    return Figure(name.start(), figure.end, (Version(number[0], (name[1] or name[2]).lower()),))
 
 
 def _version(text: str, at: int) -> Figure | None:
@@ -153,9 +166,12 @@ def _version(text: str, at: int) -> Figure | None:
     )
     if name and name[1].lower() not in _PREFIXES and (number := _JOINED.match(text, at)):
         values: list[Value] = [Version(number[0], name[1].lower())]
-        # The 70B of Llama-70B is a quantity too.
-        reading = None if _DOTTED.match(text, at) else read_quantity(text, at, number[0])
-        values += reading.quantities if reading else ()
+        if name[1] == "R" and number[0].count(".") == 2:  # R8.5.12 is a day in the era of Reiwa.
+            year, month, day = map(int, number[0].split("."))
+            values.append(Date(2018 + year, month, day))
+        # The 70B of Mizuho-70B is a quantity too.
+        elif reading := read_quantity(text, at, number[0]):
+            values += (one for one in reading.quantities if one.is_scaled or one.unit not in (BARE, THINGS))
         return Figure(name.start(), number.end(), tuple(values))
     if (dotted := _DOTTED.match(text, at)) and not read_moment(text, at):
         return Figure(at, dotted.end(), (Version(dotted[0]),))

@@ -21,20 +21,21 @@ METRES = Unit("length", "m")
 # Each currency's spellings, and how many of it a US dollar has bought in this century, at least and at most.
 _CURRENCIES = {
     "dollar": (
-        "$ USD AUD CAD SGD HKD NZD dollar dollars bucks ドル 米ドル 豪ドル USドル カナダドル 香港ドル 台湾ドル",
+        "$ USD AUD CAD SGD HKD NZD dollar dollars bucks ドル 米ドル 豪ドル USドル カナダドル 香港ドル 台湾ドル 美元",
         1,
         1,
     ),
-    "yen": ("¥ JPY yen 円", 75, 180),
+    "yen": ("¥ JPY yen 円 日元", 75, 180),
     "euro": ("€ EUR euro euros ユーロ", 0.62, 1.1),
     "pound": ("£ GBP pound pounds sterling ポンド 英ポンド", 0.48, 0.95),
     "yuan": ("CNY RMB yuan renminbi 元 人民元", 6, 8.3),
-    "won": ("₩ KRW ウォン", 900, 1550),
+    "won": ("₩ KRW ウォン 원", 900, 1550),
     "rupee": ("₹ INR Rs rupee rupees ルピー", 40, 100),
     "franc": ("CHF franc francs フラン スイスフラン", 0.72, 1.3),
 }
 _SPELLINGS = {
-    PERCENT: "% percent per-cent percentage pct パーセント percentage-point percentage-points",
+    Unit("money", "dollar", 0.01): "cent cents セント",
+    PERCENT: "% percent per-cent percentage pct prozent パーセント percentage-point percentage-points",
     Unit("points"): "ポイント point points pt pts",
     Unit("percent", "basis point", 0.01): "basis-point basis-points bp ベーシスポイント",
     Unit("percent", "tenth", 10): "割",
@@ -78,7 +79,7 @@ _SPELLINGS = {
     Unit("power", "kW", 1e3): "kW kilowatt kilowatts キロワット",
     Unit("power", "MW", 1e6): "MW megawatt megawatts メガワット",
     Unit("power", "GW", 1e9): "GW gigawatt gigawatts ギガワット",
-    Unit("degrees"): "° ℃ ℉ °C °F degree degrees fahrenheit celsius",
+    Unit("degrees"): "° ℃ ℉ °C °F 度 degree degrees fahrenheit celsius",
     Unit("count", "people"): "人 名 people persons employees workers residents",
     Unit("count", "companies"): "社 companies firms",
     Unit("count", "countries"): "カ国 か国 ヶ国 ヵ国 countries nations",
