@@ -86,7 +86,7 @@ def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match
         return True
     if language_of(prose[max(0, claim.start - 40) : claim.end + 40]) != match.document.language:
         return False
-    if one.unit != THINGS:
+    if one.unit != THINGS or other.unit == BARE:
         return other.value <= 12 and not shared_words(prose, claim, match)
     # The source counts the same things, and comes to another number.
     counts = [
@@ -94,7 +94,12 @@ def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match
         for figure in match.document.figures
         if isinstance(value := figure.values[0], Quantity) and value.noun == one.noun
     ]
-    return len(one.noun) > 3 and bool(counts) and one.value not in counts
+    return (
+        len(one.noun) > 3
+        and bool(counts)
+        and one.value not in counts
+        and (other.worded and not other.noun or not shared_words(prose, claim, match))
+    )
 
 
 def is_distinctive(value: Value) -> bool:
@@ -126,11 +131,14 @@ def _words_near(text: str, figure: Figure) -> set[str]:
     return set(terms_of(f"{before} {after}"))
 
 
-def as_an_article(claim: Quantity, documents: list[Document]) -> Match | None:
+def as_an_article(figure: Figure, documents: list[Document]) -> Match | None:
     """English says "a week" and "every minute" where Japanese has a 1."""
-    for document in documents if claim.value == 1 and claim.unit.dimension in ("time", "length") else ():
-        if found := re.search(rf"\b(?:an?|every|each|per|last|next|past|the) {claim.unit.name}", document.words.text):
-            return Match(document, Figure(*found.span(), (claim,)))
+    claim = next((value for value in figure.values if isinstance(value, Quantity)), None)
+    for document in documents if claim and claim.value == 1 and claim.unit.dimension in ("time", "length") else ():
+        if found := re.search(
+            rf"\b(?:an?|every|each|per|last|next|past|the) {claim and claim.unit.name}", document.words.text
+        ):
+            return Match(document, Figure(*found.span(), figure.values))
     return None
 
 

@@ -102,10 +102,12 @@ class FigureJudge:
 
     def _derived(self, claim: Figure, own: list[Document]) -> Match | None:
         value = claim.values[0]
+        if match := as_an_article(claim, own):
+            return match
         if isinstance(value, Quantity):
             line_start = self._prose.rfind("\n", max(0, claim.start - 400), claim.start) + 1
             is_cell = self._prose.startswith("|", line_start)
-            return in_a_table(claim, own, is_cell) or as_an_article(value, own)
+            return in_a_table(claim, own, is_cell)
         if isinstance(value, (Date, Clock)) and (match := self._in_another_zone(claim, value, own)):
             return match
         if isinstance(value, Weekday) and self._weekday_beside(claim) is not None:
@@ -302,7 +304,12 @@ class FigureJudge:
         value = claim.values[0]
         if isinstance(value, Version) and is_a_name(claim):
             source = rival and rival.figure.values[0]
-            return "" if isinstance(source, Version) and source.name == value.name else "it may be part of a name"
+            is_joined = len(value.name) > 2 and value.name.isascii() and " " not in self._prose[claim.start : claim.end]
+            return (
+                ""
+                if is_joined or (isinstance(source, Version) and source.name == value.name)
+                else "it may be part of a name"
+            )
         scores = (one for one in claim.values if isinstance(one, Quantity) and one.unit in (BARE, THINGS, PERCENT))
         if any(score.value in self._ratings for score in scores):
             return "it is the agent's own rating"

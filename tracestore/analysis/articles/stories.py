@@ -135,7 +135,7 @@ class Splitter:
                 yield block._replace(role="rule")
             else:
                 role: Literal["heading", "item", "paragraph"]
-                role = "heading" if _HEADING.match(line) else "item" if _ITEM.match(line) else "paragraph"
+                role = "heading" if _HEADING.match(found[0]) else "item" if _ITEM.match(found[0]) else "paragraph"
                 yield block._replace(role=role)
 
     def _resolve_footnotes(self) -> bool:

@@ -69,7 +69,7 @@ _PARTS = {word: value for word, value in ORDINALS.items() if value > 2} | {"half
 _FRACTION = re.compile(rf"[ -]({'|'.join(_PARTS)})s?(?![a-z])")
 _OF_A = re.compile(r"(?: of)?[ -]an?[ -]|[ -](?=hour|inch|mile|million|billion|century|year)")
 _OUT_OF = re.compile(r" (?:in|out of|of) (?:every )?|/|[人社件]に|[人社件]中")
-_PARTS_OF = re.compile(" ?分の ?")
+_PARTS_OF = re.compile(" ?分の ?(?![0-9]+ ?分)")
 _HEDGE_BEFORE = re.compile(
     r"(?:(?P<about>約|およそ|ほぼ|推定|概ね|(?<![\w%])[~≈]"
     r"|\b(?:about|around|roughly|approximately|approx\.|some|estimated|close to))"
@@ -205,7 +205,8 @@ def _converted(source: Quantity, unit: Unit) -> tuple[float, ...]:
     """What the source's value may be in another unit."""
     value, given = source.value, source.unit
     if unit.dimension == given.dimension == "degrees":
-        return (value - 32) / 1.8, value * 1.8 + 32
+        ways = {("F", "C"): (value - 32) / 1.8, ("C", "F"): value * 1.8 + 32}
+        return tuple(way for (old, new), way in ways.items() if given.name in (old, "") and unit.name in (new, ""))
     if unit.dimension == given.dimension or (unit.dimension, given.dimension) == ("points", "percent"):
         return (value * given.size / unit.size,) if unit.size != given.size else ()
     if (given, unit) == (PERCENT, TIMES):

@@ -16,7 +16,7 @@ BARE = Unit("bare")  # No word follows, as in a table.
 THINGS = Unit("things")  # Some word follows, which may be what is counted.
 PERCENT, TIMES = Unit("percent"), Unit("times")
 YEARS, MONTHS, DAYS = Unit("time", "year", 365), Unit("time", "month", 365 / 12), Unit("time", "day", 1)
-METRES = Unit("length", "m")
+METRES, DEGREES = Unit("length", "m"), Unit("degrees")
 
 # Each currency's spellings, and how many of it a US dollar has bought in this century, at least and at most.
 _CURRENCIES = {
@@ -67,6 +67,9 @@ _SPELLINGS = {
     Unit("volume", "l"): "liter liters litre litres リットル",
     Unit("volume", "ml", 0.001): "ml ミリリットル",
     Unit("volume", "gallon", 3.7854): "gallon gallons ガロン",
+    Unit("volume", "cup", 0.24): "cup cups カップ",
+    Unit("volume", "tbsp", 0.015): "tablespoon tablespoons tbsp",
+    Unit("volume", "tsp", 0.005): "teaspoon teaspoons tsp",
     Unit("area", "m2"): "square-meters square-metres 平方メートル 平米 ㎡",
     Unit("area", "ft2", 0.0929): "square-feet square-foot sq-ft 平方フィート",
     Unit("area", "km2", 1e6): "square-kilometers square-kilometres 平方キロ 平方キロメートル",
@@ -79,7 +82,9 @@ _SPELLINGS = {
     Unit("power", "kW", 1e3): "kW kilowatt kilowatts キロワット",
     Unit("power", "MW", 1e6): "MW megawatt megawatts メガワット",
     Unit("power", "GW", 1e9): "GW gigawatt gigawatts ギガワット",
-    Unit("degrees"): "° ℃ ℉ °C °F 度 degree degrees fahrenheit celsius",
+    DEGREES: "° 度 degree degrees",
+    Unit("degrees", "C"): "℃ °C celsius degrees-celsius degrees-c",
+    Unit("degrees", "F"): "℉ °F fahrenheit degrees-fahrenheit degrees-f",
     Unit("count", "people"): "人 名 people persons employees workers residents",
     Unit("count", "companies"): "社 companies firms",
     Unit("count", "countries"): "カ国 か国 ヶ国 ヵ国 countries nations",
@@ -167,7 +172,11 @@ def fit(one: Unit, other: Unit) -> bool:
     dimensions = {one.dimension, other.dimension}
     if "things" in dimensions:
         return dimensions.isdisjoint(("money", "percent"))
-    return "points" in dimensions and PERCENT in (one, other)
+    return (
+        DEGREES in (one, other)
+        if dimensions == {"degrees"}
+        else dimensions == {"points", "percent"} and one.size == other.size
+    )
 
 
 def is_count(unit: Unit) -> bool:
