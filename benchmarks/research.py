@@ -17,7 +17,10 @@ from typing import Any, NamedTuple
 import orjson
 from ingest import TRACESTORE, made_up_home, size_of
 
-RULES = "misstated-figure unsupported-figure unsupported-quote wrong-source unsupported-statement stale-source".split()
+from tracestore.rules.builtin import articles
+from tracestore.rules.engine import rules_in
+
+RULES = [rule.id for rule in rules_in(articles)]
 KANJI = "経済産業技術開発研究企業市場製品政府計画通信電力半導体自動車医療教育金融投資生産販売輸出環境地域交通建設農水"
 SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 
@@ -58,22 +61,26 @@ class Writer:
         chance, name = self.chance, (self._word() + self._word() + "ra").title()
         amount, users, growth = chance.randint(11, 99), chance.randint(10_000, 99_999), chance.randint(101, 999) / 10
         quotation = f"{self._compound()}の{self._compound()}をこれからも進めていきたい"
-        story = f"{name}は12月24日、{amount}億ドルを調達したと発表した。利用者は約{round(users, -3):,}人で、売上高は{growth}%増えた。"
+        story = f"{name}は12月24日、{amount}億ドルを調達したと発表した。"
+        story += f"利用者は約{round(users, -3):,}人で、売上高は{growth}%増えた。"
         story += f"同社は「{quotation}」と述べた。"
         if chance.random() < 0.5:
-            lead = f"2026年12月24日\n{name}は{amount}億ドルを調達した。利用者は{users:,}人、売上高は{growth}%増。「{quotation}」。"
+            lead = f"2026年12月24日\n{name}は{amount}億ドルを調達した。"
+            lead += f"利用者は{users:,}人、売上高は{growth}%増。「{quotation}」。"
             rest = chance.choices(self.japanese, k=size // 105)
             story += "".join(chance.sample(rest, 4))
         else:
-            lead = f"Dec. 24, 2026\n{name} has raised ${amount / 10}B. It has {users:,} users, and sales grew {growth}%. "
+            lead = f"Dec. 24, 2026\n{name} has raised ${amount / 10}B. "
+            lead += f"It has {users:,} users, and sales grew {growth}%. "
             rest = chance.choices(self.english, k=size // 90)
-            story += "".join(self._compound() + "の" + self._compound() + "についても、今後の方針を示した。" for _ in range(5))
+            story += "".join(f"{self._compound()}についても、今後の方針を示した。" for _ in range(5))
         paragraphs = ("".join(rest[at : at + 4]) for at in range(0, len(rest), 4))
         return Page(f"https://{name.lower()}.example/news", "\n".join([lead, *paragraphs]), story)
 
 
 def wrapped(text: str) -> str:
-    return f'<<<EXTERNAL_UNTRUSTED_CONTENT id="1">>>\nSource: Web\n---\n{text}\n<<<END_EXTERNAL_UNTRUSTED_CONTENT id="1">>>'
+    mark = 'EXTERNAL_UNTRUSTED_CONTENT id="1">>>'
+    return f"<<<{mark}\nSource: Web\n---\n{text}\n<<<END_{mark}"
 
 
 def research_run(writer: Writer, page_size: int, pages: int, stories: int) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,8 @@ import rule_cases as cases
 from article_cases import A, B, C, faults, found, listing, run
 from rule_cases import answer, call, read, think, verify
 
-FERRY = "2026年5月12日\n汐見汽船は電動フェリーの建造に45億円を投じる。定員は320人。社長は「島の暮らしをこれからも支えていきたい」と話した。"
+FERRY = "2026年5月12日\n汐見汽船は電動フェリーの建造に45億円を投じる。定員は320人。"
+FERRY += "社長は「島の暮らしをこれからも支えていきたい」と話した。"
 BRIDGE = "2026年5月13日\n港町は老朽化した連絡橋を架け替える。工事費は82億円で、完成は2029年の予定だ。"
 CRANE = "May 13, 2026\nHarbour Robotics has raised $65 million for its automated cranes, which work at 140 terminals."
 PAGES = read(A, FERRY), read(B, BRIDGE), read(C, CRANE)
@@ -16,7 +17,8 @@ STORIES = (
 )
 WRONG = f"汐見汽船は電動フェリーの建造に450億円を投じる。\n出典：{A}"
 LAYOUTS = {
-    "headings": "# 港のニュース\n\n## フェリー\n{0}\n出典：{a}\n\n## 橋\n{1}\n出典：{b}\n\n## クレーン\n{2}\n出典：{c}\n\n以上、3件です。",
+    "headings": "# 港のニュース\n\n## フェリー\n{0}\n出典：{a}\n\n## 橋\n{1}\n出典：{b}\n\n"
+    "## クレーン\n{2}\n出典：{c}\n\n以上、3件です。",
     "linked headings": "本日は3件です。\n\n### [フェリー]({a})\n{0}\n\n### [橋]({b})\n{1}\n\n### [クレーン]({c})\n{2}",
     "link under the heading": "## フェリー\n{a}\n{0}\n\n## 橋\n{b}\n{1}\n\n## クレーン\n{c}\n{2}",
     "linked items": "1. [フェリー]({a})\n   {0}\n2. [橋]({b})\n   {1}\n3. [クレーン]({c})\n   {2}",
@@ -50,7 +52,8 @@ def test_a_digest_is_split_and_each_story_held_against_its_own_pages(layout):
 
 def test_an_article_with_sections_and_two_sources_is_one_story():
     more = read(B, "汐見汽船の電動フェリーは、航続距離が120キロになる。")
-    text = f"# 電動フェリー\n\n## 概要\n{STORIES[0]}\n\n## 性能\n汐見汽船の電動フェリーは航続距離が120キロ、定員は320人。\n\n出典：\n- {A}\n- {B}"
+    text = f"# 電動フェリー\n\n## 概要\n{STORIES[0]}\n\n## 性能\n"
+    text += f"汐見汽船の電動フェリーは航続距離が120キロ、定員は320人。\n\n出典：\n- {A}\n- {B}"
     trace = run(PAGES[0], more, answer(text))
     (story,) = trace.article(trace.steps[-1]).stories
     assert (story.title, [page.url for page in story.pages], faults(trace)) == ("電動フェリー", [A, B], [])

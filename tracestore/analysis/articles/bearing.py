@@ -98,7 +98,7 @@ def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match
         len(one.noun) > 3
         and bool(counts)
         and one.value not in counts
-        and (other.worded and not other.noun or not shared_words(prose, claim, match))
+        and ((other.worded and not other.noun) or not shared_words(prose, claim, match))
     )
 
 

@@ -73,7 +73,7 @@ class Document:
         return figures_in(self.plain)
 
     def figures_like(self, figure: Figure, nearly: bool = False) -> Iterator[Figure]:
-        """Those with the same digits, or `nearly` with digits that may round to them, found without reading the rest."""
+        """Those with the same digits, or `nearly` with digits that round to them, found without reading the rest."""
         for value in figure.values:
             for digits in self._digits_near(value) if nearly else (_digits_of(value),):
                 for at in self._places.get(digits, ()):

@@ -204,6 +204,7 @@ class FigureJudge:
     def _is_misplaced(self, claim: Figure, match: Match, is_cited: bool) -> bool:
         if not is_distinctive(claim.values[0]):
             return False
+        is_cited = is_cited and match.document not in self._setting.part.shared
         return is_cited or (bool(self._setting.pages) and self._setting.is_another_storys(match.document))
 
     # What competes with it
@@ -304,12 +305,7 @@ class FigureJudge:
         value = claim.values[0]
         if isinstance(value, Version) and is_a_name(claim):
             source = rival and rival.figure.values[0]
-            is_joined = len(value.name) > 2 and value.name.isascii() and " " not in self._prose[claim.start : claim.end]
-            return (
-                ""
-                if is_joined or (isinstance(source, Version) and source.name == value.name)
-                else "it may be part of a name"
-            )
+            return "" if isinstance(source, Version) and source.name == value.name else "it may be part of a name"
         scores = (one for one in claim.values if isinstance(one, Quantity) and one.unit in (BARE, THINGS, PERCENT))
         if any(score.value in self._ratings for score in scores):
             return "it is the agent's own rating"

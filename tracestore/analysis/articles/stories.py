@@ -52,6 +52,7 @@ class Part:
     pages: list[Document] = field(default_factory=list)
     body: list[tuple[int, int]] = field(default_factory=list)  # Its lines, less those that list sources.
     headings: list[tuple[int, int]] = field(default_factory=list)
+    shared: list[Document] = field(default_factory=list)  # Of a list of sources that it shares with other stories.
     is_frame: bool = False
 
     @property
@@ -108,11 +109,15 @@ class Splitter:
         for section in self._sections():
             parts += self._parts_of(section)
         parts = parts or [Part(0)]
+        if len(parts) == 2 and parts[0].body == parts[0].headings and not parts[0].urls:
+            # A title above one story is that story's.
+            title = parts.pop(0)
+            parts[0].body[:0], parts[0].headings[:0] = title.body, title.headings
+        parts[0].start = 0
         for part, following in zip(parts, [*parts[1:], None], strict=True):
             part.end = following.start if following else len(self._text)
             part.is_frame = len(parts) > 1 and not part.pages and not part.urls and part in (parts[0], parts[-1])
             part.title = self._title(part)
-        parts[0].start = 0
         return parts
 
     def _cited_in(self, block: _Block) -> list[Citation]:
@@ -177,7 +182,7 @@ class Splitter:
             prose = "\n".join(self._prose[block.start : block.end] for block in blocks)
             pages = evidence.pages_at(citation.url for citation in inline)
             is_opening = not parts and opener != "heading" and len(section) > len(blocks)
-            if not pages and not inline and not self._is_framing(blocks, prose, is_opening):
+            if not inline and not self._is_the_title(blocks):
                 is_settled = len(listed_pages) == 1 and not (is_opening and self._has_stories_below(section))
                 pages = listed_pages if is_settled else matching_pages(prose, listed_pages or evidence.turn_pages)
             if not parts or self._turns_away(parts[-1], opener, pages, bool(inline), prose):
@@ -189,6 +194,8 @@ class Splitter:
             part.headings += [(block.start, block.end) for block in blocks if block.role == "heading"]
         parts = parts or [Part(section[0].start)]
         self._share_out(listed, parts)
+        for part in parts if len(parts) > 1 else ():
+            part.shared = listed_pages
         return parts
 
     def _groups(self, section: list[_Block]) -> Iterator[tuple[str, list[_Block]]]:
@@ -222,7 +229,7 @@ class Splitter:
     def _has_stories_below(self, section: list[_Block]) -> bool:
         return any(block.role == "heading" for block in section[1:]) and len(self._citations) > 1
 
-    def _is_framing(self, blocks: list[_Block], prose: str, is_opening: bool) -> bool:
+    def _is_the_title(self, blocks: list[_Block]) -> bool:
         """A lone title at the top, such as a digest's, is about no page in particular."""
         return (
             blocks[0] is self._blocks[0] and len(blocks) == 1 and blocks[0].role == "heading" and len(self._blocks) > 1
@@ -230,16 +237,15 @@ class Splitter:
 
     def _turns_away(self, part: Part, opener: str, pages: list[Document], cites: bool, prose: str) -> bool:
         if not part.pages and not part.inline:
-            # What led up to the first story is its own only if it is the story's title.
-            return opener != "paragraph" and bool(pages or cites) and len(self._citations) != 1
+            return opener != "paragraph" and bool(pages or cites)
         if not pages or not set(pages if cites else pages[:1]).isdisjoint(part.pages):
             return False
-        if opener == "heading" or (opener == "item" and cites):
+        if cites and opener != "paragraph":
             return True
-        # One article draws on several pages, so a paragraph starts a story only if it has left the subject.
+        # One article draws on several pages, so another story starts only where the subject changes.
         terms = terms_of(prose)[:_MOST_TERMS]
         earlier = set(terms_of(self._prose[part.start : min(part.body[-1][1], part.start + 2000)]))
-        return len(terms) > 3 and sum(term in earlier for term in terms) * 8 < len(terms)
+        return sum(term in earlier for term in terms) * (3 if opener == "heading" else 8) < len(terms) - 1
 
     def _share_out(self, listed: list[str], parts: list[Part]) -> None:
         """A list of sources under several stories gives each the pages that it is about, and the last the rest."""

@@ -88,7 +88,8 @@ _AT_A_LETTER = (
     r"(?i:(?P<q>first|second|third|fourth)[ -](?:fiscal )?quarter)",
     r"FY ?'?(?P<y>[0-9]{4}|[0-9]{2})(?![0-9])",
     # "May" opens questions, and Jan and Mar are names.
-    rf"(?P<m>{'|'.join(month for month in MONTHS if month != 'May')}|(?<=[a-z][ -])(?:May|Feb|Apr|Aug|Sept?|Oct|Nov|Dec))(?![A-Za-z])",
+    rf"(?P<m>{'|'.join(month for month in MONTHS if month != 'May')}"
+    r"|(?<=[a-z][ -])(?:May|Feb|Apr|Aug|Sept?|Oct|Nov|Dec))(?![A-Za-z])",
 )
 _DIGIT_FIRST, _LETTER_FIRST, _KANJI_FIRST = (
     [*map(re.compile, kind)] for kind in (_AT_A_DIGIT, _AT_A_LETTER, _JAPANESE)

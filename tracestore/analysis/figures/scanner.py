@@ -225,4 +225,4 @@ def _as_a_range(text: str, low: Figure, high: Figure) -> tuple[Figure, Figure]:
         high = high._replace(values=(last._replace(unit=first.unit), *high.values))
     scale = last.value / last.mantissa if last.is_scaled and not first.is_scaled and first.value < last.mantissa else 1
     shared = first._replace(value=numerals.exactly(first.value * scale), unit=first.unit if has_sign else last.unit)
-    return low._replace(values=(shared, shared._replace(value=first.value), *low.values[1:])), high
+    return low._replace(values=(shared, first if first.value > 12 else shared._replace(value=first.value))), high
