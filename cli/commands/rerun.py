@@ -58,7 +58,8 @@ def command(
         journal = Journal(name, {"rerun": id} | tags, print_warning)
         status = run_agent(agent, journal, rerun, port, upstream, out)
     stop = rerun.outcome()
-    if journal.requests and (rerun.live_after is not None or stop) and not (stop and stop.lines):
+    # A run that was stopped ends in our own error, so its steps would say nothing.
+    if journal.requests and not rerun.stop and (stop or rerun.live_after is not None):
         diff = diff_runs(original, run_of(journal, journal.whole(), settings), rerun.options)
         echo("\n".join(["", *what_if_lines(diff), ""]), err=True)
     if stop:

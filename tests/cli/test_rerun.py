@@ -242,6 +242,10 @@ def test_concurrent_conversations_come_in_any_order_and_stay_apart(model):
     for name in ("ab", "ba"):
         assert rerun(lambda name=name: [chat_agent(TOOLS, prompt=one) for one in name], "--name", name).status == 0
         assert run("diff", "first", name).status == 0
+    model.raw = None
+    Path("page.txt").write_text(PAGE)
+    answers = rerun(lambda: together("ab"), "--edit", "4=page.txt").answer
+    assert sorted(answers) == ["採用: 5月3日開業", "採用: 開業日は不明"]
 
 
 def test_requests_made_one_by_one_must_keep_their_order_unless_they_come_at_once():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from tracestore.model_requests import Part, results_by_call
 
 # Tells parts apart, whatever their ids and timestamps.
 Likeness = Callable[[Part], Hashable]
+_SHORTEST_UNIQUE_ID = 16  # Local servers number their calls: `call_1`.
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Edit:
         # The same call or prompt may come several times in one conversation, and only one of them is meant.
         self._repeat = 0
         parts = (origin.answered_in or origin.exchange).request().parts
+        self._opening = self._opening_of(parts)
         if origin.result:
             own = [call for call, result in results_by_call(parts).items() if parts[result].mark == origin.result.mark]
             self._target = parts[own[-1]] if own else origin.part
@@ -54,7 +56,7 @@ class Edit:
         parts = exchange.request().parts
         at = next(iter(self._places(parts)[self._repeat :]), None)
         if self.origin.result and at is not None:
-            at = results_by_call(parts).get(at)
+            at = results_by_call(parts).get(at) if self._is_its_conversation(parts, parts[at]) else None
         elif self.origin.result and exchange.links:  # The server holds the call, and is sent only its result.
             own = ("result", self.origin.result.id)
             at = next((at for at, part in enumerate(parts) if (part.kind, part.id) == own), None)
@@ -84,7 +86,15 @@ class Edit:
                 return response.saying(recorded.api, value)
         return response
 
-    def _places(self, parts: Any) -> list[int]:
+    def _is_its_conversation(self, parts: Sequence[Part], call: Part) -> bool:
+        """Another may make the same call. A long id tells even once the opening prompt has been dropped."""
+        is_same_call = call.id == self._target.id and len(call.id) >= _SHORTEST_UNIQUE_ID
+        return is_same_call or self._opening_of(parts) in (self._opening, None)
+
+    def _opening_of(self, parts: Sequence[Part]) -> Hashable:
+        return next((self.likeness(part) for part in parts if part.kind == "prompt"), None)
+
+    def _places(self, parts: Sequence[Part]) -> list[int]:
         kind, wanted = self._target.kind, self.likeness(self._target)
         return [at for at, part in enumerate(parts) if part.kind == kind and self.likeness(part) == wanted]
 
