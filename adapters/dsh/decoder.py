@@ -44,6 +44,8 @@ class DshDecoder(Decoder):
             )
         session = self._session(header)
         session.generation, session.started = version, header.get("createdAt")
+        if isinstance(header.get("cwd"), str):
+            session.tags["cwd"] = header["cwd"]
         self._events = Events(self.out, session)
         self._next_seq, self._seed_length = 0, int(header.get("seedLength") or 0)
         if header.get("origin") == "subagent" and (parent := header.get("parentSession")):

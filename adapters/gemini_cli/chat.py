@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from hashlib import sha256
 from pathlib import PurePath
 from typing import Any
 
@@ -37,6 +38,7 @@ class ChatReader:
         self._live: dict[str, None] = {}
         self._said: set[int] = set()
         self._compressing = False
+        self._project_hash = header.get("projectHash")
         self._batch: tuple[str, str | None, str | None] = ("", None, None)
         self._entitle(header)
 
@@ -181,6 +183,7 @@ class ChatReader:
         if action is None:
             action = self._session.call(key, call["name"], call.get("args"), self._start(id, asked, ended))
             self._steps[id].append(key)
+            self._find_folder(action.input)
         if agent := call.get("agentId"):
             action.child = self._out.identify(agent)
         if outcome:
@@ -191,6 +194,15 @@ class ChatReader:
             action.outcome, action.ended = outcome, ended or action.ended
             if action.tool == "complete_task" and outcome == "ok":
                 action.kind, action.output = "answer", _task_result(action.input)
+
+    def _find_folder(self, arguments: Any) -> None:
+        """The log names the project's folder only by its hash, which a path in a call can be held against."""
+        if "cwd" in self._session.tags or not isinstance(arguments, dict):
+            return
+        paths = (path for name, path in arguments.items() if name.endswith("path") and isinstance(path, str))
+        for folder in (path[: end.start()] for path in paths for end in re.finditer(r"[/\\]|$", path[:1000])):
+            if sha256(folder.encode(errors="replace")).hexdigest() == self._project_hash:
+                self._session.tags["cwd"] = folder
 
     def _start(self, id: str, asked: str | None, ended: str | None) -> str | None:
         """Older versions pile later responses' calls onto one message. A call began when the batch before it ended."""

@@ -80,6 +80,8 @@ class OpenClawDecoder(Decoder):
         session = self._entries(id, _COPY if _COPY_NAME.search(PurePath(path).name) else _FILE).session
         self._current, self._has_header = id, True
         session.started = header.get("timestamp")
+        if header.get("cwd") and isinstance(header["cwd"], str):
+            session.tags["cwd"] = header["cwd"]
         if header.get("parentSession"):
             session.sharing = "borrows"
 

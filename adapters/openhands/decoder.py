@@ -78,6 +78,8 @@ class OpenHandsDecoder(Decoder):
         ids[logged] += 1
         session = self.out.session(logged if ids[logged] == 1 else f"{logged}.{ids[logged]}")
         session.name, session.tags = name, run.tags | scalar_tags(run.state.get("tags"))
+        if folder := scalar_tags(run.state.get("workspace")).get("working_dir"):
+            session.tags["cwd"] = folder
         return session
 
     def _write(self, run: _Run, session: SessionDraft) -> V1Writer:

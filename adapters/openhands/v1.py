@@ -55,8 +55,11 @@ class V1Writer:
             details = {name: seen[name] for name in _DETAILS if seen.get(name) is not None}
             text = text_of(seen.get("content", seen.get("output")))
             self._add_result(event, text, "error" if seen.get("is_error") else "ok", details or None)
-        elif kind in ("AgentErrorEvent", "UserRejectObservation"):
-            self._add_result(event, text_of(event.get("error") or event.get("rejection_reason")), "error")
+        elif kind == "AgentErrorEvent":
+            self._add_result(event, text_of(event.get("error")), "error")
+        elif kind == "UserRejectObservation":
+            reason = text_of(event.get("rejection_reason"))
+            self._add_result(event, reason, "error", {"status": "denied"} if reason else None)
         elif kind == "Condensation":
             self._say(event, "", "compaction", text_of(event.get("summary")) or "Earlier events were forgotten.")
         elif kind == "ConversationErrorEvent":
