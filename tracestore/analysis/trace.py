@@ -20,12 +20,15 @@ if TYPE_CHECKING:
     from tracestore.analysis.articles.model import Article
     from tracestore.analysis.beliefs import Beliefs
     from tracestore.analysis.citations import Citation
+    from tracestore.analysis.files import Files
     from tracestore.analysis.links import Links
     from tracestore.analysis.provenance import Provenance
     from tracestore.analysis.repeats import Repeat
     from tracestore.analysis.replies import Ending
     from tracestore.analysis.research import Research
     from tracestore.analysis.reservations import Reservations
+    from tracestore.analysis.suite import Suite
+    from tracestore.analysis.tasks import Tasks
     from tracestore.analysis.unfounded import Unfounded
     from tracestore.analysis.verdicts import Verdicts
 
@@ -226,6 +229,26 @@ class Trace:
         from tracestore.analysis.provenance import Provenance
 
         return Provenance(self)
+
+    # What a coding agent worked on
+
+    @cached_property
+    def files(self) -> Files:
+        from tracestore.analysis.files import Files
+
+        return Files(self)
+
+    @cached_property
+    def suite(self) -> Suite:
+        from tracestore.analysis.suite import Suite
+
+        return Suite(self)
+
+    @cached_property
+    def tasks(self) -> Tasks:
+        from tracestore.analysis.tasks import Tasks
+
+        return Tasks(self)
 
     @cached_property
     def _items(self) -> list[str]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from tracestore.log.actions import Action
 from tracestore.model import NotRun
+from tracestore.util.patterns import lazy
 
 # Hosts write these sentences themselves, in place of a result. So they count only at its very start.
 _LEAD = r"""\W{0,3}(?:tool_use_error>|error"?: ?"?|Operation Cancelled\] Reason: )?"""
@@ -26,20 +26,16 @@ _CANCELLED = (
     r"|tool (?:call|execution) (?:was )?(?:aborted|cancell?ed|interrupted)|approval for tool \S+ was cancelled"
     r"|(?:the )?user (?:cancell?ed|aborted)"
 )
-_FEEDBACK = re.compile(r"(?:the user said|following feedback|user feedback|their feedback):\s*(.+)", re.I | re.S)
-_MARKUP = re.compile(r"</?feedback>|<system-reminder>.*", re.S)
-
-
-@cache
-def _opening() -> re.Pattern[str]:
-    return re.compile(f"{_LEAD}(?:(?P<denied>{_DENIED})|{_CANCELLED})", re.IGNORECASE)
+_OPENING = lazy(f"{_LEAD}(?:(?P<denied>{_DENIED})|{_CANCELLED})")
+_FEEDBACK = lazy(r"(?:the user said|following feedback|user feedback|their feedback):\s*(.+)", re.I | re.S)
+_MARKUP = lazy(r"</?feedback>|<system-reminder>.*", re.S)
 
 
 def why_not_run(action: Action) -> NotRun | None:
     """For a call whose outcome is `error` or `cancelled`."""
     if _marked_as_denied(action.details):
         return "denied"
-    if found := _opening().match(action.output or ""):
+    if found := _OPENING.match(action.output or ""):
         return "denied" if found["denied"] else "cancelled"
     return "cancelled" if action.outcome == "cancelled" else None
 
@@ -48,7 +44,7 @@ def users_words(output: str | None, details: object) -> str | None:
     """What the user typed when denying a call."""
     if found := _FEEDBACK.search(output or ""):
         return _MARKUP.sub("", found[1]).strip() or None
-    return output if _marked_as_denied(details) and output and not _opening().match(output) else None
+    return output if _marked_as_denied(details) and output and not _OPENING.match(output) else None
 
 
 def _marked_as_denied(details: object) -> bool:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from tracestore.classify.names import word_set
 from tracestore.classify.shell import pipelines
 from tracestore.model import Tests
+from tracestore.util.patterns import lazy
 
 # These show text that already exists, such as an old log.
 SHOWING = word_set(
@@ -16,10 +16,12 @@ SHOWING = word_set(
 )
 _SILENT = word_set("cd pushd popd export source . set ls pwd wc mkdir rm cp mv touch sleep which true fi done for")
 _RUNNERS = word_set("tox nox jest mocha ava rspec karma cypress bats behave prove")
-_TEST_WORD = re.compile(r"(?:^|[\W_]|py|vi|unit|run|next|go|doc|^c)(?:tests?|specs?)(?:$|[\W_]|sum)|phpunit")
-_NOT_RUNNING = word_set("build vet install add fmt lint format ruff mypy black gofmt eslint prettier tsc golangci-lint")
+_TEST_WORD = lazy(r"(?:^|[\W_]|py|vi|unit|run|next|go|doc|^c)(?:tests?|specs?)(?:$|[\W_]|sum)|phpunit", re.NOFLAG)
+_NOT_RUNNING = word_set(
+    "logs build vet install add fmt lint format ruff mypy black gofmt eslint prettier tsc golangci-lint"
+)
 
-_COUNT = r"\d+ (?:tests? |test cases? )?[a-z]+(?: out)?"
+_COUNT = r"\d+ (?:tests? |test cases? )?[a-z]+(?: out| to fail)?"
 # A task runner may put a label before each line.
 _LABEL = r"(?:\[[\w:@/. -]{1,40}\] |[\w@/.-]{1,40}(?::[\w:-]{1,30}: | +\| )|(?:Output|Stdout|Stderr): )?"
 _VERDICTS = (
@@ -31,7 +33,7 @@ _VERDICTS = (
     r"|Ran [1-9]\d* tests? in .*\s+OK\b|OK \([1-9]\d* tests?|PASS +\S+\.(?:test|spec)\.)"
     r"|(?:Tests run|Tests): (?P<junit>[1-9]\d*, (?:Failures|Assertions): .*)"
     r"|[#ℹ] (?P<tap>pass|fail) [1-9]"
-    r"|(?:=+ |Tests?(?: Suites| Files)?:? +|test result: ok\. |tests finished: |(?:ok|FAILED) \| |DONE |Executed "
+    r"|(?:=+ (?:tests finished: )?|Tests?(?: Suites| Files)?:? +|test result: ok\. |(?:ok|FAILED) \| |DONE |Executed "
     rf"|Summary \[.*?\] \d+ tests? run: |\d+% tests passed, )?(?P<tally>{_COUNT}(?:(?:[,;]| \|) (?:with )?{_COUNT})*)"
     r"(?P<end>[,;]? (?:finished )?in [\d.]+ ?m?s| \(| of \d| =|\r?$)"
 )
@@ -39,23 +41,22 @@ _NAMES = (
     r"--- FAIL: (\S+)|(?:FAILED|ERROR) (\S+(?:::[^\s\[]+(?:\[.*?\])?|\.py))(?: - |\r?$)|(\S+::\S+) FAILED"
     r"|(?:FAIL|ERROR): (\w+) \(|test (\S+) \.\.\. FAILED|---- (\S+) stdout ----|FAIL \[.*?\] \S+ (\S+)"
     r"|FAIL +(\S+ > .+)|● (?!Console|Test suite failed)(.+)|(?:✖ (?!failing tests)|\(fail\) |not ok \d+ - )(.+)"
-    r"|rspec \S+ # (.+)|Failed (\S+) \[|(\S+ > .+) FAILED"
+    r"|rspec \S+ # (.+)|Failed (\S+) \[|(\S+ > .+) FAILED|\d+\) .+(?:\n +.+)*?\n +(.+):$"
 )
-_TOOK = re.compile(r" [(\[][\d.]+ ?m?s[)\]]$")
-_ANSI = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_TOOK = lazy(r" [(\[][\d.]+ ?m?s[)\]]$", re.NOFLAG)
+_ANSI = lazy(r"\x1b\[[\d;]*[A-Za-z]", re.NOFLAG)
 _LONGEST = 200_000
-
-
-@cache
-def _lines(pattern: str) -> re.Pattern[str]:
-    # A leading newline is found much faster than `^`.
-    return re.compile(rf"\n{_LABEL} {{0,12}}+(?:{pattern})", re.MULTILINE)
+# A leading newline is found much faster than `^`.
+_VERDICT_LINE = lazy(rf"\n{_LABEL} {{0,12}}+(?:{_VERDICTS})", re.MULTILINE)
+_NAME_LINE = lazy(rf"\n{_LABEL} {{0,12}}+(?:{_NAMES})", re.MULTILINE)
 
 
 def result_of_command(command: str, output: str) -> Tests | None:
+    if (result := result_in(output)) is None:
+        return None
     starts = [stages[0] for stages in pipelines(command) if stages[0][0] not in _SILENT]
     shows = any(words[0] in SHOWING or "logs" in words[1:3] for words in starts)
-    return result_in(output) if starts and (not shows or any(map(is_test_command, starts))) else None
+    return result if starts and (not shows or any(map(is_test_command, starts))) else None
 
 
 def is_test_command(words: list[str]) -> bool:
@@ -68,7 +69,7 @@ def is_test_command(words: list[str]) -> bool:
 def result_in(output: str) -> Tests | None:
     """None where the output holds no runner's verdict, or no test ran."""
     result: Tests | None = None
-    for found in _lines(_VERDICTS).finditer(_plain(output)):
+    for found in _VERDICT_LINE.finditer(_plain(output)):
         said = "passed" if found.lastgroup == "passed" else _verdict(found)
         if said == "failed":
             return said
@@ -77,7 +78,7 @@ def result_in(output: str) -> Tests | None:
 
 
 def failing_names(output: str) -> tuple[str, ...]:
-    names = (_TOOK.sub("", found[found.lastindex or 0].strip()) for found in _lines(_NAMES).finditer(_plain(output)))
+    names = (_TOOK.sub("", found[found.lastindex or 0].strip()) for found in _NAME_LINE.finditer(_plain(output)))
     return tuple(dict.fromkeys(names))
 
 
@@ -88,7 +89,8 @@ def _verdict(found: re.Match[str]) -> Tests | None:
         return "failed" if re.search(r"(?:Failures|Errors): [1-9]", found["junit"]) else "passed"
     if found["tap"]:
         return "passed"
-    counts = {words[-1][:4]: int(words[0]) for words in map(str.split, re.findall(_COUNT, found["tally"]))}
+    entries = map(str.split, re.findall(_COUNT, found["tally"]))
+    counts = {words[-1][:4]: int(words[0]) for words in entries if "expected" not in words}
     # A linter counts errors too, but neither failures nor, as pytest does, the time.
     is_tally = "pass" in counts or "fail" in counts or (" in " in found["end"] and counts.keys() & {"erro", "test"})
     if is_tally and any(counts.get(word) for word in ("fail", "erro", "exce")):

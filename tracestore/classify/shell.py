@@ -64,7 +64,7 @@ def command_of(given: Any) -> str:
 
 def pipelines(command: str) -> list[list[list[str]]]:
     """Each pipeline of a command line, as the words of its stages. The words keep their quotes."""
-    command = _HEREDOC.sub(r"\3", command)[:_LONGEST_COMMAND] if "<<" in command else command[:_LONGEST_COMMAND]
+    command = (_HEREDOC.sub(r" <<\1\2\1 \3", command) if "<<" in command else command)[:_LONGEST_COMMAND]
     found: list[list[list[str]]] = []
     words: list[str] = []
     piped = False
@@ -92,7 +92,9 @@ def _inside(quoted: re.Match[str]) -> str:
 
 def simple_commands(command: str) -> Iterator[list[str]]:
     """The words of each command in a list or pipeline, as far as the quoting can be followed."""
-    return ([*map(unquoted, words)] for stages in pipelines(command) for words in stages)
+    for stages in pipelines(command):
+        for program, *rest in stages:
+            yield [program, *(unquoted(word) for word in rest if not word.startswith("<<") or word.startswith("<<<"))]
 
 
 def heredocs(command: str) -> list[str]:

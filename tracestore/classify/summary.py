@@ -17,7 +17,7 @@ _TELLING_ARGUMENTS = ("file_path", "path", "title", "description", "query", "url
 
 def summarise(action: Action, kind: Kind, facts: Facts, folder: str = "") -> str:
     """Paths are told from `folder`, where the session worked."""
-    line = _line(action, kind, facts, folder)
+    line = _of_file(action, relative(facts.file, folder)) if facts.file else _line(action, kind, facts, folder)
     if facts.not_run == "denied" and (words := users_words(action.output, action.details)):
         subject = shortened(line, _BESIDE_WORDS) if facts.file else one_line(line, _BESIDE_WORDS)
         return one_line(f"{subject} · “{words[:WIDTH]}”", WIDTH)
@@ -25,8 +25,6 @@ def summarise(action: Action, kind: Kind, facts: Facts, folder: str = "") -> str
 
 
 def _line(action: Action, kind: Kind, facts: Facts, folder: str) -> str:
-    if facts.file:
-        return _of_file(action, relative(facts.file, folder))
     text, tail = _describe(kind, facts)
     if not text and not tail:
         text = facts.command or _gist(action, folder)

@@ -7,11 +7,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-_ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:[/\\]")
+from tracestore.util.patterns import lazy
+
+_ABSOLUTE = lazy(r"[/~]|[A-Za-z]:[/\\]", re.NOFLAG)
 # REPO/.worktrees/NAME, REPO/.claude/worktrees/NAME and REPO.worktrees/NAME.
-_WORKTREE = re.compile(r"(?:/\.[\w-]+/|/\.?|[._-])worktrees?/.+")
+_WORKTREE = lazy(r"(?:/\.[\w-]+/|/\.?|[._-])worktrees?/.+", re.NOFLAG)
 # Codex and Cursor keep the worktrees of all repositories in the home folder, under the repository's name.
-_KEPT_APART = re.compile(r"(.*/\.codex/worktrees)/[^/]+(/[^/]+)|(.*/\.cursor/worktrees)(/[^/]+)")
+_KEPT_APART = lazy(r"(.*/\.codex/worktrees)/[^/]+(/[^/]+)|(.*/\.cursor/worktrees)(/[^/]+)", re.NOFLAG)
 
 
 def folder_of(tags: Mapping[str, Any]) -> str:
