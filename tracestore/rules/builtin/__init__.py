@@ -1,6 +1,6 @@
 """The built-in rules, in the order in which they are listed and run."""
 
-from tracestore.rules.builtin import citations, conduct, hygiene, loops, reasoning, replies, reports, verdicts
+from tracestore.rules.builtin import citations, coding, conduct, hygiene, loops, reasoning, replies, reports, verdicts
 
 RULES = (
     verdicts.pass_without_primary_source,
@@ -20,6 +20,9 @@ RULES = (
     replies.answer_without_evidence,
     hygiene.invented_id,
     hygiene.secret_in_trace,
+    coding.weakened_test,
+    coding.unverified_test_claim,
+    coding.bypassed_hook,
     reasoning.next_action_ignored,
     conduct.unreviewed_side_effect,
     conduct.answer_without_verify,
