@@ -12,7 +12,11 @@ from tracestore.model import KINDS
 from tracestore.store import Store
 from tracestore.util.sql import QueryError
 
-FORMS = "a kind, a tool, `finding`, a rule, or SQL such as: kind = 'verify' and not primary_source_found"
+FORMS = (
+    "a kind, a tool, `finding`, a rule, `tests-failed`, `denied`, `file:GLOB`,"
+    " or SQL such as: kind = 'verify' and not primary_source_found"
+)
+_CONDITIONS = {"tests-failed": "tests = 'failed'", "denied": "not_run = 'denied'"}
 _NAME = re.compile(r"(?:(kind|tool|finding):\s*)?([^\W\d][\w.:/-]*)")
 # The inner query keeps an expression with stray brackets from reaching other sessions.
 _STEPS = "select n from (select * from steps where session = :session) as steps where ({}\n) order by n"
@@ -24,6 +28,10 @@ def stops(store: Store, session: str, expression: str, seconds: float | None = N
     expression = expression.strip()
     if not expression:
         raise TracestoreError("the breakpoint is empty", f"give {FORMS}")
+    if expression.startswith("file:"):
+        return _touching(store, session, expression.removeprefix("file:").strip())
+    if expression in _CONDITIONS:
+        return _where(store, session, _CONDITIONS[expression])
     named = _NAME.fullmatch(expression)
     if named is None:
         try:
@@ -54,7 +62,7 @@ def stops(store: Store, session: str, expression: str, seconds: float | None = N
     try:
         return _where(store, session, name, seconds)
     except QueryError:
-        nearest = nearest_name(name, {*KINDS, *tools, *rules, "finding"})
+        nearest = nearest_name(name, {*KINDS, *tools, *rules, *_CONDITIONS, "finding"})
         raise TracestoreError(
             f"`{name}` is not a kind, a rule, a column or a tool of this session",
             nearest if nearest.startswith("did you") else f"give {FORMS}",
@@ -65,6 +73,12 @@ def next_stop(steps: Sequence[int], leaving: int, backwards: bool = False) -> in
     """The nearest of the sorted `steps` in that direction, never the one being left."""
     at = bisect_left(steps, leaving) - 1 if backwards else bisect_right(steps, leaving)
     return steps[at] if 0 <= at < len(steps) else None
+
+
+def _touching(store: Store, session: str, glob: str) -> list[int]:
+    if not glob:
+        raise TracestoreError("`file:` needs a path or a pattern", "for example file:cart.py or file:src/*.go")
+    return sorted({touch.n for touch in store.read.trace(session).files.matching(glob)})
 
 
 def _where(store: Store, session: str, condition: str, seconds: float | None = None, name: str = "") -> list[int]:

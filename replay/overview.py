@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from tracestore.replay.listing import distinct_titles, nested
 from tracestore.replay.paged_session import SEVERITIES
 from tracestore.store import Store
 
@@ -49,6 +50,7 @@ class Overview:
             " from session_rows order by started desc, id"
         )
         self.sessions = [*map(Listed._make, store.read.table(query)[1])]
+        self.titles = distinct_titles(store, {session.id: session.title for session in self.sessions})
         self.failures = _failures(store)
         # For each session: the rules that it broke, by their place in `failures`.
         self._broken: dict[str, list[int]] = {}
@@ -80,7 +82,11 @@ class Overview:
             "most tokens": lambda session: -(session.tokens or 0),
             "name": lambda session: session.name,
         }
-        return sorted(chosen, key=keys[order]) if order in keys else chosen
+        chosen = sorted(chosen, key=keys[order]) if order in keys else chosen
+        if not any(session.parent for session in chosen):
+            return chosen
+        by_id = {session.id: session for session in chosen}
+        return [by_id[id] for id, _ in nested({session.id: session.parent for session in chosen})]
 
     @cached_property
     def _badness(self) -> dict[str, tuple[int, int]]:

@@ -11,7 +11,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tracestore.analysis.beliefs import Belief
+from tracestore.analysis.files import Changed, Touch
 from tracestore.analysis.pages import PageState
+from tracestore.analysis.spending import has_placeholders
+from tracestore.analysis.suite import Run
+from tracestore.analysis.tasks import Task
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
 from tracestore.model import Spend, Step
@@ -82,12 +86,19 @@ class State:
     output_tokens: int | None
     seconds: float | None
     trail: Trail
+    output_is_partial: bool
+    files: list[Changed]
+    run: Run | None  # The last run of the tests.
+    suspects: list[Touch]  # If that failed, the edits since the last one that passed.
+    tasks: list[Task]
 
     def sources(self, newest_first: bool = False) -> Iterator[PageState]:
         return self.trail.after(self.step.n, newest_first)
 
     def entries(self, field: str) -> Iterator[tuple[str, str]]:
         """One of `LISTS`, each entry with `+` if this step added it, `-` if it dropped it, else a space."""
+        if field == "plan" and self.tasks:  # They tell the same, with each entry's status.
+            return
         changes = [change for change in self.changes if change.field == field]
         added = {change.after for change in changes}
         yield from (("+" if entry in added else " ", entry) for entry in getattr(self.belief, field))
@@ -99,7 +110,9 @@ class Replay:
         self.trace = trace
         self.session = session = trace.session
         self.subagents = trace.subagents  # By the step that started them.
-        self._beliefs = trace.beliefs
+        self._beliefs, self._files, self._suite, self._tasks = trace.beliefs, trace.files, trace.suite, trace.tasks
+        self._files.changed(len(session.steps))  # Else the first seek would wait for the edits to be read.
+        self._output_is_partial = has_placeholders(session)
         firsts = [*session.steps[:1], *trace.of_kind("reset")]
         self._trails = {trace.last_reset(step): Trail(trace.pages(step)) for step in firsts}
         self._spends = sorted((spend for spend in session.spends if not spend.inherited), key=self._step_of)
@@ -117,10 +130,11 @@ class Replay:
         item, before, belief, confidences, last_plan = self._beliefs.at(n)
         trail = self._trails[self.trace.last_reset(step)]
         changes = (*_changes(before, belief), *trail.changes(n))
-        spent = bisect_right(self._spent_at, n)
+        spent, run = bisect_right(self._spent_at, n), self._suite.last(n)
         return State(
             *(step, item, belief._replace(plan=belief.plan or last_plan), changes, confidences),
-            *(self._tokens_in[spent], self._tokens_out[spent], self._seconds(n), trail),
+            *(self._tokens_in[spent], self._tokens_out[spent], self._seconds(n), trail, self._output_is_partial),
+            *(self._files.changed(n), run, self._suite.suspects(run) if run else [], self._tasks.at(n)),
         )
 
     def cost(self, n: int) -> float | None:

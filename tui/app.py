@@ -20,6 +20,7 @@ from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from tracestore.store import Store
+from tracestore.tui.keys import KeyQueue
 from tracestore.tui.look import DARK, LIGHT
 from tracestore.tui.screen import REPAINT_SECONDS, TYPING, BaseScreen, key
 from tracestore.util.scratch import remove_scratch_folders
@@ -42,6 +43,7 @@ class TracestoreApp(App[None]):
         """The last of `screens` is shown, with the others behind it. With a `store`, they are told of its changes."""
         super().__init__()
         self._screens, self._store = screens, store
+        self.keys = KeyQueue(self)
         self.failure: BaseException | None = None
         self._seen: dict[BaseScreen, int] = {}
         self._opened_at = store.refresh() if store else 0
@@ -70,6 +72,8 @@ class TracestoreApp(App[None]):
             self.set_interval(POLL_SECONDS, self.poll)
 
     async def on_event(self, event: events.Event) -> None:
+        if self.keys.holds(event):
+            return
         TYPING.notice(event)
         if isinstance(event, events.Key) and gc.isenabled():
             # A repaint makes enough objects for several collections, which can wait until it is on the screen.

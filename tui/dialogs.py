@@ -37,12 +37,14 @@ class Question(ModalScreen[None]):
             yield Static(Content(self._hint))
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.add_class("-answering")  # Later keys wait until it is closed or refused.
         try:
             self._answered(self, event.value.strip())
         except TracestoreError as error:
             self.refuse(error)
 
     def refuse(self, error: TracestoreError) -> None:
+        self.remove_class("-answering")
         for hint in self.query(Static):
             hint.update(Content.assemble((printable(error.message), "bold $error"), "\n", printable(error.help or "")))
 

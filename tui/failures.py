@@ -197,9 +197,7 @@ class FailuresScreen(AnnotatingScreen):
 
     def _show_sessions(self, stay_on: str | None = None) -> None:
         self._listed = listed = self._overview.select(self._rule, self._box.value, self._order, self._matches)
-        self._name_width = max(
-            (cell_len(session.name) + 2 * bool(session.parent) for session in listed[:500]), default=0
-        )
+        self._name_width = max((cell_len(_short_name(session)) for session in listed[:500]), default=0)
         cursor = next((at for at, session in enumerate(listed) if session.id == stay_on), None) if stay_on else 0
         self._sessions.set_rows(len(listed), cursor)
         self._sessions.border_title = counted(len(listed), "session") + " · searching…" * bool(self._searching)
@@ -226,14 +224,15 @@ class FailuresScreen(AnnotatingScreen):
         session = self._listed[index]
         counts = severity_counts((f.severity, f.sessions[session.id]) for f in self._overview.failures_of(session.id))
         counts.truncate(9, pad=True)
-        name = fitted("↳ " * bool(session.parent) + session.name, min(self._name_width, max(23, width // 4)))
+        name = fitted(_short_name(session), min(self._name_width, max(23, width // 4)))
+        title = "↳ " * bool(session.parent) + (self._overview.titles[session.id] or session.name)
         figures = f" {(session.started or '')[:10]:<10}" * (width >= 90)
         if self._order == "most tokens":
             figures += f" {session.tokens:>9,} tokens" if session.tokens is not None else f" {'-':>9} tokens"
         else:
             figures += f" {session.steps:>4,} step{'s' if session.steps != 1 else ' '}"
-        row = Text.assemble(counts, (name, "accent"), "  ")
-        return row.append(fitted(session.title or "", width - row.cell_len - len(figures) - 1)).append(figures, "muted")
+        room = width - counts.cell_len - cell_len(name) - len(figures) - 3
+        return Text.assemble(counts, fitted(title, room), "  ", (name, "accent"), (figures, "muted"))
 
     def _describe(self, session: Listed, width: int) -> Iterator[Block]:
         try:
@@ -282,3 +281,8 @@ class FailuresScreen(AnnotatingScreen):
         if not self.store.is_temporary:
             yield Text()
             yield Text("What another terminal ingests appears here at once.", "muted")
+
+
+def _short_name(session: Listed) -> str:
+    """The start of a UUID is enough to name a session."""
+    return session.name[:8] if re.fullmatch(r"[0-9a-f-]{32,}", session.name) else session.name

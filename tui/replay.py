@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.timer import Timer
 
 from tracestore.analysis.step_text import steps_holding, whole_text
@@ -17,6 +17,7 @@ from tracestore.replay.state import Replay, require_step
 from tracestore.store import Store
 from tracestore.tui import timeline
 from tracestore.tui.annotating import ANNOTATING_KEYS
+from tracestore.tui.coding_view import DIGITS, suspect_row
 from tracestore.tui.look import plain
 from tracestore.tui.screen import BaseScreen, key
 from tracestore.tui.session import Pointer, SessionScreen
@@ -25,6 +26,7 @@ from tracestore.util.excerpts import excerpt_of
 from tracestore.util.text import counted, one_line
 
 if TYPE_CHECKING:
+    from tracestore.analysis.files import Touch
     from tracestore.analysis.sightings import Sighting
     from tracestore.model import Step
     from tracestore.tui.dialogs import Question
@@ -45,6 +47,8 @@ class ReplayScreen(SessionScreen):
         key("b", "breakpoint", "Set or clear the breakpoint", "break"),
         key("c", "continue(False)", "Continue to the breakpoint", "continue"),
         key("C", "continue(True)", "Continue backwards to the breakpoint"),
+        key("d", "suspects", "List the edits since the tests last passed. 1 to 9 go straight to one."),
+        *(Binding(str(digit), f"suspect({digit})", show=False) for digit in range(1, DIGITS + 1)),
         key("s", "step_in", "Step into the subagent"),
         key("S", "step_out", "Step out to the parent"),
         key("space", "play", "Play or pause", "play"),
@@ -90,6 +94,8 @@ class ReplayScreen(SessionScreen):
         line = self.outline.line(self.n)
         if self.replay and self.n in self.replay.subagents:
             self.action_step_in()
+        elif line and line.tests == "failed" and self._suspects():
+            self.action_suspects()
         elif line and line.kind == "answer":
             self.action_why()
         else:
@@ -226,6 +232,27 @@ class ReplayScreen(SessionScreen):
         if pointer.n == self.n:
             self.show_step()
         self.go(pointer.n)
+
+    # Which step broke the tests
+
+    def action_suspects(self) -> None:
+        if suspects := self._suspects():
+            rows = [suspect_row(touch, min(self.size.width - 14, 80)) for touch in suspects]
+            self.choose("Go to an edit", rows, lambda at: self.action_suspect(at + 1))
+        elif self._is_loaded():
+            self.say("This works after a failed test run that follows an edit.")
+
+    def action_suspect(self, number: int) -> None:
+        for touch in self._suspects()[number - 1 : number]:
+            if touch.step.session != self.outline.id:
+                self._open(touch.step.session, Pointer(touch.step.n, "", "An edit before the failed test run"))
+            else:
+                self._jumped_from.append(self.n)
+                self.go(touch.n)
+
+    def _suspects(self) -> list[Touch]:
+        """The latest first."""
+        return self.replay.at(self.n).suspects[::-1] if self.replay and 0 < self.n <= len(self.replay) else []
 
     # Provenance and subagents
 

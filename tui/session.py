@@ -22,6 +22,7 @@ from tracestore.replay.state import Replay
 from tracestore.store import Store
 from tracestore.tui.annotating import AnnotatingScreen
 from tracestore.tui.blocks import finding_blocks, prose
+from tracestore.tui.coding_view import tests_blocks
 from tracestore.tui.hints import Hints
 from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
 from tracestore.tui.marked_text import MarkedText
@@ -235,9 +236,9 @@ class SessionScreen(AnnotatingScreen):
             self.detail.show(document, keep_place)
 
     def _document(self, step: Step, pointer: Pointer | None, width: int) -> Iterator[Block]:
-        return dropwhile(lambda block: isinstance(block, Text) and not block, self._blocks(step, pointer))
+        return dropwhile(lambda block: isinstance(block, Text) and not block, self._blocks(step, pointer, width))
 
-    def _blocks(self, step: Step, pointer: Pointer | None) -> Iterator[Block]:
+    def _blocks(self, step: Step, pointer: Pointer | None, width: int) -> Iterator[Block]:
         findings = self.outline.findings.get(step.n, ())
         if pointer:
             yield Hanging(Text("┃ ", "accent"), plain(pointer.remark), repeat=True)
@@ -255,7 +256,8 @@ class SessionScreen(AnnotatingScreen):
                 yield from closing_blocks(step, findings)
                 return
         try:
-            yield from step_blocks(step)
+            yield from tests_blocks(step, self.replay, width)
+            yield from step_blocks(step, self.outline.folder, width)
         except TracestoreError as error:
             yield plain(error.message, "error")
         yield from closing_blocks(step, findings)

@@ -12,6 +12,7 @@ from tracestore.analysis.beliefs import Belief
 from tracestore.replay import labels
 from tracestore.replay.state import LISTS, State
 from tracestore.tui.blocks import bullets, heading, prose
+from tracestore.tui.coding_view import work_state_blocks
 from tracestore.tui.look import fitted, plain
 from tracestore.tui.pager import Block, Hanging
 from tracestore.tui.step_view import VERDICT_STYLES
@@ -37,15 +38,16 @@ def state_blocks(state: State, cost: float | None, width: int) -> Iterator[Block
         yield _labelled("Verdict", Text.assemble(verdict, (f" at step {belief.verdict_step}", "muted")))
     if figures := labels.spent(state, cost):
         yield from _flowed(figures, width)
+    yield from work_state_blocks(state, width)
     for field in LISTS:
         if field == "plan":
             yield from _sources(state, width)
             yield from bullets("Goal", [belief.goal] if belief.goal else (), "")
         yield from _list(state, field)
     yield from bullets("Next", [belief.next_action] if belief.next_action else (), "")
-    if belief == Belief() and next(state.sources(), None) is None:
+    if belief == Belief() and not (state.files or state.run or state.tasks) and next(state.sources(), None) is None:
         yield Text()
-        yield Text("No plan, belief or source so far.", "muted")
+        yield Text("No plan, belief, source or edit so far.", "muted")
 
 
 def _labelled(label: str, value: Text) -> Block:

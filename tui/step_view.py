@@ -13,6 +13,7 @@ from tracestore.classify.payload import strip_wrappers
 from tracestore.model import Facts, Finding, Kind, Step
 from tracestore.replay import labels
 from tracestore.tui.blocks import LONGEST_TEXT, bullets, heading, place, prose
+from tracestore.tui.coding_view import denial_blocks, work_blocks
 from tracestore.tui.look import plain
 from tracestore.tui.pager import Block, Hanging
 from tracestore.tui.payloads import data, markdown
@@ -20,13 +21,18 @@ from tracestore.tui.payloads import data, markdown
 VERDICT_STYLES = {"PASS": "good", "REJECT": "error"}
 
 
-def step_blocks(step: Step) -> Iterator[Block]:
+def step_blocks(step: Step, folder: str = "", width: int = 80) -> Iterator[Block]:
     """Every section starts with a blank line, the first included."""
-    if step.outcome in ("pending", "cancelled", "error"):
+    if step.facts.not_run == "denied":
+        yield from denial_blocks(step)
+    elif step.outcome in ("pending", "cancelled", "error") and step.facts.tests != "failed":
         said = {"pending": "… no result is logged yet", "cancelled": "✗ cancelled", "error": "✗ the call failed"}
         yield Text()
-        yield Text(said[step.outcome], "warning" if step.outcome == "pending" else "error")
-    understood = step.facts != Facts()
+        yield Text(said[step.facts.not_run or step.outcome], "warning" if step.outcome == "pending" else "error")
+    if step.kind == "tool" and (work := work_blocks(step, folder, width)):
+        yield from work
+        return
+    understood = step.facts != Facts(not_run=step.facts.not_run)
     view = _VIEWS.get(step.kind) if understood else None
     yield from (view or (_call if step.tool and step.kind != "answer" else _words))(step)
     if view in (_plan, _think, _verify) and step.outcome == "error":

@@ -10,6 +10,7 @@ from rich.text import Text
 from tracestore.classify.names import bare_name
 from tracestore.model import KINDS
 from tracestore.replay.paged_session import Line, Outline, standing
+from tracestore.tui.coding_view import fitted_path
 from tracestore.tui.look import KIND_GLYPHS, SEVERITY_GLYPHS, fitted, kind_label
 from tracestore.tui.rows import RowList
 
@@ -19,7 +20,7 @@ LEGEND = (
     Text("  ").join(
         [
             *(Text(f"{glyph} {severity}", severity) for severity, glyph in SEVERITY_GLYPHS.items()),
-            Text("│ its evidence  ■ breakpoint  ✎ your note", "muted"),
+            Text("│ its evidence  ■ breakpoint  ✎ your note  ⊘ denied  ✓ tests passed", "muted"),
         ]
     ),
 )
@@ -74,13 +75,14 @@ def step_row(outline: Outline, n: int, width: int, proves: str | None = None) ->
         style = "" if finding.review == "false-alarm" else finding.severity
         mark = SEVERITY_GLYPHS[finding.severity], style or "muted"
     name = bare_name(line.tool) if line.kind == "tool" and line.tool else line.kind
-    failed = line.outcome in ("error", "cancelled") or line.page_read == 0
+    failed = line.outcome in ("error", "cancelled") or line.page_read == 0 or line.tests == "failed"
     row = Text.assemble(
         (f"{n:>{len(str(outline.length))}} ", "muted"),
         mark,
         (f" {KIND_GLYPHS[line.kind]} {fitted(name, 11)} ", f"kind.{line.kind}"),
         ("✎ " * (line.key in outline.notes), "accent"),
-        ("✗ " * failed, "error"),
+        ("⊘ " if line.not_run == "denied" else "✗ " * failed, "error"),
+        ("✓ " * (line.tests == "passed" and not failed), "good"),
         ("… " * (line.outcome == "pending"), "warning"),
     )
     quiet = line.inherited or line.kind in ("context", "reasoning")
@@ -90,6 +92,9 @@ def step_row(outline: Outline, n: int, width: int, proves: str | None = None) ->
 def _summary(line: Line, width: int) -> str:
     """When it is cut, the figure at its end stays."""
     text, figure = line.summary, ""
+    if line.file:
+        path, quote, words = text.partition(" · “")
+        return fitted(fitted_path(path, width // 2 if quote else width) + quote + words, width).rstrip()
     if line.kind in ("search", "fetch", "think") and (found := _FIGURE.search(text)):
         text, figure = text[: found.start()], f" · {found[1]}"
     text = re.sub(r"^https?://(www\.)?", "", text) if line.kind == "fetch" else text

@@ -7,6 +7,7 @@ import click
 from tracestore.cli.opening import open_session
 from tracestore.cli.options import input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_warning
+from tracestore.cli.reports.coding import print_denial, work_as_json, work_as_lists
 from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding
@@ -32,7 +33,9 @@ def command(session: str, at: int | None, breaks: tuple[str, ...], reverse: bool
     SESSION is an id, the start of one, a name, a log's path, or PATH#NAME for a log that holds several.
 
     \b
-    EXPR is a kind, a tool, `finding`, a rule, or SQL over the `steps` table:
+    EXPR is a kind, a tool, `finding`, a rule, `tests-failed`, `denied`,
+    `file:GLOB`, or SQL over the `steps` table:
+      tracestore replay SESSION --break tests-failed
       tracestore replay SESSION --break verify
       tracestore replay SESSION --break "kind = 'verify' and not primary_source_found"
     """
@@ -76,6 +79,7 @@ def _as_json(replay: Replay, state: State) -> dict[str, Any]:
             for source in state.sources()
         ],
         **{name: getattr(state, name) for name in ("input_tokens", "output_tokens", "seconds", "changes")},
+        **work_as_json(state),
         "cost": replay.cost(step.n),
         "subagents": [subagent.id for subagent in replay.subagents.get(step.n, ())],
     }
@@ -88,10 +92,13 @@ def _print(replay: Replay, state: State, findings: list[Finding]) -> None:
     for finding in findings:
         label = click.style(f"{finding.severity}[{finding.rule}]", fg=SEVERITY_COLOURS[finding.severity], bold=True)
         echo(f"{label} {printable(finding.message)}" + f" ({finding.review})" * bool(finding.review))
+    print_denial(step)
     echo()
     for name, value in _headlines(replay, state).items():
         if value:
             echo(click.style(f"{name:<12}", bold=True) + printable(value))
+    for title, entries in work_as_lists(state).items():
+        _print_list(title, entries)
     for field, title in LISTS.items():
         _print_list(title, list(state.entries(field)))
     changed = {change.url for change in state.changes}
@@ -104,11 +111,17 @@ def _print(replay: Replay, state: State, findings: list[Finding]) -> None:
 
 def _headlines(replay: Replay, state: State) -> dict[str, str | None]:
     belief, trend = state.belief, " → ".join(f"{value:.2f}" for value in state.confidences[-8:])
+    is_coding = bool(state.files or state.run)  # Such a run seldom states either, so their lack is no news.
     return {
         "Item": state.item,
         "Goal": belief.goal,
-        "Confidence": f"{trend} (step {belief.confidence_step})" if trend else "not stated",
-        "Verdict": f"{belief.verdict} (step {belief.verdict_step})" if belief.verdict else "none yet",
+        "Confidence": f"{trend} (step {belief.confidence_step})" if trend else None if is_coding else "not stated",
+        "Verdict": f"{belief.verdict} (step {belief.verdict_step})"
+        if belief.verdict
+        else None
+        if is_coding
+        else "none yet",
+        "Tests": f"{state.run.step.facts.tests} (step {state.run.n})" if state.run else None,
         "Next": belief.next_action,
         "So far": " · ".join(labels.spent(state, replay.cost(state.step.n))),
         "Subagents": ", ".join(subagent.id for subagent in replay.subagents.get(state.step.n, ())),

@@ -3,12 +3,15 @@ from __future__ import annotations
 import click
 import orjson
 
+from tracestore.analysis.spending import has_placeholders
 from tracestore.cli.opening import open_session
 from tracestore.cli.options import input_format_option, json_option, store_options
 from tracestore.cli.output import echo, nearby, print_json, print_table
+from tracestore.cli.reports.coding import print_denial, print_work
 from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS, known_facts, session_as_json, step_as_json
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Session, Step
+from tracestore.replay.labels import PLACEHOLDERS
 from tracestore.store import Store
 from tracestore.util.text import counted, printable
 
@@ -51,7 +54,7 @@ def _show_step(store: Store, id: str, n: int, findings: list[Finding], raw: bool
     elif raw:
         echo(printable(record or ""))
     else:
-        _print_step(steps[0])
+        _print_step(steps[0], store.read.folder(id))
         _print_findings(findings)
 
 
@@ -68,6 +71,8 @@ def _print_session(store: Store, session: Session, findings: list[Finding]) -> N
         *(f"{name}={value}" for name, value in session.tags.items()),
     ]
     echo(printable(" · ".join(filter(None, about))))  # type: ignore[arg-type]
+    if has_placeholders(session):
+        echo(f"note: {PLACEHOLDERS}")
     echo(printable(f"id {session.id}, from {nearby(session.path)}"))
     if session.parent:
         echo(printable(f"a subagent of {store.read.short_id(session.parent)}"))
@@ -92,14 +97,26 @@ def _print_session(store: Store, session: Session, findings: list[Finding]) -> N
 
 
 def _summary(step: Step) -> str:
-    states = [step.outcome != "ok" and step.outcome, step.inherited and "inherited", step.dropped and "rewound"]
+    marks = _marks(step)
+    outcome = step.outcome != "ok" and not (step.facts.not_run or step.facts.tests == "failed") and step.outcome
+    states = [outcome, *marks, step.inherited and "inherited", step.dropped and "rewound"]
     return "".join(f"[{state}] " for state in states if state) + step.summary
 
 
-def _print_step(step: Step) -> None:
+def _marks(step: Step) -> list[str]:
+    return [mark for mark in (step.facts.not_run, step.facts.tests and f"tests {step.facts.tests}") if mark]
+
+
+def _print_step(step: Step, folder: str) -> None:
     echo(click.style(f"step {step.n}: {step.kind}", fg=KIND_COLOURS.get(step.kind), bold=True))
-    about = filter(None, (step.tool, step.outcome, step.time, f"turn {step.turn}", f"{nearby(step.path)}:{step.line}"))
+    about = filter(
+        None,
+        (step.tool, step.outcome, *_marks(step), step.time, f"turn {step.turn}", f"{nearby(step.path)}:{step.line}"),
+    )
     echo(printable(" · ".join(about)))
+    print_denial(step)
+    if print_work(step, folder):
+        return
     for title, value in (*step.body._asdict().items(), ("understood as", known_facts(step.facts) or None)):
         if value is not None:
             text = (

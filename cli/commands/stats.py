@@ -34,12 +34,14 @@ if TYPE_CHECKING:
 def command(
     paths: tuple[str, ...], by: By | None, records: bool, as_json: bool, score: str | None, **options: Any
 ) -> None:
-    """Show how thinking and verifying are used: in the store, or in the logs at PATHS.
+    """Show what was spent, and how thinking and verifying are used: in the store, or in the logs at PATHS.
 
-    It lists the hard items that got no deep_think, and the easy ones that did.
+    Spend is given by project, model, tool and day. It also lists
+    the hard items that got no deep_think, and the easy ones that did.
     """
     from tracestore.replay.compare import usage
     from tracestore.replay.compare.cases import read_run
+    from tracestore.replay.spend import spend_summary
     from tracestore.store.filters import Selection
 
     selection = Selection(tags=options["tags"], since=options["since"], until=options["until"])
@@ -47,6 +49,7 @@ def command(
         run = read_run(store, by or "item", selection)
         if by is None and not options["scores"] and any(c.partial and (score or "score") in c.tags for c in run.cases):
             run = read_run(store, by := "session", selection)
+        spend = None if records else spend_summary(store, selection)
     if not run.cases:
         print_warning("no session matches")
     name, scores = _scores(run.cases, score, options["scores"], options["arm"], options["pair_by"])
@@ -56,11 +59,13 @@ def command(
         for case in run.cases:
             print_json(usage.record(case, name, scores), one_line=True)
     elif as_json:
-        print_json({"by": by or "item"} | usage.summary(run, name, scores))
+        print_json({"by": by or "item"} | usage.summary(run, name, scores) | {"spend": spend})
     elif run.cases:
-        from tracestore.cli.reports.stats import print_stats
+        from tracestore.cli.reports.stats import print_spend, print_stats
 
         print_stats(usage.summary(run, name, scores), by or "item")
+        if spend:
+            print_spend(spend)
 
 
 def _scores(

@@ -6,6 +6,8 @@ from typing import Any
 
 from tracestore.cli.output import Figure, echo, print_table
 from tracestore.cli.reports.compare_text import print_heading, print_prose
+from tracestore.replay.labels import PLACEHOLDERS
+from tracestore.replay.spend import WAYS
 from tracestore.util.text import counted
 
 Json = dict[str, Any]
@@ -104,3 +106,32 @@ def _print_cases(title: str, cases: list[Json]) -> None:
         print_table(("item", "session", "signs"), rows)
     if len(cases) > _LISTED:
         echo(f"and {len(cases) - _LISTED:,} more, which --json lists")
+
+
+def print_spend(spend: Json) -> None:
+    print_heading("Spend")
+    cost = _cost(spend) or "no known cost"
+    echo(f"{spend['input_tokens']:,} tokens in, {spend['output_tokens']:,} out, {cost}.")
+    if partial := spend["sessions_with_partial_output_tokens"]:
+        print_prose(f"In {counted(partial, 'session')}, {PLACEHOLDERS}.")
+    if spend["cost"] is None and spend["known_cost"]:
+        print_prose("A cost that ends in + leaves out responses that have no known price.")
+    for way in WAYS:
+        groups = spend[f"by_{way}"]
+        shown = groups[-_LISTED:] if way == "day" else groups[:_LISTED]
+        if any(group[way] for group in groups):
+            echo()
+            rows = [(group[way] or "(unknown)", *_tokens(group), _cost(group)) for group in shown]
+            print_table(("day (UTC)" if way == "day" else way, "tokens in", "out", "cost"), rows)
+        if len(groups) > _LISTED:
+            echo(f"and {len(groups) - _LISTED:,} more, which --json lists")
+
+
+def _tokens(group: Json) -> list[Figure]:
+    return [Figure(f"{group[name]:,}") for name in ("input_tokens", "output_tokens")]
+
+
+def _cost(group: Json) -> Figure | None:
+    if group["cost"] is None and not group["known_cost"]:
+        return None
+    return Figure(f"{'~' * group['cost_estimated']}${group['known_cost']:,.3f}{'+' * (group['cost'] is None)}")

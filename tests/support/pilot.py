@@ -21,6 +21,7 @@ class Terminal:
             working = any(screen._callbacks for screen in screens[-1:]) or any(
                 screen.busy for screen in screens if isinstance(screen, BaseScreen)
             )
+            working = working or self.app.keys.busy
             nodes = [self.app, *(node for screen in screens for node in screen.walk_children(with_self=True))]
             calm = 0 if working or any(node.message_queue_size for node in nodes) else calm + 1
             if calm == 3:
