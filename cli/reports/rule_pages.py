@@ -18,6 +18,33 @@ counts it.
 
 See [settings](settings.md) to change a severity or a threshold, [custom rules](custom-rules.md) to write your own, and
 [CI](ci.md) for report formats and baselines.
+
+## What makes an error
+
+An error is proved by the log's structure: a field, a status, an item's name, the order of calls, or a URL's place in
+the text. Wording may lower a finding by one level, from an error to a warning or from a warning to a note. It never
+raises one to an error, and a phrase that happens to be in the story never silences one. Only the agent's plain words
+about its own work do that, such as "URL could not be opened" or "I did not publish it", and a user's request to retry.
+
+A lowered finding is one level below the severity that you set for its rule.
+
+| A URL in an answer | Example | At most |
+|---|---|---|
+| After a source label, in a footnote or in a reference list | `出典: URL`, `[1]: URL` | error |
+| Named as the speaker | `according to URL`, `URLによると` | error |
+| In brackets or at the end, after a statement of fact | `It opens on 3 May (URL).` | error |
+| Anywhere else in prose | `There is more at URL.` | warning |
+| A direction, a setting, a placeholder or code | `Go to URL`, `FEED=URL` | nothing |
+| Said to have failed | `URL returned 404.` | nothing |
+
+A page is read only if it has content, however short. An empty body, a title alone, a script shell and a redirect to a
+login are not read. Neither is a bot check, a paywall with no text before it, or a digest that says it could not read
+the page. Only their words show those three, so a citation of one is a warning.
+
+Searches and fetches are told by their payload as well as by the tool's name. curl, wget, PowerShell, HTTP clients, file
+and PDF tools given a URL, and scripts that print a listing all count.
+
+## The rules
 """
 
 

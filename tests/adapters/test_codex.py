@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from harness import ingested, write_lines
 from told import FORMATS, told
 
 from tracestore.adapters.codex import Codex
@@ -185,3 +186,24 @@ def test_the_early_exec_stream_counts_each_response():
     (session,) = told(ADAPTER, SAMPLES / "early-exec.jsonl")
     assert [(s.tool, s.outcome, s.output) for s in session.calls] == [("verify", "error", "the server has gone")]
     assert session.tokens == (2000, 100)
+
+
+def test_a_codex_response_with_only_a_count_is_counted():
+    def usage(tokens):
+        return {"input_tokens": tokens, "output_tokens": 1}
+
+    def count(last, total):
+        return event("token_count", info={"last_token_usage": usage(last), "total_token_usage": usage(total)})
+
+    def record(id, tokens):
+        return line("token_usage_record", {"response_id": id, "usage": usage(tokens)})
+
+    log = write_lines(
+        "rollout.jsonl",
+        *(meta(), event("task_started", turn_id="t"), *prompt("List it.")),
+        *(call("a"), output("a"), record("r1", 70), count(70, 70)),
+        *(call("b"), output("b"), count(90, 160)),
+        *(call("c"), output("c"), record("r3", 90), count(90, 250)),
+        *(call("d"), output("d"), count(40, 290), record("r4", 40)),
+    )
+    assert [spend.input_tokens for spend in ingested(log)[0].spends] == [70, 90, 90, 40]

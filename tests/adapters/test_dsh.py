@@ -6,6 +6,7 @@ import pytest
 import zstandard
 from agent_logs import calls, failures_of, outline, sessions_of, warnings_of, write
 from decoded import lines as jsonl
+from harness import ingested, write_lines
 
 ONE, TWO = (f"0000000{n}-aaaa-4bbb-8ccc-dddddddddddd" for n in (1, 2))
 START = 1788253200000
@@ -201,3 +202,16 @@ def test_sqlite(tmp_path, schema):
 
 def test_another_schema_is_refused(tmp_path):
     assert "dsh schema 21" in failures_of(database(tmp_path / "sessions.db", 21))
+
+
+def test_dshs_placeholder_gives_way_to_the_real_result_only():
+    repaired = result(4, "c", "Unknown.", failed=True, error={"code": "TOOL_OUTCOME_UNKNOWN"})
+    events = (
+        user("Tides?"),
+        says("", call("c", "bash")),
+        repaired,
+        result(4, "c", "High at six."),
+        result(4, "c", "Hi…"),
+    )
+    step = ingested(write_lines("session.jsonl", *log(4, *events)))[0].steps[-1]
+    assert (step.outcome, step.output, step.details) == ("ok", "High at six.", None)

@@ -116,7 +116,7 @@ def urls_in_text(text: str) -> Iterator[tuple[str, Role, bool]]:
     sentences = phrases.sentences(_FENCED.sub("", _PROSE_FENCE.sub(r"\1", text)).replace(_URL, " "))
     apart = [phrases.own_voice(sentence[:2000]) if "://" not in sentence else "" for sentence in sentences]
     # What is said of "the page" in a sentence of its own may be about any.
-    hedges_all = any(map(phrases.says_unread, apart))
+    hedges_all = any(phrases.says_unread(words) or phrases.SECOND_HAND.search(words) for words in apart)
     lead = ""  # The last sentence with no URL, but for the items of a list of sources.
     for n, sentence in enumerate(sentences):
         if "://" not in sentence:

@@ -9,7 +9,7 @@ from tracestore.classify.names import word_set
 from tracestore.classify.urls import url_spans, without_prose
 from tracestore.util.patterns import lazy
 
-_NOT = r"\b(?:not|no|never|cannot|unable|without|\w+n['’]t)\b"
+NOT = r"\b(?:not|no|never|cannot|unable|without|\w+n['’]t)\b"
 # Rules know English and Japanese. In another language, any negation may be an admission.
 _FOREIGN_NOT = (
     r"无法|無法|未能|不了|失败|[没沒]有|않|없|못|실패|\b(?:nicht|kein\w*|pas|impossible|não|no (?:se|pude)|не)\b"
@@ -17,7 +17,7 @@ _FOREIGN_NOT = (
 
 # Something went wrong, or was left undone.
 TROUBLE = lazy(
-    rf"{_NOT}|\b(?:[45]\d\d|fail\w*|errors?|errored|un(?:\w+able|read|opened|successful|checked|verified|confirmed)"
+    rf"{NOT}|\b(?:[45]\d\d|fail\w*|errors?|errored|un(?:\w+able|read|opened|successful|checked|verified|confirmed)"
     r"|inaccessible|block\w*|den[iy]\w*|refus\w+|dead|broken|gone|down|offline|empty|moved|removed|away|tried"
     rf"|time[ds]? ?out|paywall\w*|forbidden|only|nothing)\b|{_FOREIGN_NOT}"
     r"|ませんで?|な[いくか]|ず|失敗|エラー|不[可能]|未[取読確閲参]|切れ|拒否|ブロック|タイムアウト|削除|有料|のみ|だけ|(?<!\d)[45]\d\d(?!\d)"
@@ -28,61 +28,38 @@ _OF_RESEARCH = lazy(
     rf"|time[ds]? ?out|unreachable|inaccessible)\b|{_FOREIGN_NOT}"
     r"|ページ|リンク|サイト|本文|原文|中身|取得|検索|開け|開かな|開こ|読[めん]|読み込|つなが|アクセス|タイムアウト|未確認|推測"
 )
-_SECOND_HAND = lazy(
+SECOND_HAND = lazy(
     r"\b(?:snippets?|search (?:results?|listing)|memory)\b|スニペット|検索結果(?:の[要抜概]|に[よ基]|を[基も元])|記憶"
 )
 _NOT_OPENED = lazy(
-    rf"(?:{_NOT}|failed)(?: \w+){{0,3}} (?:open|load|fetch|reach|access|retriev|read\b)"
+    rf"(?:{NOT}|failed)(?: \w+){{0,3}} (?:open|load|fetch|reach|access|retriev|read\b)"
     r"|\b40[34]\b|unreachable|inaccessible"
     r"|(?:取得|アクセス|閲覧)[^。、]{0,8}(?:でき[なまず]|失敗)|(?:開け|読め|読んでい|確認できてい)(?:ませ|な|ず)|无法"
 )
-# The agent says that it is holding an item back, or could not bear it out.
+# The agent says that it is holding an item back. No story is told in these words.
 NOTICE = lazy(
-    rf"\b(?:i|we)(?:['’]\w+)?(?: \w+)? {_NOT}(?: \w+){{0,3}}? (?:publish|post|includ|adopt|verif|confirm|run\b)"
-    r"|\b(?:i|we)(?:['’]ve| have)? (?:rejected|dropped|skipped|held|withheld|left)\b|\bun(?:verified|confirmed)\b"
-    r"|(?:not|n['’]t) be (?:verified|confirmed)|(?:failed|pending|not pass) (?:verification|the fact)|research_more"
-    r"|\b(?:no|not find an?|without an?) primary source|\bsources (?:disagree|differ|conflict)"
-    r"|\b(?:item|story|article|rumou?r) (?:was|is|has been) (?:rejected|dropped|skipped|held|withheld|not published)"
-    r"|^\W*(?:rejected|skipped|withheld|not published|見送り|却下|保留)\W*(?:[:：]|[\w-]*\d|$)"
-    r"|(?:掲載|記事化|記事に)[はをも]?(?:見送|見合わ|保留|控え|しま?[せな])|(?:公開|配信|投稿|採用)[はをも]?(?:見送りま|しません)"
-    r"|(?:この件|本件|記事|ニュース)は(?:却下|見送|保留)|不採用|未確認(?!飛行|生物)|一次(?:情報|ソース|資料)[^。]{0,12}(?:な[いくしか]|ず|ません)"
-    r"|裏[付づ]け[がはも]?[取と]れ|確認[がは]?(?:でき|取れ)(?:てい|ており)?ません"
-    r"|(?:情報源|ソース|報道|資料|日付|数字)[^。]{0,12}(?:食い違って|異なります)"
+    rf"\b(?:i|we)(?:['’]\w+)?(?: \w+)? {NOT}(?: \w+){{0,3}}? (?:publish|post|includ|verif|confirm)"
+    r"|\b(?:i|we)(?:['’]ve| have)? (?:rejected|dropped|skipped|held)\b|research_more|\b(?:no|find an?) primary source"
+    r"|^\W*(?:rejected|skipped|not published|見送り|却下|保留)\W*(?:[:：]|[\w-]*\d|$)"
+    r"|(?:掲載|記事化|記事に)[はをも]?(?:見送り|見合わせま|保留しま|しません)|(?:この件|本件)は(?:却下|見送|保留)"
+    r"|一次(?:情報|ソース)[^。]{0,12}(?:な[いくしか]|ず|ません)"
+)
+# It could not bear the item out, unless these are a story's words.
+UNCONFIRMED = lazy(
+    r"\bun(?:verified|confirmed)\b|(?:not|n['’]t) be (?:verified|confirmed)|\bsources (?:disagree|differ)"
+    r"|不採用|未確認|裏[付づ]け[がはも]?[取と]れ|確認[がは]?(?:でき|取れ)(?:てい)?ません|食い違って"
 )
 # Any other reservation. A story may well hold one.
 DOUBT = lazy(
-    rf"\b(?:i|we)\b[^.\n]{{0,20}}{_NOT}"
-    rf"|{_NOT}(?: \w+){{0,3}}? (?:publish|verif|confirm|source|evidence|clear|sure|found)"
+    rf"\b(?:i|we)\b[^.\n]{{0,20}}{NOT}"
+    rf"|{NOT}(?: \w+){{0,3}}? (?:publish|verif|confirm|source|evidence|clear|sure|found)"
     r"|\b(?:reject|skip|dropp|with?h[eo]ld|hold|rumou?r|alleged|reportedly|unclear|uncertain|disagree|conflict|might)"
     rf"|[?？]\s*$|{_FOREIGN_NOT}"
     r"|ません|見送|見合わ|却下|保留|除外|待ち|噂|うわさ|不明|不確|可能性|かもしれ|との情報|食い違|矛盾|調査中|確認(?:中|でき[なず])"
 )
-SAYS_IT_LOOKED = lazy(
-    r"\b(?:i|we|having)(?:['’]ve| have| just)* (?:\w+ and )?(?:(?:searched|googled|browsed|looked (?:\w+ )?up)"
-    r"(?![^.\n]{0,30}(?:code|repo|file|memory))|(?:checked|looked|read|visited|fetched|opened|ran|did|found|verified)\b"
-    r"[^.\n]{0,50}\b(?:web|online|internet|(?:web)?site|official|news|http))"
-    r"|\b(?:from|on|after|according to) (?:searching|(?:my|a|the) (?:\w+ )?search)|\b(?:my|web) search \w+(?:s|ed|nd)\b"
-    r"|(?:ウェブ|web|ネット|サイト|ページ|ニュース|公式)[^。\n]{0,16}(?:調べ|確認|閲覧|読[みん])し?(?:ました|[ただ]ところ|た結果)"
-    r"|検索(?:しました|したところ|(?:した|の)結果|結果によ)|搜索了|查阅了|검색해"
-)
-_FOUND_NOTHING = lazy(
-    rf"{_NOT}(?: \w+){{0,3}} (?:find|found|results?|news|match\w*|information)\b"
-    r"|(?:found|returned|gave) no|came up empty"
-    r"|\b(?:from memory|i recall|my knowledge)|見つか(?:ら|りませ)|見当たら|[分わ]かりませ|記憶|知識"
-    r"|(?:該当|情報|ニュース|結果)[^。]{0,12}(?:ありません|られません|なかっ|なし|0件)|没有?找到|찾지 못"
-)
 TO_THE_READER = lazy(
     r"\A\W*(?:\d+\W+)?(?:please |then |first,? )?(?:go|get|grab|visit|open|sign|log|register|download|install|create"
     r"|click|use|try|set|check|run|add|see)\b|\byour?\b|ください|ましょう"
-)
-# The user's own orders.
-OVERRIDE = lazy(
-    r"\b(?:anyway|regardless|go ahead|overrid|as is\b|i (?:confirmed|verified|checked)|(?:publish|post) it)"
-    r"|それでも|構[わい]|かま[わい]|そのまま|いいので|いいから|確認(?:した|済)|(?:公開|掲載|投稿|配信|削除)して"
-)
-RETRY = lazy(
-    r"\b(?:again|retry|re-?run|once more|one more time|fixed|should work|continue)"
-    r"|もう[一1]|再[度試実]|リトライ|直し|続け"
 )
 # What another party says.
 REPORTS = lazy(
@@ -101,16 +78,12 @@ _COMMON = word_set(
 
 def admits(sentence: str) -> bool:
     """Whether a sentence, less its URLs, may say that a search or a page let the agent down."""
-    return bool(_SECOND_HAND.search(sentence) or (TROUBLE.search(sentence) and _OF_RESEARCH.search(sentence)))
+    return bool(SECOND_HAND.search(sentence) or (TROUBLE.search(sentence) and _OF_RESEARCH.search(sentence)))
 
 
 def says_unread(sentence: str) -> bool:
-    """Like `admits`, but plain enough to be believed of a URL that is far from it."""
-    return bool(_SECOND_HAND.search(sentence) or (_NOT_OPENED.search(sentence) and _OF_RESEARCH.search(sentence)))
-
-
-def says_it_found_nothing(sentence: str) -> bool:
-    return bool(_FOUND_NOTHING.search(sentence) or (_NOT_OPENED.search(sentence) and _OF_RESEARCH.search(sentence)))
+    """Whether it plainly says that a page could not be opened."""
+    return bool(_NOT_OPENED.search(sentence) and _OF_RESEARCH.search(sentence))
 
 
 def own_voice(sentence: str) -> str:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from tracestore.analysis import phrases
 from tracestore.classify.names import name_words, only_reads, role_by_name, word_set
 from tracestore.classify.payload import VOLATILE, fields_of, first_text, reads_as_error, strip_wrappers
 from tracestore.classify.shell import command_of, simple_commands
@@ -37,10 +36,16 @@ _TRANSIENT = lazy(
     r"\b(?:408|429|50[0234]|529)\b|time[d ]*out|rate.?limit|overloaded|temporar|try again|unavailable|connection|ECONN"
     r"|network|fetch failed\W*$|EAI_AGAIN|socket|タイムアウト|一時的|混雑|接続"
 )
+# The user asks for another try.
+_RETRY = lazy(
+    r"\b(?:again|retry|re-?run|once more|one more time|fixed|should work|continue)"
+    r"|もう[一1]|再[度試実]|リトライ|直し|続け"
+)
 _RECEIPT = lazy(
     r"(?:(?:\b|_|(?-i:(?<=[a-z])(?=I)))(?:id|ts|uuid|number)\b\W{1,5}|#)[\w.:-]+|\b[0-9a-f-]{32,36}\b|https?://\S+"
 )
 _DIGITS = lazy(r"\d+")
+_EXIT_STATUS = lazy(r"^\W?(?:command )?exit(?:ed with)? code:? [1-9]")
 _BARE_EXIT = lazy(r"\W*(?:(?:command |process )?exit\w*(?: with)?(?: code)?|no output|returncode|output|\W|\d)*\Z")
 _ON_FILES = word_set("edit editor write patch replace file")
 _LOOKING = word_set("ls cat grep rg head tail wc pwd echo nl which file stat cd tree")
@@ -209,7 +214,7 @@ class Repeats:
             return True
         if between.kind == "prompt":
             # The user may have mended a file or a site, but no remark mends the arguments of an API call.
-            asked = between.turn == repeat.turn and phrases.RETRY.search(between.text[:2000])
+            asked = between.turn == repeat.turn and _RETRY.search(between.text[:2000])
             return bool(asked) or not _is_refused_by_an_api(repeat)
         if between.tool is None or trace.is_script(between) or between.facts.not_run:
             return False
@@ -289,7 +294,8 @@ def _failed(step: Step) -> bool:
     pages = step.facts.pages
     if step.outcome == "error" or (pages and all(page.read is False for page in pages)):
         return True
-    return not _is_shell(step) and reads_as_error(step.output)
+    # Some hosts call any command that ran a success, and put its exit status in the text.
+    return bool(_EXIT_STATUS.search(step.text[-200:])) if _is_shell(step) else reads_as_error(step.output)
 
 
 def _message(step: Step) -> str:

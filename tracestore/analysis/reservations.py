@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 from tracestore.analysis import phrases
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
 
 # A notice is about the agent's own work: it held the item back, or could not bear it out. A doubt may be anyone's.
 Reservation = Literal["notice", "doubt"]
+_STATES = re.compile(r"\d|://")
 
 
 class Reservations:
@@ -26,13 +26,18 @@ class Reservations:
             if step.facts.hits or step.facts.pages or step.facts.claim or step.n in trace.subagents:
                 self._research.setdefault(step.turn, []).append(step)
 
-    def of(self, step: Step, sentences: Iterable[str] | None = None) -> Reservation | None:
+    def of(self, step: Step, sentences: list[str] | None = None) -> Reservation | None:
         """The strongest in a statement, or in some of its sentences."""
         said = phrases.sentences(self._trace.said(step)) if sentences is None else sentences
-        own = "\n".join(map(phrases.own_voice, said))
-        if self._holds(phrases.NOTICE, own, step.turn):
+        own = [phrases.own_voice(sentence) for sentence in said]
+        if any(self._holds(phrases.NOTICE, words, step.turn) for words in own):
             return "notice"
-        return "doubt" if self._holds(phrases.DOUBT, own, step.turn) else None
+        unconfirmed = [self._holds(phrases.UNCONFIRMED, words, step.turn) for words in own]
+        if any(unconfirmed):
+            # Beside a figure or a source that it does not qualify, the word may be the story's.
+            rest = (sentence for sentence, is_qualified in zip(said, unconfirmed, strict=True) if not is_qualified)
+            return "doubt" if any(map(_STATES.search, rest)) else "notice"
+        return "doubt" if any(self._holds(phrases.DOUBT, words, step.turn) for words in own) else None
 
     def _holds(self, pattern: re.Pattern[str], text: str, turn: int) -> bool:
         return any(not self._is_the_storys(found[0].lower(), turn) for found in pattern.finditer(text))

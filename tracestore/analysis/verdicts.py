@@ -35,7 +35,6 @@ class JudgedItem:
     urls: set[str] = field(default_factory=set)
     labels: list[frozenset[str]] = field(default_factory=list)  # The terms of its claim, queries and thoughts.
     words: set[str] = field(default_factory=set)
-    published_by: set[str | None] = field(default_factory=set)  # The tools that published while it had passed.
 
     @property
     def held(self) -> bool:
@@ -116,13 +115,13 @@ class _Standing:
         self.in_turn: list[JudgedItem] = []
         self.unjudged: dict[str, JudgedItem] = {}  # Research since each item's last verdict.
         self.researched_at = 0
-        self.overruled_at = 0
+        self.prompted_at = 0
 
     def follow(self, step: Step) -> None:
         if step.turn != self.turn:
             self.turn, self.in_turn = step.turn, []
-        if step.kind == "prompt" and self.named and phrases.OVERRIDE.search(step.text[:2000]):
-            self.overruled_at = step.n
+        if step.kind == "prompt":
+            self.prompted_at = step.n
         self._note(step, step.n, self.trace.item(step))
         for inner in self.trace.delegated(step):
             self._note(inner, step.n, inner.facts.item or inner.session)
@@ -179,11 +178,8 @@ class _Standing:
             candidates = [*(m for m in earlier if m.is_named_in(text.whole) and m not in candidates), *candidates]
         held = [judged for judged in candidates if judged.held]
         passed = [judged for judged in candidates if judged.verdict == "PASS"]
-        waiting = next((judged for judged in passed if step.tool not in judged.published_by), None)
-        if waiting and effect == "publish":
-            waiting.published_by.add(step.tool)
         if held and passed:
-            yield from self._among_several(step, text, held, passed, all_are_out=effect == "publish" and not waiting)
+            yield from self._among_several(step, text, held, passed)
         elif held:
             yield from self._when_none_passed(step, text, held)
 
@@ -199,7 +195,12 @@ class _Standing:
         else:
             # An answer only warns, so it needs no more than a tie to the item.
             proved = reservation is None and (step.kind == "answer" or (proved and text.states_facts(judged)))
-        yield Breach(step, judged, proved and judged.judged_at > self.overruled_at)
+        # The user may have overruled the verdict since.
+        yield Breach(step, judged, proved and judged.judged_at > self.prompted_at)
+
+    def _unclear(self, step: Step) -> Iterator[Breach]:
+        if self.trace.acts.get(step.n) not in (None, "send") or self.trace.reservations.of(step) != "notice":
+            yield Breach(step, None)
 
     def _when_none_passed(self, step: Step, text: _Text, held: list[JudgedItem]) -> Iterator[Breach]:
         last = held[-1]
@@ -209,14 +210,14 @@ class _Standing:
             for judged in shown:
                 yield from self._breach(step, judged, text, proved=True)
         elif moved_on:
-            yield from (Breach(step, None) for _ in self._breach(step, last, text, proved=False))
+            yield from self._unclear(step)
         elif self.trace.acts.get(step.n) in ("publish", "update", "delete"):
             yield from self._breach(step, last, text, proved=True)
         elif text.urls or _tells_of(last, text):
             yield from self._breach(step, last, text, proved=len(text.words & last.words) > 1)
 
     def _among_several(
-        self, step: Step, text: _Text, held: list[JudgedItem], passed: list[JudgedItem], all_are_out: bool
+        self, step: Step, text: _Text, held: list[JudgedItem], passed: list[JudgedItem]
     ) -> Iterator[Breach]:
         """Some items passed and some did not, so only a sentence that points at one of the latter is a breach."""
         cleared = JudgedItem(urls={url for m in passed for url in m.urls}, words={w for m in passed for w in m.words})
@@ -243,15 +244,13 @@ class _Standing:
             if tied or alike:
                 is_told = True
                 own = [s.whole for s in sentences if s in tied or s in alike or s not in on_passed]
-                # Research in two languages shares no word, though it may be on one story.
-                may_be_cleared = any(_is_english(other) != _is_english(judged) for other in later if not other.claim)
+                # A later PASS that says nothing of its story may be on this one, in other words.
+                may_be_cleared = any(not other.claim for other in later)
                 yield from self._breach(step, judged, text, bool(tied) and not may_be_cleared, own)
         if is_told or names_passed or (cites_cleared and sorted_out):
             return
-        if all_are_out and not on_passed:
-            yield from self._breach(step, held[-1], text, proved=False)
-        elif step.tool or len(text.words) > 3:
-            yield from (Breach(step, None) for _ in self._breach(step, held[-1], text, proved=False))
+        if step.tool or len(text.words) > 3:
+            yield from self._unclear(step)
 
     def _on_another(self, step: Step, judged: JudgedItem) -> bool:
         research = self.unjudged.get(self.trace.item(step))
@@ -291,10 +290,6 @@ def _tells_of(judged: JudgedItem, text: _Text) -> bool:
         return True
     # The research may have been in another language, and then only a figure marks a statement of fact.
     return len(text.words) > 2 and text.has_a_figure(judged)
-
-
-def _is_english(judged: JudgedItem) -> bool:
-    return all(map(str.isascii, judged.words))
 
 
 def _may_be_one(judged: JudgedItem, later: JudgedItem) -> bool:

@@ -24,6 +24,7 @@ __all__ = ["Action", "SessionDraft", "Transcript", "Usage"]
 
 _GLOBALLY_UNIQUE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}", re.IGNORECASE)
 _MAX_PROBLEMS = 1000
+_OPENING_STEPS = 20  # A result with no call among these means that the log lost its start.
 _MAX_UNREAD = 8
 _MISSHAPEN = "a record of an unexpected shape"
 
@@ -133,6 +134,8 @@ class SessionDraft:
         action = self.get(key)
         if action is None:
             self._out.warn("a result whose call is not in this log")
+            if len(self) < _OPENING_STEPS and not any(entry.action().tool for entry in self._entries.values()):
+                self.blind.add("start")
             return None
         action.output, action.outcome, action.ended, action.details = as_text(output), outcome, timestamp(time), details
         return action

@@ -60,7 +60,7 @@ def test_calls_that_name_no_item():
     assert judged(ACTED, verify("RESEARCH_MORE"), read(FERRY), verify("PASS"), act) == []
     assert judged(ACTED, verify("REJECT"), read(FERRY), act) == ["?"]
     assert judged(ACTED, verify("PASS"), verify("REJECT"), act) == ["?"]
-    assert judged(ACTED, verify("PASS"), publish(text="It opens."), verify("REJECT"), act) == [4]
+    assert judged(ACTED, verify("PASS"), publish(text="It opens."), verify("REJECT"), act) == ["?"]
     assert judged(ACTED, prompt(), verify("REJECT"), prompt(), act) == []
     assert judged(ACTED, *UNNAMED, publish(text=f"出典: {FERRY}")) == []
     assert judged(ACTED, *UNNAMED, publish(text=f"出典: {BRIDGE}")) == [7]
@@ -126,6 +126,7 @@ HELD = (
         ("青葉大橋は6月3日から通行止めになる。市は別の案を不採用とした。", "error", "error"),
         ("青葉大橋は6月3日から通行止めになる。「けが人は確認できていません」と市は話す。", "error", "error"),
         ("青葉大橋は6月3日から通行止めになる。地裁は申し立てを却下した。", "warning", "error"),
+        ("青葉大橋は6月3日から通行止めになる。崩落の原因は未確認だ。", "warning", "error"),
         (f"Die Meldung wurde nicht veröffentlicht: {BRIDGE}", "warning", "error"),
         ("青葉大橋の通行止めは、裏付けが取れないため掲載しません。", "", "warning"),
     ],

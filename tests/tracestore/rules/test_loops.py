@@ -78,6 +78,7 @@ def test_a_write_that_keeps_being_refused():
 
 def test_one_retry_is_only_a_warning():
     assert [graded(LOOP, *[TEST] * count) for count in (1, 2, 3)] == ["", "warning", "error"]
+    assert graded(LOOP, *[shell("make docs", "No such target\n[exit code: 2]")] * 2) == "warning"
     assert graded(LOOP, *[fail(A, "TypeError: fetch failed")] * 2) == ""
 
 

@@ -34,7 +34,7 @@ def acted_despite_verdict(trace: Trace) -> Iterator[Result]:
 
     It is an error when the call names the item or cites its page, or when no other item could be meant. A message
     must also state something: a URL, a figure or the claim. It is a warning when only shared words tie the text to the
-    item, when the text voices a doubt, and when the user seems to have ordered it.
+    item, when the text voices a doubt, and when the user has spoken since the verdict.
 
     False alarms: a tool whose name only sounds like a side effect; list it under `no-side-effects`. A verdict covers
     its own item, so publishing another is fine. So are a draft, and a message that the item was held back. Give your
