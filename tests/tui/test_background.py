@@ -18,12 +18,12 @@ def test_quitting_ends_the_load_of_a_long_session(monkeypatch):
     loading, has_quit, loaded = threading.Event(), threading.Event(), []
     classify = Classifier.classify
 
-    def held_until_quit(self, action):
+    def held_until_quit(self, action, folder):
         if threading.current_thread() is not threading.main_thread():
             loaded.append(action)
             loading.set()
             has_quit.wait(10)
-        return classify(self, action)
+        return classify(self, action, folder)
 
     async def quit_while_loading(store):
         first = first_screen(store, store.read.resolve("run"))

@@ -64,7 +64,7 @@ def test_marks_notes_and_tags_survive_a_rebuild_and_check_honours_them(store):
     drive(store, script)
     store.rebuild()
     assert run("check").status == 0
-    assert store.read.sql("select tags from sessions") == [{"tags": '{"topic":"ferries"}'}]
+    assert store.read.sql("select tags from sessions") == [{"tags": '{"cwd":"/srv/newsdesk","topic":"ferries"}'}]
     assert [
         row["text"] for row in store.read.sql("select text from notes where text is not null order by version")
     ] == [
