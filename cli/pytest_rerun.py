@@ -28,7 +28,7 @@ _SPELLING = {
     "until": "the marker's `until`",
     "ignore": "`ignore` or `ignore_text`",
     "allow": "the marker's `allow_side_effects=True`",
-    "address": "make the client inside the test, and let it take its address from the environment",
+    "address": "let the model's client take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL",
 }
 _NO_CALL = f"no model call came\nhelp: {_SPELLING['address']}"
 
@@ -86,7 +86,10 @@ def rerunning(
             proxied = Proxied(journal, warnings.warn, rerun)
         except TracestoreError as error:
             raise pytest.fail.Exception(f"{error.message}\nhelp: {error.help}", pytrace=False) from None
-        _, variables = stack.enter_context(proxied.serving())
+        from tracestore.adapters.live.model_proxy.redirecting import redirected  # It needs the extra.
+
+        address, variables = stack.enter_context(proxied.serving())
+        stack.enter_context(redirected(proxied.upstreams.in_place_of(address)))
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         for name, value in variables.items():
             patch.setenv(name, value)

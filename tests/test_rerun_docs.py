@@ -10,6 +10,7 @@ from http.server import HTTPServer
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 from harness import ROOT, run
 
 PAGE = (ROOT / "docs/rerun.md").read_text()
@@ -24,25 +25,42 @@ def in_this_process(command, variables, _):
     return 0
 
 
-def test_the_commands(monkeypatch):
+@pytest.fixture
+def server(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), runpy.run_path(str(ROOT / "examples/scripted_server.py"))["Handler"]) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{server.server_port}/v1")
+        yield
+        server.shutdown()
+
+
+def test_the_commands(monkeypatch, server):
     Path("examples").symlink_to(ROOT / "examples")
     monkeypatch.syspath_prepend("examples")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr("tracestore.cli.rerunning.child._run", in_this_process)
     shown = re.findall(r"^\$ (.*)\n((?:[^$`].*\n|\n)*)", PAGE, re.MULTILINE)
     assert len(shown) == 4
-    with HTTPServer(("127.0.0.1", 0), runpy.run_path("examples/scripted_server.py")["Handler"]) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
-            monkeypatch.setenv(name, f"http://127.0.0.1:{server.server_port}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", "none")
-        for command, expected in shown:
-            _, out, err = run(*shlex.split(command)[1:])
-            first, rest = err.split("\n", 1)
-            pattern = ".*".join(re.escape(" ".join(part.split())) for part in expected.split("..."))
-            assert re.fullmatch(pattern, " ".join(f"{first} {out} {rest}".split())), f"$ {command}\n{out}{err}"
-        server.shutdown()
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    for command, expected in shown:
+        _, out, err = run(*shlex.split(command)[1:])
+        first, rest = err.split("\n", 1)
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in expected.split("..."))
+        assert re.fullmatch(pattern, " ".join(f"{first} {out} {rest}".split())), f"$ {command}\n{out}{err}"
 
 
-def test_the_five_line_test_is_the_example():
+def test_the_five_line_test_is_the_example_and_passes_with_no_key(monkeypatch, server):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    plugins = [
+        "--disable-plugin-autoload",
+        "-p",
+        "tracestore.cli.pytest_plugin",
+        "-p",
+        "syrupy",
+        "-p",
+        "no:cacheprovider",
+    ]
+    assert pytest.main([*plugins, "--assert=plain", str(ROOT / "examples/test_model_agent.py")]) == 0
     assert re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1] in (ROOT / "examples/test_model_agent.py").read_text()

@@ -30,15 +30,15 @@ class Proxied:
                 raise
             raise missing_extra("recording model calls", "rerun") from None
         self._rerun = rerun
-        self._upstreams = Upstreams(dict(os.environ), upstream)
-        self.proxy = ModelProxy(self._upstreams, journal, warn, rerun)
+        self.upstreams = Upstreams(dict(os.environ), upstream)
+        self.proxy = ModelProxy(self.upstreams, journal, warn, rerun)
 
     @contextmanager
     def serving(self, port: int = 0) -> Iterator[tuple[str, dict[str, str]]]:
         """Gives the proxy's address, and the variables to set for the agent."""
         rerun = self._rerun
         with self.proxy.serving(port) as address:
-            variables = self._upstreams.variables(address) | (rerun.variables if rerun else {})
+            variables = self.upstreams.variables(address) | (rerun.variables if rerun else {})
             # Clients do not start without a key. But a made-up one keeps an agent from loading the real one, which
             # a live call needs, and one that the recorded run lacked can change what the agent offers its model.
             if rerun and rerun.live_after is None:

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -5,7 +6,15 @@ from model_server import ModelServer
 
 TESTS = """
 import os, pytest
-from model_server import post
+from model_server import http_client, post
+
+KNOWN = [os.environ["OPENAI_BASE_URL"]]
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_addresses_that_were_read_at_import_or_in_another_test(trace_rerun, number):
+    for address in KNOWN:
+        assert http_client().post(f"{address}/chat/completions", json={"messages": []}).status_code == 200
+    KNOWN.append(os.environ["OPENAI_BASE_URL"])
 
 @pytest.fixture
 def address():
@@ -42,6 +51,7 @@ def failures(monkeypatch):
 
         options = ["--disable-plugin-autoload", "-p", "tracestore.cli.pytest_plugin", "--import-mode=importlib"]
         status = pytest.main([*options, "--strict-markers", "--assert=plain", *arguments], [Listener()])
+        sys.modules.pop("test_agent", None)
         assert status == bool(failed)
         return failed
 
@@ -55,15 +65,15 @@ def failures(monkeypatch):
 
 def test_it_records_on_request_replays_by_default_and_fails_on_a_difference(failures, monkeypatch):
     missing = failures()
-    assert len(missing) == 4 and all("--trace-record to make it" in text for text in missing.values())
+    assert len(missing) == 6 and all("--trace-record to make it" in text for text in missing.values())
     assert failures.model.requests == []
 
     assert failures("--trace-record") == {}
-    assert (len(failures.model.requests), len(list(Path("__recordings__/test_agent").iterdir()))) == (7, 3)
+    assert (len(failures.model.requests), len(list(Path("__recordings__/test_agent").iterdir()))) == (10, 5)
 
     monkeypatch.setenv("a/b", "a/c")
     monkeypatch.setenv("a:b", "a:")
     failed = failures()
-    assert (list(failed), len(failures.model.requests)) == (["test_marker[a/b]", "test_marker[a:b]"], 7)
+    assert (list(failed), len(failures.model.requests)) == (["test_marker[a/b]", "test_marker[a:b]"], 10)
     assert 'text: "b" → "c"' in failed["test_marker[a/b]"] and "--trace-record" in failed["test_marker[a/b]"]
     assert "request 3 of the recording, which made step 8, never came" in failed["test_marker[a:b]"]

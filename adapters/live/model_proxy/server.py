@@ -27,6 +27,8 @@ Send = Callable[[Message], Awaitable[None]]
 Work = asyncio.Future[None]
 Headers = Iterable[tuple[bytes, bytes]]
 
+# Marks the proxy's own requests, which must not be redirected to it.
+FORWARDED = "tracestore_forwarded"
 LARGEST_BODY = 64 << 20
 _OF_ONE_CONNECTION = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization te trailer transfer-encoding upgrade".split()
@@ -119,7 +121,9 @@ class ModelProxy:
             left_out = _SET_ANEW | {b"content-encoding"} if is_edited else _SET_ANEW
             passed = [*_passed_on(headers.raw, left_out), (b"accept-encoding", b"identity")]
             body = orjson.dumps(exchange.body) if is_edited else content
-            request = httpx2.Request(exchange.method, address, headers=passed, content=body)
+            request = httpx2.Request(
+                exchange.method, address, headers=passed, content=body, extensions={FORWARDED: True}
+            )
             work = self._forward(exchange, request, response, send)
         else:
             advice = "give --upstream, or put /openai/v1 or /anthropic in the agent's address"

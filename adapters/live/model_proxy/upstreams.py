@@ -50,6 +50,10 @@ class Upstreams:
                 f"the upstream is the proxy itself, on port {own}", "give the model's real address as --upstream"
             )
 
+    def in_place_of(self, proxy: str) -> dict[str, str]:
+        """The proxy's address for each upstream's."""
+        return {str(base).rstrip("/"): f"{proxy}/{name}{_root(base)}" for name, base in self._by_vendor.items()}
+
     def variables(self, proxy: str) -> dict[str, str]:
         variables: dict[str, str] = {}
         for vendor in VENDORS:
