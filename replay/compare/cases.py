@@ -64,13 +64,13 @@ class Run:
 
 def read_run(store: Store, by: By, selection: Selection | None = None) -> Run:
     """Subagents count for their parents, and findings that were marked as false alarms do not count."""
-    run = Run()
+    run, short_id = Run(), store.read.short_ids()
     findings, unchecked = _verdicts_of_rules(store)
     for session in _top_sessions(store, selection or Selection()):
         run.ids.add(session.id)
         trace = Trace(session, store.settings)
         works, shared = by_item(session) if by == "item" else ([whole(session)], Work())
-        name = store.read.short_id(session.id)
+        name = short_id(session.id)
         # Given to another command, a name that is also a file's would open that file.
         name = session.id if os.path.exists(name) else name
         for work in works:

@@ -39,8 +39,8 @@ def _stated_decision(step: Step) -> str | None:
 
 def _mentions(session: Session, item: str | None) -> str | None:
     """The lines about an item in an answer that covers many."""
-    if item is None:
+    answers = [step.text for step in reversed(session.steps) if item and step.kind == "answer" and item in step.text]
+    if not (item and answers):
         return None
     name = re.compile(rf"(?<![A-Za-z0-9]){re.escape(item)}(?![A-Za-z0-9])")
-    answers = (step.text for step in reversed(session.steps) if step.kind == "answer" and item in step.text)
     return next(filter(None, ("\n".join(filter(name.search, text.splitlines())) for text in answers)), None)

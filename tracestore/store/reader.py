@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -22,6 +24,10 @@ if TYPE_CHECKING:
     from tracestore.views.assemble import Assembler
 
 _FINDING_COLUMNS = "rule, severity, session, step, message, evidence, stage, help, subject, key, path, line, review"
+
+
+def _short_forms(id: str, name: str) -> list[str]:
+    return [name] * (0 < len(name) <= 32) + [id[:8], id[:13], id[:24]]
 
 
 class Reader:
@@ -65,13 +71,28 @@ class Reader:
     def short_id(self, id: str) -> str:
         """The shortest convenient reference that `resolve` takes to this session."""
         name = self.table("select name from session_rows where id = ?", [id])[1]
-        for candidate in [*(row[0] for row in name if len(row[0]) <= 32), id[:8], id[:13], id[:24]]:
+        for candidate in _short_forms(id, name[0][0] if name else ""):
             try:
                 if self.resolve(candidate) == id:
                     return str(candidate)
             except TracestoreError:
                 continue
         return id
+
+    def short_ids(self) -> Callable[[str], str]:
+        """`short_id` for many sessions: it reads their ids and names once, and looks nothing up."""
+        names = dict(self.table("select id, name from session_rows")[1])
+        ids, bearers = sorted(names), Counter(names.values())
+
+        def leads_to(reference: str, id: str) -> bool:
+            if reference in names:
+                return reference == id
+            if bearers[reference]:
+                return bearers[reference] == 1 and names[id] == reference
+            first = bisect_left(ids, reference)
+            return [other for other in ids[first : first + 2] if other.startswith(reference)] == [id]
+
+        return lambda id: next((short for short in _short_forms(id, names[id]) if leads_to(short, id)), id)
 
     def session_ids(self, roots_only: bool = False) -> list[str]:
         """Oldest first. A subagent whose parent was never ingested counts as a root."""
