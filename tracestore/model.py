@@ -242,9 +242,10 @@ class Session:
 
     def family(self) -> Iterator[Session]:
         """This session, then all its subagents, at any depth."""
-        yield self
-        for subagent in self.subagents:
-            yield from subagent.family()
+        waiting = [self]
+        while waiting:
+            yield (member := waiting.pop())
+            waiting += reversed(member.subagents)
 
     def _paid(self) -> Iterator[Spend]:
         own = (spend for spend in self.spends if not spend.inherited)

@@ -38,7 +38,7 @@ _ASSIGNED = r"""\\{0,3}["']? ?[:=] ?\\{0,3}["']?"""
 _KEY_NAME = re.compile(rf"(?:{_SECRET_NAME}|authorization|cookie|credentials?|(?:^|\.)token|パスワード|api ?キー)$")
 # A JSON string may spell any character so, which would hide a secret's shape from the patterns.
 _NEEDLESS_ESCAPE = re.compile(rb"\\(?:/|u00[2-7])")
-_STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*+"')
+_STRING = re.compile(rb'(?<!\\)"(?:[^"\\\n]|\\.)*+"')
 _PLACEHOLDER = re.compile(r"example|your|xxxx|placeholder|redacted|changeme|0{8}", re.IGNORECASE)
 _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-").encode()
 _AS_RUNS = bytes(b"x"[0] if code in _TOKEN_CHARACTERS else b" "[0] for code in range(256))

@@ -24,6 +24,8 @@ ALPHA = 0.05
 POWER = 0.8
 # Five pairs all point the same way by chance one time in 16, which is more than ALPHA.
 FEWEST_PAIRS = 6
+# Past this, the mean is as good as normal, and resampling would take longer than reading the logs.
+_MOST_RESAMPLED = 5_000
 _NORMAL = NormalDist()
 
 
@@ -99,7 +101,7 @@ def bootstrap(differences: Sequence[float]) -> Result:
     # Resampling follows skew, but is too sure where a few large values agree: Student's t is the least that is allowed.
     low, high = mean - critical * error, mean + critical * error
     p = t_beyond(mean / error, pairs - 1) if error else 0.0
-    if error:
+    if error and pairs <= _MOST_RESAMPLED:
         resampled_low, resampled_high, resampled_p = _resampled(sorted(differences), critical)
         low, high, p = min(low, resampled_low), max(high, resampled_high), max(p, resampled_p)
     # Nor may any test beat the chance that all the changes point one way.

@@ -152,6 +152,8 @@ class Capture:
             source.describe(self.batch, origin)
             source.finish(self.batch, reading)
             return result_of(source, "updated")
+        if change and _goes_on_from_forgotten(source, content):
+            return Result(origin.path, "skipped", "forgotten")
         number = change.generation if change else source.evidence.generation
         generation = Generation(source, origin, adapter, number, content, self._shelf)
         reconciler = Reconciler(self.batch, origin.format, generation.places, is_new)
@@ -247,6 +249,12 @@ class Capture:
         if scrubbed:
             source.scrub(self.batch, state_of(generation.content), was_rereadable and scrubbed.is_faithful)
         return scrubbed.out if scrubbed else None
+
+
+def _goes_on_from_forgotten(source: Source, content: Content) -> bool:
+    """The rest of an emptied log may not name its session, and the header that did has been erased."""
+    is_erased = source.origin is not None and source.origin.scrubbed and not source.evidence.size
+    return is_erased and bool(source.follows(source.evidence.generation)) and starts_with(content, source.given)
 
 
 def recorded_adapter(origin: Origin) -> Adapter:

@@ -88,6 +88,16 @@ def test_logrotate_copies_and_empties_a_log_whose_header_names_the_session(store
         assert outline(store) == outline(whole)
 
 
+def test_the_rest_of_an_emptied_log_does_not_bring_back_a_forgotten_session(store):
+    lines = WITH_HEADER.read_bytes().splitlines(keepends=True)
+    for part in (lines[:4], lines[4:]):
+        Path("agent.jsonl").write_bytes(b"".join(part))
+        ingest(store, ["agent.jsonl"])
+    run("forget", "--yes", *store.read.session_ids())
+    assert ingest(store, ["agent.jsonl"]).failures == []
+    assert (outline(store), list(store.read.evidence())) == ([], [])
+
+
 RERUNS = {
     "no ids or times": lambda n: [prompt("go", "job"), call("x", "job"), answer(f"run {n}", "job")],
     "another prompt": lambda n: [prompt(f"go {n}", "job"), answer(f"run {n}", "job")],
