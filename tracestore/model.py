@@ -255,6 +255,13 @@ class Session:
         return 0 if self.spends and all(s.inherited for s in self.spends) else None
 
 
+def nests_deeper_than(session: Session, levels: int) -> bool:
+    level = session.subagents
+    while level and levels:
+        level, levels = [inner for subagent in level for inner in subagent.subagents], levels - 1
+    return bool(level)
+
+
 @dataclass(slots=True)
 class Finding:
     """A rule's verdict on a step, with the steps that prove it."""

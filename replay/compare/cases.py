@@ -113,7 +113,7 @@ def _top_sessions(store: Store, selection: Selection) -> Iterator[Session]:
             above.add(parent)
             parent = parents.get(parent)
         if not any(other in chosen for other in above):
-            yield store.read.session(id)
+            yield store.read.tree(id)
 
 
 def _case(trace: Trace, name: str, work: Work, partial: bool, found: list[Finding], gaps: frozenset[str]) -> Case:

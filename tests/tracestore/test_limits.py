@@ -40,6 +40,12 @@ def test_a_chain_of_subagents_past_the_limit_is_stored_and_said_to_be_unchecked(
     assert (refused, sum(finding.rule == RULE for finding in store.read.findings())) == (["s0", "s1"], depth - 2)
 
 
+def test_what_walks_the_subagents_refuses_a_chain_that_it_cannot_follow():
+    write_lines("chain.jsonl", *({"session": f"s{n}", "kind": "session", "parent": f"s{n - 1}"} for n in range(260)))
+    ran = run("stats", "chain.jsonl")
+    assert (ran.status, "limit of 250 levels" in ran.err) == (2, True)
+
+
 def check_with(query):
     Path("tracestore.toml").write_text(f'[[custom-rules]]\nid = "mine"\nquery = "{query}"\n')
     write_lines("run.jsonl", *(call(f"c{n}") for n in range(99)), call("long", output="語" * 2_000_000))

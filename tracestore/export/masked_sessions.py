@@ -26,7 +26,7 @@ def families(store: Store, ids: Iterable[str], masked: bool = True) -> Iterator[
     """One at a time, so that a whole store is never in memory."""
     classifier = Classifier(store.settings)
     for id in ids:
-        root = store.read.session(id)
+        root = store.read.tree(id)
         findings = {session.id: store.read.findings(session.id) for session in root.family()}
         if masked:
             root = _masked_session(root, classifier)

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
-from tracestore.model import PARTLY_READ, Finding, Session, Severity, Unchecked
+from tracestore.model import PARTLY_READ, Finding, Session, Severity, Unchecked, nests_deeper_than
 from tracestore.rules.configure import configure
 from tracestore.rules.rule import CannotCheck, Fault, Rule
 from tracestore.secrets import mask
@@ -49,7 +49,7 @@ class RuleSet:
         if session.unread:
             reason = f"the log is only partly read; not understood: {', '.join(session.unread)}"
             unchecked.append(Unchecked(PARTLY_READ, session.id, None, printable(mask(reason))))
-        if _nests_too_deep(session):
+        if nests_deeper_than(session, MOST_LEVELS):
             reason = f"no rule was run: its subagents nest deeper than the limit of {MOST_LEVELS} levels"
             return [], [Unchecked(PARTLY_READ, session.id, None, reason)]
         for rule in self.rules:
@@ -68,15 +68,6 @@ class RuleSet:
                 unchecked.append(Unchecked(rule.id, session.id, None, one_line(mask(f"the rule failed: {what}"), 300)))
         findings.sort(key=lambda finding: finding.step)
         return findings, unchecked
-
-
-def _nests_too_deep(session: Session) -> bool:
-    level = session.subagents
-    for _ in range(MOST_LEVELS):
-        if not level:
-            break
-        level = [inner for subagent in level for inner in subagent.subagents]
-    return bool(level)
 
 
 def rules_in(module: ModuleType) -> list[Rule]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from tracestore.errors import TracestoreError
-from tracestore.model import Finding, Session, Step, Unchecked
+from tracestore.model import Finding, Session, Step, Unchecked, nests_deeper_than
 from tracestore.util.paths import folder_of
 from tracestore.views.querying import Queries
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tracestore.store import Store
     from tracestore.views.assemble import Assembler
 
+_MOST_LEVELS = 250
 _FINDING_COLUMNS = "rule, severity, session, step, message, evidence, stage, help, subject, key, path, line, review"
 
 
@@ -108,6 +109,16 @@ class Reader:
             )
         self.queries.load_rates()
         return family[0].session
+
+    def tree(self, id: str) -> Session:
+        """`session`, for a caller that recurses through the subagents."""
+        session = self.session(id)
+        if nests_deeper_than(session, _MOST_LEVELS):
+            raise TracestoreError(
+                f"the subagents of `{id}` nest deeper than the limit of {_MOST_LEVELS} levels",
+                "name a session further down, or leave this one out",
+            )
+        return session
 
     def trace(self, id: str) -> Trace:
         """The session as `check` read it, under the same settings."""
