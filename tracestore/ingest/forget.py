@@ -117,12 +117,13 @@ def _quotes_its_source(event: Event) -> bool:
 def _capture_again(batch: Batch, sources: list[Source], remains: Remains, survivors: int) -> None:
     """Under the old generation numbers, at which the remaining steps point."""
     were_read = all(source.is_read for source in sources if source.evidence.size)
-    changed = [source for source in sources if source.id in remains.contents]
+    # A source that loses nothing may still read otherwise without those that it is linked to.
+    changed = [source for source in sources if source.id in remains.contents or not remains.is_faithful]
     for source in changed:
-        latest, given, generations = source.evidence.generation, source.given, remains.contents[source.id]
+        latest, given, generations = source.evidence.generation, source.given, remains.contents.get(source.id, {})
         for generation, data in generations.items():
             source.evidence.capture(batch, Content(data), Change(generation, 0, sha256()))
-        if not generations.get(latest):
+        if generations and not generations.get(latest):
             source.evidence.mark_empty(batch, latest)
         source.scrub(batch, given, remains.is_faithful and source.is_rereadable is True, forgets_readings=True)
         source.describe(batch, replace(source.described, scrubbed=True))

@@ -15,7 +15,7 @@ from tracestore.ingest.report import Options
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
 
-LINE_LOGS = sorted(next(iter(sorted(folder.rglob("*.jsonl"))), folder) for folder in (FIXTURES / "formats").iterdir())
+LINE_LOGS = [log for folder in sorted((FIXTURES / "formats").iterdir()) for log in sorted(folder.rglob("*.jsonl"))[:1]]
 WITH_HEADER = FIXTURES / "formats/codex/ferry/rollout-parent.jsonl"
 
 
@@ -63,7 +63,7 @@ def test_a_session_goes_on_in_a_log_that_was_emptied(store, session):
     assert_it_rereads_and_pushes_the_same(store)
 
 
-@pytest.mark.parametrize("log", filter(Path.is_file, LINE_LOGS), ids=lambda log: log.relative_to(FIXTURES).parts[1])
+@pytest.mark.parametrize("log", LINE_LOGS, ids=lambda log: log.relative_to(FIXTURES).parts[1])
 def test_no_format_loses_a_step_when_its_log_is_emptied_half_way(store, log):
     lines, path = log.read_bytes().splitlines(keepends=True), Path(log.name)
     for part in (lines[: len(lines) // 2], lines[len(lines) // 2 :]):
