@@ -59,7 +59,8 @@ class _Pusher:
         if pair.origin.scope != ours.described.scope:
             self._rescoped[id] = pair
         try:
-            if ours.described.scrubbed and not (ours.links and ours.is_rereadable):
+            is_scrubbed = ours.described.scrubbed and not (ours.links and ours.is_rereadable)
+            if is_scrubbed or any(rewrite.is_late for rewrite in ours.rewrites.values()):
                 return self._copy_steps(pair)
             return self._ingest(pair)
         except StoreError:
@@ -104,7 +105,7 @@ class _Pusher:
         return results[-1]._replace(status=next((r.status for r in results if r.status != "unchanged"), "unchanged"))
 
     def _copy_steps(self, pair: Counterpart) -> Result:
-        """What `forget` left of a source may not decode to the sessions that stay, so those are sent as recorded."""
+        """For evidence that an ingest would not turn into the same sessions, as after a `forget`."""
         ours, theirs, batch = pair.ours, pair.theirs, Batch(self._target.log)
         tellings = by_session(tellings_of(self._local.log, ours.id))
         doomed = self._forgotten_there(pair, {id: (t.header or {})["parent"] for id, t in tellings.items()})
@@ -113,7 +114,7 @@ class _Pusher:
         is_new, sessions = theirs.origin is None, len(tellings) - len(doomed)
         reconciler = Reconciler(batch, pair.origin.format, [(theirs.id, 0)], is_new)
         if pair.unsent or is_new or not theirs.is_read:
-            theirs.describe(batch, pair.origin)
+            theirs.describe(batch, replace(pair.origin, scrubbed=pair.origin.scrubbed or bool(doomed)))
             contents = ours.evidence.generations()
             is_rereadable = ours.is_rereadable is True and theirs.is_rereadable is not False
             if doomed:
@@ -128,7 +129,8 @@ class _Pusher:
                     _tell_rewrite(pair, theirs, number, change.generation)
                     theirs.evidence.capture(batch, contents[number], change)
             theirs.log_rewrites(batch)
-            theirs.scrub(batch, ours.given, is_rereadable)
+            if theirs.described.scrubbed:
+                theirs.scrub(batch, ours.given, is_rereadable)
             theirs.link(batch, ours.links)
             for id in tellings.keys() - doomed:
                 reconciler.mirror(pair.translated(tellings[id]))
@@ -170,7 +172,8 @@ def _tell_rewrite(pair: Counterpart, theirs: Source, ours: int, there: int) -> N
     """Our generation `ours` becomes their generation `there`, and must read there as it does here."""
     known = theirs.names(there)
     names = {pair.id_of(logged): pair.id_of(id) for logged, id in pair.ours.names(ours).items()}
-    if there > 1 or names:
+    if ours in pair.ours.rewrites or not names.items() <= known.items():
         rewrite = theirs.rewrites.setdefault(there, Rewrite())
         rewrite.follows = [number + there - ours for number in pair.ours.follows(ours)]
+        rewrite.is_late = pair.ours.rewrites.get(ours, rewrite).is_late
         rewrite.sessions |= {logged: id for logged, id in names.items() if known.get(logged) != id}

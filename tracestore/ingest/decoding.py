@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from tracestore.errors import UnreadableLog
 from tracestore.log.frames import Shelf
@@ -14,10 +14,20 @@ _PACK_EVERY = 500
 
 
 class Decoding:
-    """One decoder and its transcript. `sources` gives the path and id scope of each source that is fed."""
+    """One decoder and its transcript. `sources` gives the path and id scope of each source that is fed.
 
-    def __init__(self, adapter: Adapter, sources: Sequence[tuple[str, str]], track_owners: bool = False) -> None:
+    `names` are from `Source.names`.
+    """
+
+    def __init__(
+        self,
+        adapter: Adapter,
+        sources: Sequence[tuple[str, str]],
+        track_owners: bool = False,
+        names: Mapping[str, str] | None = None,
+    ) -> None:
         self.out = Transcript([scope for _, scope in sources], adapter.blind)
+        self.out._reruns = names or {}
         if track_owners:
             self.out._owners = set()
         self._decoder = adapter.decoder(self.out)
@@ -62,9 +72,12 @@ class Decoding:
 
 
 def decode(
-    adapter: Adapter, sources: Sequence[tuple[Origin, Content]], track_owners: bool = False, shelf: Shelf | None = None
+    adapter: Adapter,
+    sources: Sequence[tuple[Origin, Content]],
+    shelf: Shelf | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> Transcript:
-    decoding = Decoding(adapter, [(origin.path, origin.scope) for origin, _ in sources], track_owners)
+    decoding = Decoding(adapter, [(origin.path, origin.scope) for origin, _ in sources], names=names)
     decoding.out._shelf = shelf or decoding.out._shelf
     for index, (_, content) in enumerate(sources):
         decoding.feed(adapter.records(content), index)

@@ -22,11 +22,7 @@ def pieces(document: Any) -> list[Piece]:
 
 
 def members(document: Any) -> list[Any]:
-    """At any depth."""
-    found = [member for member, _ in _members(document)]
-    for outer in found:
-        found += (member for member, _ in _members(outer))
-    return found
+    return [member for member, _ in _members(document)]
 
 
 def pruned(value: Any, gone: Collection[int]) -> Any:

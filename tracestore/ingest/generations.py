@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
 from tracestore.errors import UnreadableLog
-from tracestore.ingest.decoding import Decoding
+from tracestore.ingest.decoding import decode
 from tracestore.ingest.reruns import is_scoped, judge
 from tracestore.log.actions import unpack_action
 from tracestore.log.frames import Shelf
@@ -98,17 +98,6 @@ class Generation:
             return None
         self.source.rewrites.setdefault(self.number, Rewrite()).follows = follows
         return joined
-
-
-def decode(
-    adapter: Adapter, parts: Sequence[tuple[Origin, Content]], names: Mapping[str, str], shelf: Shelf | None = None
-) -> Transcript:
-    """`names` are from `Source.names`."""
-    decoding = Decoding(adapter, [(origin.path, origin.scope) for origin, _ in parts])
-    decoding.out._reruns, decoding.out._shelf = names, shelf or decoding.out._shelf
-    for index, (_, content) in enumerate(parts):
-        decoding.feed(adapter.records(content), index)
-    return decoding.flush()
 
 
 def latest_parts(sources: list[Source]) -> list[tuple[Source, int]]:

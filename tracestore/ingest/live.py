@@ -37,8 +37,8 @@ class Tail:
         self._batch = batch or Batch(store.log)
         self._adapter = recorded_adapter(origin)
         self._forgotten = forgotten_sessions(store.log)
-        self._decoding = Decoding(self._adapter, [(origin.path, origin.scope)])
-        self._decoding.out._reruns = source.names(source.evidence.generation)
+        names = source.names(source.evidence.generation)
+        self._decoding = Decoding(self._adapter, [(origin.path, origin.scope)], names=names)
         self._digest, self._lines = sha256(), 0
         if source.evidence.size:
             captured = source.evidence.content()

@@ -11,14 +11,15 @@ from tracestore.ingest.formats import MAPPING, Formats, NotALog, format_names
 from tracestore.ingest.generations import Generation, by_session, decode_latest, run_id
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Result
+from tracestore.ingest.reruns import marks
 from tracestore.ingest.scrubbing import doomed_sessions
 from tracestore.log.backend import Log
 from tracestore.log.chain import Batch, Tip, head_of
 from tracestore.log.events import SOURCE_DESCRIBED, SOURCE_READ
 from tracestore.log.notes import forgotten_sessions
-from tracestore.log.session_streams import SessionStream, tellings_of
+from tracestore.log.session_streams import SessionStream, telling_stream, tellings_of
 from tracestore.log.sources import Rewrite, Source
-from tracestore.sdk import Sample, Transcript
+from tracestore.sdk import Content, Sample, Transcript
 
 
 def recognise_afresh(log: Log, formats: Formats, id: str) -> None:
@@ -66,16 +67,23 @@ def can_reread(log: Log, sources: list[Source]) -> bool:
 
 
 def keep_as_recorded(log: Log, source: Source) -> Result:
-    """Also puts back rows that an earlier release's reread moved onto their neighbours."""
+    """Also puts back rows that the first release replaced after a `forget`, in a reread or for the next run."""
     batch = Batch(log)
     reconciler = Reconciler(batch, source.described.format, [(source.id, source.evidence.generation)])
     for stream, version in _tips_when_scrubbed(log, source).items() if source.is_rereadable is None else ():
         if (now := reconciler.tellings.get(stream)) and now.header and now.tip.version > version:
             then = SessionStream(stream).catch_up(log, until=version)
             first, moved = (next(iter(telling.steps.values()), None) for telling in (then, now))
+            if not (first and moved and then.header):
+                continue
             # A generation only grows, so nothing but a reread can have changed a step's line within one.
-            if first and moved and first.place[0] == moved.place[0] and first.place[1] != moved.place[1]:
+            if first.place[0] == moved.place[0] and first.place[1] != moved.place[1]:
                 reconciler.mirror(then)
+            elif first.place[0] != moved.place[0] and set(marks(then)).isdisjoint(marks(now)):
+                then.header["id"] = id = run_id(then.header["id"], first.place[0])
+                then.tip = Tip(telling_stream(source.id, id))
+                if then.tip.stream not in reconciler.tellings:
+                    reconciler.mirror(then)
     batch.commit()
     return Result(source.described.path, "updated" if batch.added else "skipped", "scrubbed", source=source.id)
 
@@ -95,6 +103,8 @@ def reread_generations(log: Log, source: Source) -> Result:
     unjudged = set(source.evidence.ends()) - set(source.rewrites)
     named = set(source.names(source.evidence.generation))
     history = _History(log, source, unjudged)
+    for number in unjudged - {1}:
+        source.rewrites.setdefault(number, Rewrite()).is_late = True
     if _give_last_run_the_id(source, named):
         history = _History(log, source, set())
     batch = Batch(log)
@@ -120,6 +130,14 @@ def _give_last_run_the_id(source: Source, named: set[str]) -> bool:
     return bool(last)
 
 
+def _without_repeats(source: Source, unjudged: set[int]) -> dict[int, Content]:
+    """Two stores that overwrote each other in `push` did so each time, which is no further run."""
+    ends = source.evidence.ends()
+    judged_late = (number for number, rewrite in source.rewrites.items() if rewrite.is_late)
+    last = {ends[number]: number for number in sorted({*unjudged, *judged_late}) if number in ends}
+    return {n: content for n, content in source.evidence.generations().items() if last.get(ends[n], n) <= n}
+
+
 class _Unwritten(Batch):
     def add(self, tip: Tip, topic: str, head: Any, frame: bytes = b"") -> None:
         pass
@@ -137,7 +155,7 @@ class _History:
         self._unread: set[int] = set()
         # The masked form of a run would pass for another run.
         may_judge = all(earlier.redacted == origin.redacted for earlier in source.origins)
-        for number, content in source.evidence.generations().items():
+        for number, content in _without_repeats(source, unjudged).items():
             generation = Generation(source, origin, adapter, number, content)
             try:
                 if may_judge and number in unjudged and self.told.tellings:

@@ -13,17 +13,19 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from tracestore.classify.payload import strings_in
 from tracestore.errors import UnreadableLog
-from tracestore.ingest.decoding import Decoding
+from tracestore.ingest.decoding import Decoding, decode
 from tracestore.ingest.documents import Piece, members, pieces, pruned
-from tracestore.ingest.generations import decode
 from tracestore.ingest.reruns import descendants
 from tracestore.log.sources import Origin
 from tracestore.sdk import Adapter, Content, Record, SessionDraft, Transcript, parse_json
 from tracestore.util.content import from_utf8
 
 _DEEPEST_SPLIT = 4
-_MOST_TRIALS = 100
+# Each is a decoding. Past them, a record that nests a forgotten session goes whole.
+_MOST_TRIALS = 200
+_SHORTEST_PRIVATE = 12
 _QUOTED, _WORD = re.compile(r'"(?:[^"\\]|\\.)*"'), re.compile(r"[\w.:/-]+")
 # A record: which source, and which of its records.
 _Key = tuple[int, int]
@@ -90,6 +92,7 @@ class _Sorter:
     ) -> None:
         self._adapter, self._sources, self._names = adapter, sources, names
         self._documents: dict[_Key, _Document] = {}
+        self._trials = _MOST_TRIALS
         self.out, self._owners = self._decode({})
         self.doomed = doomed_in(self.out)
         drafts = self.out._sessions
@@ -126,27 +129,46 @@ class _Sorter:
             return
 
     def prune_shared_records(self) -> None:
-        """What cannot be split may still nest a session, as a subagent in its parent. Its members are tried in turn."""
-        out, trials = self.out, _MOST_TRIALS
+        out = self.out
         for key, document in self._documents.items():
-            place = key[0], document.record.line
             for piece, owners in zip(document.pieces, self._owners[key], strict=True):
                 if not self._is_shared(owners):
-                    if not (owners.isdisjoint(self.doomed) and self._stays(owners, piece.member) is not False):
-                        document.gone.add(id(piece.member))
-                    continue
-                nested = sorted(members(piece.member), key=lambda member: -len(orjson.dumps(member)))
-                for member in nested[:trials] if self._steps_at(out, place, owners) else ():
-                    trials -= 1
-                    if (tried := self._without(key, member)) and (
-                        self._steps_at(tried, place, owners) < self._steps_at(out, place, owners)
-                    ):
-                        out = tried
-                        document.gone.add(id(member))
-                    if not self._steps_at(out, place, owners):
-                        break
-                if self._steps_at(out, place, owners):
+                    goes = self._stays(owners, piece.member) is False
+                elif goes := self._tells_doomed_steps(out, key, owners):
+                    out = self._prune_nested(key, piece.member, owners & self.doomed) or out
+                    goes = self._tells_doomed_steps(out, key, owners)
+                if goes:
                     document.gone.add(id(piece.member))
+
+    def _prune_nested(self, key: _Key, outer: Any, nested: set[str]) -> Transcript | None:
+        """What cannot be split may still nest a session, as a subagent in its parent.
+
+        Each member that holds some of its text goes, unless a survivor's steps would change.
+        """
+        actions = (entry.action() for id in nested for entry in self.out._sessions[id]._entries.values())
+        texts = {text for action in actions for text in strings_in([action.input, action.output]) if text.strip()}
+        wanted, out, gone = _steps(self.out, self.survivors), None, self._documents[key].gone
+        # Some formats keep long texts in a table of their own, beside the members that refer to them.
+        heard = "\n".join(strings_in([list(step) for step in wanted]))
+        private = [text for text in texts if len(text) >= _SHORTEST_PRIVATE and text not in heard]
+        copies = {id(own) for own in strings_in(outer) if any(text in own for text in private)}
+        suspects = members(outer)
+        for member in suspects:
+            if not any(text in own for own in strings_in(member) for text in texts):
+                continue
+            if not self._trials:
+                return None
+            self._trials -= 1
+            gone.add(id(member))
+            values = {other: [pruned(held.record.value, held.gone)] for other, held in self._documents.items()}
+            with suppress(UnreadableLog):
+                if _steps(tried := self._decode(values)[0], self.survivors) == wanted:
+                    out = tried
+                    continue
+            gone.remove(id(member))
+            suspects += members(member)
+        gone |= copies
+        return out
 
     def surviving(self, source: int) -> bytes | None:
         origin, content = self._sources[source]
@@ -193,27 +215,15 @@ class _Sorter:
     def _is_shared(self, owners: set[str]) -> bool:
         return not owners.isdisjoint(self.doomed) and not owners <= self.doomed
 
-    def _steps_at(self, out: Transcript, place: tuple[int, int], owners: set[str]) -> int:
+    def _tells_doomed_steps(self, out: Transcript, key: _Key, owners: set[str]) -> bool:
+        place = key[0], self._documents[key].record.line
         drafts = (out._sessions[id] for id in owners & self.doomed if id in out._sessions)
-        return sum((entry.source, entry.line) == place for draft in drafts for entry in draft._entries.values())
-
-    def _without(self, key: _Key, member: Any) -> Transcript | None:
-        """The transcript without one more member, unless a survivor would miss it."""
-        values = {
-            other: [pruned(document.record.value, document.gone | {id(member)} if other == key else document.gone)]
-            for other, document in self._documents.items()
-        }
-        with suppress(UnreadableLog):
-            out = self._decode(values)[0]
-            if all(id in out._sessions and _digest(out._sessions[id]) == told for id, told in self.survivors.items()):
-                return out
-        return None
+        return any((entry.source, entry.line) == place for draft in drafts for entry in draft._entries.values())
 
     def _decode(self, instead: Mapping[_Key, list[Any]]) -> tuple[Transcript, dict[_Key, list[set[str]]]]:
         """With some records replaced by runs of values. Also gives the sessions that claim each."""
         places = [(origin.path, origin.scope) for origin, _ in self._sources]
-        decoding = Decoding(self._adapter, places, track_owners=True)
-        decoding.out._reruns = self._names
+        decoding = Decoding(self._adapter, places, track_owners=True, names=self._names)
         fed: list[list[tuple[int, int]]] = [[] for _ in places]
 
         def records(source: int, content: Content) -> Iterator[Record]:
@@ -235,6 +245,11 @@ class _Sorter:
 
 def _logged_names(draft: SessionDraft) -> tuple[str, str]:
     return draft.name, draft.id.rpartition("@")[0] or draft.id
+
+
+def _steps(out: Transcript, ids: Iterable[str]) -> list[tuple[Any, ...]]:
+    entries = (entry for id in ids if id in out._sessions for entry in out._sessions[id]._entries.values())
+    return [(action.tool, action.input, action.output) for action in (entry.action() for entry in entries)]
 
 
 def _digest(draft: SessionDraft) -> bytes:

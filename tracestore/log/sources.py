@@ -46,6 +46,7 @@ class Rewrite:
 
     follows: list[int] = field(default_factory=list)  # It is the rest of these, and is decoded after them.
     sessions: dict[str, str] = field(default_factory=dict)  # Those that start over here, with their ids from now on.
+    is_late: bool = False  # Worked out by a reread, for a generation that an earlier release captured.
 
 
 class Source:
@@ -70,7 +71,9 @@ class Source:
             elif event.topic == SOURCE_REWRITTEN:
                 head = head_of(event)
                 self._rewrites_logged[head["generation"]] = head
-                self.rewrites[head["generation"]] = Rewrite(list(head["follows"]), dict(head["sessions"]))
+                self.rewrites[head["generation"]] = Rewrite(
+                    list(head["follows"]), dict(head["sessions"]), head.get("late", False)
+                )
             elif event.topic == SOURCE_SCRUBBED:
                 self._scrubbed = head_of(event)
                 self.states.update(map(tuple, self._scrubbed["states"]))
@@ -115,6 +118,7 @@ class Source:
     def log_rewrites(self, batch: Batch) -> None:
         for generation, rewrite in self.rewrites.items():
             head = {"generation": generation, "follows": list(rewrite.follows), "sessions": dict(rewrite.sessions)}
+            head |= {"late": True} if rewrite.is_late else {}
             if head != self._rewrites_logged.get(generation):
                 batch.add(self.tip, SOURCE_REWRITTEN, head)
                 self._rewrites_logged[generation] = head
