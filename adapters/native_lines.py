@@ -24,7 +24,7 @@ VERSION = 1
 CALL_KINDS = frozenset(("plan", "search", "fetch", "think", "verify", "review", "tool", "delegate"))
 LINE_KINDS = frozenset((*get_args(Kind), "session", "usage"))
 OUTCOMES = get_args(Outcome)
-TOKEN_KEYS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+TOKEN_KEYS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
 USAGE_KEYS = (*TOKEN_KEYS, "model", "cost")
 STEP_KEYS = frozenset(
     {"tracestore", "session", "kind", "id", "tool", "input", "output", "text", "details", "outcome", "time", "ended"}

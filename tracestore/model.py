@@ -179,6 +179,7 @@ class Spend:
     logged_cost: float | None
     time: str | None
     inherited: bool
+    cache_write_1h_tokens: int | None = None  # Of the cache writes.
 
     @property
     def cost(self) -> float | None:
@@ -195,7 +196,7 @@ class Spend:
 
     def _to_price(self) -> tuple[Any, ...]:
         tokens = self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens
-        return self.model, self.time and self.time[:13], self.step is None, *tokens
+        return self.model, self.time and self.time[:13], self.step is None, *tokens, self.cache_write_1h_tokens
 
 
 @dataclass(slots=True, eq=False)

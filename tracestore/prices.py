@@ -9,8 +9,9 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-# Dollars per million tokens: (applies above this many input tokens, input, output, cache read, cache write).
-Tier = tuple[int, float, float, float, float]
+# Dollars per million tokens: (applies above this many input tokens, input, output, cache read, cache write, and
+# cache write for an hour).
+Tier = tuple[float, ...]
 
 # By model, or by "model hour" where the price changes with time. Loading genai-prices takes longer than most
 # commands do, so a store keeps this table between runs. An empty list is a model with no known price.
@@ -30,6 +31,7 @@ def estimate(
     output_tokens: int | None,
     cache_read: int | None,
     cache_write: int | None,
+    cache_write_1h: int | None = None,
 ) -> float | None:
     """US dollars, or None where the model's price or a token count is unknown."""
     if not model or input_tokens is None or output_tokens is None:
@@ -41,10 +43,11 @@ def estimate(
         return None
     # A tier goes by the size of one request, which a total does not tell.
     size = 0 if is_total else input_tokens
-    _, fresh, output, read, write = next(tier for tier in reversed(tiers) if size > tier[0])
+    _, fresh, output, read, write, write_1h = next(tier for tier in reversed(tiers) if size > tier[0])
     cache_read, cache_write = cache_read or 0, cache_write or 0
     uncached = max(0, input_tokens - cache_read - cache_write)
-    return (uncached * fresh + output_tokens * output + cache_read * read + cache_write * write) / 1e6
+    writing = cache_write * write + min(cache_write, cache_write_1h or 0) * (write_1h - write)
+    return (uncached * fresh + output_tokens * output + cache_read * read + writing) / 1e6
 
 
 @cache
@@ -89,11 +92,11 @@ def _tiers(price: Any) -> list[Tier]:
     if price.input_mtok is None or price.output_mtok is None:
         return []
     cached = [price.input_mtok if rate is None else rate for rate in (price.cache_read_mtok, price.cache_write_mtok)]
-    rates = [price.input_mtok, price.output_mtok, *cached]
+    rates = [price.input_mtok, price.output_mtok, *cached, price.cache_write_1h_mtok or cached[1]]
     starts = sorted({-1, *(tier.start for rate in rates for tier in getattr(rate, "tiers", ()))})
 
     def above(start: int, rate: Any) -> float:
         reached = [tier.price for tier in getattr(rate, "tiers", ()) if tier.start <= start]
         return float(reached[-1] if reached else getattr(rate, "base", rate))
 
-    return [(s, above(s, rates[0]), above(s, rates[1]), above(s, rates[2]), above(s, rates[3])) for s in starts]
+    return [(start, *(above(start, rate) for rate in rates)) for start in starts]

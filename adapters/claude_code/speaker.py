@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from tracestore.adapters.dialects import anthropic_usage
 from tracestore.adapters.dialects.anthropic import CALLS, is_result, result_of
 from tracestore.adapters.dialects.content import text_of
 from tracestore.adapters.dialects.endings import bad_ending
@@ -139,14 +140,15 @@ class Speaker:
         self._keys.append(key)
 
     def _spend(self, key: str, usage: dict[str, Any], model: str | None) -> None:
-        fresh, output = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
-        read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
-        step = self._first_step
-        if (old := self.draft.usage(key)) is not None:
-            old_read, old_written = old.cache_read_tokens or 0, old.cache_write_tokens or 0
-            fresh = max(fresh, (old.input_tokens or 0) - old_read - old_written)
-            read, written, output = max(read, old_read), max(written, old_written), max(output, old.output_tokens or 0)
-        self.draft.spend(key, Usage(fresh + read + written, output, read, written, model, step=step))
+        spent, old = anthropic_usage(usage, model), self.draft.usage(key) or Usage()
+        # A response's lines may each tell only some of its counts.
+        fresh = max(usage.get("input_tokens") or 0, (old.input_tokens or 0) - _cached(old))
+        for count in ("output_tokens", "cache_read_tokens", "cache_write_tokens"):
+            setattr(spent, count, max(getattr(spent, count) or 0, getattr(old, count) or 0))
+        spent.input_tokens = fresh + _cached(spent)
+        spent.cache_write_1h_tokens = spent.cache_write_1h_tokens or old.cache_write_1h_tokens
+        spent.step = self._first_step
+        self.draft.spend(key, spent)
 
     def user(self, record: dict[str, Any], session_id: str) -> None:
         content, time = record["message"]["content"], record.get("timestamp")
@@ -251,6 +253,10 @@ class Speaker:
             boundary.output = text
         else:
             self.add(key, Action("compaction", output=text, time=time))
+
+
+def _cached(usage: Usage) -> int:
+    return (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
 
 
 def _retry_text(record: dict[str, Any]) -> str:

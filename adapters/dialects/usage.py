@@ -12,7 +12,8 @@ def anthropic_usage(usage: dict[str, Any], model: str | None = None) -> Usage:
     fresh = usage.get("input_tokens")
     read, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
     total = None if fresh is None else fresh + (read or 0) + (written or 0)
-    return Usage(total, usage.get("output_tokens"), read, written, model)
+    for_an_hour = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or None
+    return Usage(total, usage.get("output_tokens"), read, written, model, cache_write_1h_tokens=for_an_hour)
 
 
 def openai_usage(usage: dict[str, Any], model: str | None = None) -> Usage:

@@ -69,6 +69,15 @@ def test_the_bookkeeping_of_current_versions_is_no_cause_for_a_warning():
     assert run("ingest", path).err.endswith("1 record of unknown type, kept in the evidence: never-seen (1)\n")
 
 
+def test_one_hour_cache_writes_have_their_own_price_also_after_an_export():
+    written = {"cache_creation_input_tokens": 100_000, "cache_creation": {"ephemeral_1h_input_tokens": 60_000}}
+    usage = {"input_tokens": 0, "output_tokens": 0} | written
+    path = write_lines("log.jsonl", user("go"), reply("done", usage=usage, model="claude-opus-4-6"))
+    run("export", path, "--format", "native", "--out", "again.jsonl")
+    costs = [run("sessions", log, "--json").json[0]["cost"] for log in (path, "again.jsonl")]
+    assert costs == [pytest.approx(0.06 * 10 + 0.04 * 6.25)] * 2
+
+
 def test_repeated_lines_change_nothing():
     records = [user("go"), reply(call("a")), result("a", is_error=True), reply("no")]
     assert read(*records, *records[:2])[0].steps == read(*records)[0].steps

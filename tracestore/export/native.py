@@ -86,6 +86,7 @@ def _usage(number: int, spend: Spend, session: Session) -> dict[str, Any]:
         "output_tokens": spend.output_tokens,
         "cache_read_tokens": spend.cache_read_tokens,
         "cache_write_tokens": spend.cache_write_tokens,
+        "cache_write_1h_tokens": spend.cache_write_1h_tokens,
         "model": spend.model,
         "cost": spend.logged_cost,
     }

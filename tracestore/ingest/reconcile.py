@@ -221,4 +221,5 @@ def _is_same(one: Frame, other: Frame) -> bool:
 
 def _usage_fields(usage: Usage) -> list[Any]:
     tokens = usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
-    return [*tokens, usage.model, usage.cost, as_text(usage.step), bool(usage.total), bool(usage.inherited)]
+    fields = [*tokens, usage.model, usage.cost, as_text(usage.step), bool(usage.total), bool(usage.inherited)]
+    return [*fields, usage.cache_write_1h_tokens] if usage.cache_write_1h_tokens else fields

@@ -49,9 +49,11 @@ class Usage:
     step: str | None = None  # The key of the step that the response began with.
     total: bool = False  # It covers many responses.
     inherited: bool = False
+    cache_write_1h_tokens: int | None = None  # Those of the cache writes that are kept for an hour, and cost more.
 
     def check(self) -> None:
-        for count in (self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens):
+        cached = self.cache_read_tokens, self.cache_write_tokens, self.cache_write_1h_tokens
+        for count in (self.input_tokens, self.output_tokens, *cached):
             if count is not None and not (type(count) is int and 0 <= count < 2**48):
                 raise TypeError(f"a token count is {count!r:.40}")
         if self.cost is not None and not (type(self.cost) in (int, float) and math.isfinite(self.cost)):

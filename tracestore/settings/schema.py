@@ -176,6 +176,7 @@ class FieldMapping(Table):
     output_tokens: _Path = ""
     cache_read_tokens: _Path = ""
     cache_write_tokens: _Path = ""
+    cache_write_1h_tokens: _Path = ""
     model: _Path = ""
     cost: _Path = ""
     fields: Annotated[dict[str, str], BeforeValidator(_named), _OF_TEXT] = {}

@@ -174,7 +174,9 @@ class Assembler:
             step = None if is_total else by_key.get(key)
             n = None if is_total else step.n if step else 0
             time = (step.time if step else None) or session.started
-            session.spends.append(Spend(n, _shared(model), given, output, read, write, cost, time, inherited))
+            session.spends.append(
+                Spend(n, _shared(model), given, output, read, write, cost, time, inherited, *fields[9:10])
+            )
 
     def _tags(self, merged: Merged, streams: Iterable[str]) -> dict[str, Any]:
         """The log's own, then those given at ingest, then those that users added."""
