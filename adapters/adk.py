@@ -107,6 +107,8 @@ class _Events(Speaker):
         elif "output" in event:  # Of a workflow's node.
             self.say("message", text_of(event["output"]))
         self.say("error", ": ".join(event[name] for name in ("errorCode", "errorMessage") if name in event))
+        if "errorCode" not in event:
+            self.end_reply(event.get("finishReason"))
         self._act(fields_of(event.get("actions", {})))
         if counts := event.get("usageMetadata"):
             self.add_usage(gemini_usage(counts, event.get("modelVersion")))

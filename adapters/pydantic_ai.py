@@ -120,6 +120,7 @@ class _History(Speaker):
             self._texts = []
         for part in message["parts"]:
             self._add_part(part)
+        self.end_reply(message.get("finish_reason"))
         if message["kind"] == "response" and message.get("usage"):
             self.add_usage(_usage(message["usage"], message.get("model_name")))
 

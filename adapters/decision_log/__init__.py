@@ -80,15 +80,18 @@ def _is_action(record: Fields, roles: dict[str, str]) -> bool:
     return kind is not None or in_session or not sums_up_an_item(record)
 
 
-def _unwrapped(record: Any, depth: int = 3) -> Iterator[Fields]:
-    """The record, or those in it: `{"run": "a", "steps": [...]}` gives each step, with `run` beside its own keys."""
+def _unwrapped(record: Any, depth: int = 3, wrappers: list[Fields] | None = None) -> Iterator[Fields]:
+    """The record, or those in it: `{"run": "a", "steps": [...]}` gives each step, with `run` beside its own keys.
+
+    What stood around them is added to `wrappers`.
+    """
     if isinstance(record, list):
         for inner in record:
-            yield from _unwrapped(inner, depth - 1) if depth else ()
+            yield from _unwrapped(inner, depth - 1, wrappers) if depth else ()
     elif not isinstance(record, dict):
         raise TypeError("it is not an object")
     elif depth and any(isinstance(value, (list, dict)) for value in record.values()) and not _is_a_call(record):
-        yield from _records_in(record, depth)
+        yield from _records_in(record, depth, [] if wrappers is None else wrappers)
     else:
         yield regrouped(record)
 
@@ -98,7 +101,7 @@ def _is_a_call(record: Fields) -> bool:
     return "tool" in roles or _agent_kind(record, roles) is not None
 
 
-def _records_in(record: Fields, depth: int) -> Iterator[Fields]:
+def _records_in(record: Fields, depth: int, wrappers: list[Fields]) -> Iterator[Fields]:
     lists = {key: value for key, value in record.items() if isinstance(value, list) and _holds_records(value, depth)}
     if len(record) > len(lists):
         # Beside other fields, a list under `verify` is the rounds of this one item.
@@ -106,8 +109,9 @@ def _records_in(record: Fields, depth: int) -> Iterator[Fields]:
     if lists:
         own = {key: value for key, value in record.items() if key not in lists}
         shared = _shared_with_children(own)
+        wrappers.append(own)
         for key, children in lists.items():
-            for child in _unwrapped(children, depth):
+            for child in _unwrapped(children, depth, wrappers):
                 yield (shared if own else _named_by(key, child)) | child
         holds_items = not _is_a_call(first := next(iter(lists.values()))[0]) and sums_up_an_item(first)
         if sums_up_an_item(own) or ("session" in find_roles(shared) and not holds_items):
@@ -162,13 +166,15 @@ class DecisionDecoder(Decoder):
         self._native = self._names_sessions = native
 
     def feed(self, record: Record) -> None:
-        for fields in _unwrapped(record.value):
+        wrappers: list[Fields] = []
+        for fields in _unwrapped(record.value, wrappers=wrappers):
             if fields.get("kind") in ("session", "usage"):
                 self._lines.write(fields)
             elif _is_action(fields, find_roles(fields)):
                 self._action(fields)
             else:
                 self._summary(fields)
+        self.out.pass_over(wrappers)
 
     def _action(self, fields: Fields) -> None:
         roles, rest = split(fields)
@@ -195,3 +201,4 @@ class DecisionDecoder(Decoder):
             self._items.write(fields)
         else:
             self.out.warn("the record is neither an action nor an item, so it was left out")
+            self.out.pass_over(fields)

@@ -18,6 +18,7 @@ _CLASSES = ("Human", "AI", "Tool", "System", "Function", "Chat", "Remove")
 _TYPES = {
     spelling: name.lower() for name in _CLASSES for spelling in (name.lower(), f"{name}Message", f"{name}MessageChunk")
 }
+_OF_A_REPLY = ("content", "tool_calls", "invalid_tool_calls", "additional_kwargs", "response_metadata")
 # Blocks of the content that the message's own `tool_calls` repeat.
 _CALL_BLOCKS = ("tool_call", "tool_call_chunk", "invalid_tool_call", "tool_use", "function_call", "custom_tool_call")
 
@@ -85,6 +86,7 @@ def _add_reply(conversation: Conversation, message: Message, extra: dict[str, An
         conversation.call(*call)
     about = message.get("response_metadata") or {}
     conversation.end_reply(about.get("finish_reason") or about.get("stop_reason"))
+    conversation.session.pass_over([value for name, value in message.items() if name not in _OF_A_REPLY])
 
 
 def _common_blocks(conversation: Conversation, blocks: list[Any], has_calls: bool) -> Iterator[Any]:

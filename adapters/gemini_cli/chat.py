@@ -166,6 +166,7 @@ class ChatReader:
             self._add(id, id, Action("text", output=text, time=time))
         for call in message.get("toolCalls") or ():
             self._call(id, call, time)
+        self._session.pass_over([part for part in parts if "text" not in part])
         # A message with thoughts may still get its calls, unless the model wrote nothing besides.
         is_whole = tokens and not (message.get("thoughts") and tokens.get("output"))
         if text.strip() or message.get("toolCalls"):

@@ -94,6 +94,7 @@ class SampleWriter:
         agent.time = event.get("completed") or event.get("timestamp")
         for choice in event["output"].get("choices", [])[:1]:
             agent.add(self._resolved(choice["message"]))
+            agent.end_reply(choice.get("stop_reason"))
             self._awaiting |= dict.fromkeys((call["id"] for call in choice["message"].get("tool_calls") or ()), agent)
         if counts := event["output"].get("usage"):
             agent.add_usage(_usage(counts, event["output"].get("model") or event["model"]))

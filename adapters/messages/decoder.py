@@ -48,7 +48,8 @@ class MessagesDecoder(Decoder):
         if bundle := unpack(value):
             is_shell = is_shell_run(value, bundle.items)
             tags = run_tags(value) | bundle.tags if is_shell else bundle.tags
-            self._take_list([replace(record, value=item) for item in bundle.items], tags, is_shell)
+            known = self._take_list([replace(record, value=item) for item in bundle.items], tags, is_shell)
+            known.thread.session.pass_over(bundle.beside)
         elif type(value) is not dict or not (self._held or {"role", "type", "choices", "object"} & value.keys()):
             self.out.warn("neither a message nor an object that holds a list of messages")
             self.out.pass_over(value)

@@ -14,6 +14,8 @@ Item = dict[str, Any]
 ROLES = frozenset({"system", "developer", "user", "human", "assistant", "tool", "function"})
 _ITEM_TYPES = frozenset({"function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output"})
 _USUAL_LISTS = ("messages", "traj", "history", "input")
+# These are read already, or hold the tools on offer or the calls that a benchmark expects.
+_NOT_THE_RUN = ("request", "response", "tools", "functions", "info", "reward_info", "task", "expected", "ground_truth")
 _NOT_TAGS = ("system", "instructions", "input", "output", "output_text", "object")
 
 
@@ -22,6 +24,7 @@ class Bundle(NamedTuple):
 
     items: list[Any]
     tags: dict[str, Any]
+    beside: Any = None  # The other fields of the object that held it.
 
 
 def is_item(value: Any) -> bool:
@@ -57,7 +60,10 @@ def unpack(value: Any) -> Bundle | None:
     if type(value.get("question")) is str and all(type(item) is dict and item.get("name") for item in given):
         given = _group_chat(value["question"], given)
     tags = scalar_tags(value.get("metadata")) | scalar_tags(request) | scalar_tags(value)
-    return Bundle([*opening, *given, *reply], {name: tag for name, tag in tags.items() if name not in _NOT_TAGS})
+    beside = [inner for name, inner in value.items() if inner is not given and name not in _NOT_THE_RUN]
+    return Bundle(
+        [*opening, *given, *reply], {name: tag for name, tag in tags.items() if name not in _NOT_TAGS}, beside
+    )
 
 
 def _is_conversation(value: Any) -> bool:

@@ -171,6 +171,13 @@ def test_an_older_pydantic_ai_marks_a_retry_by_a_part_of_its_own():
     assert (calls(session), session.input_tokens) == ([("web_fetch", "error")], 7)
 
 
+def test_a_reply_that_stopped_at_the_token_limit_is_marked():
+    pydantic = {"kind": "response", "parts": [{"part_kind": "text", "content": "6:"}], "finish_reason": "length"}
+    adk = {"invocationId": "e", "author": "a", "actions": {}, "content": {"parts": [{"text": "6:"}]}}
+    for reply in (pydantic, adk | {"finishReason": "MAX_TOKENS"}):
+        assert tracestore.load([reply])[0].steps[-1].details == {"ending": "limit"}
+
+
 def test_the_agents_sdks_session_file():
     items = [
         (n, "s", json.dumps(row["item"]), row["time"])

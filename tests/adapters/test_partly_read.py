@@ -45,9 +45,11 @@ def not_understood(format, values):
         ("messages", reply(tool_calls=[{"function": "verify"}]), "a message of an unexpected shape"),
         ("messages", [ASKED, SAID, {"role": "tool", "content": "ok"}], "the call that a result answers"),
         ("messages", [ASKED, {"type": "agent_step"}], "a `agent_step` item"),
+        ("messages", [{"messages": [ASKED, SAID], "log": [{"op": "verify", "with": PASSED}]}], "a call of `verify`"),
         ("decision-log", actions({"type": "response", "parts": [{"say": "6:40"}]}), "a record's `parts`"),
         ("decision-log", actions({"type": "answer", "text": "6:40", "used": [CALL]}), "a call of `verify`"),
         ("decision-log", actions({"type": "tool_call", "data": CALL}), "a call of `verify`"),
+        ("decision-log", [{"steps": actions(), "spans": [CALL]}], "a call of `verify`"),
         ("decision-log", [{"id": "n", "verify": "PASS", "calls": [{"name": "ls", "args": {}}]}], "a call of `ls`"),
         ("langchain", [{"type": "ai", "content": [{"type": "new_use"}]}], "a `new_use` block"),
         ("pydantic-ai", [{"kind": "response", "parts": [{"part_kind": "new"}]}], "a `new` part"),
@@ -120,7 +122,7 @@ def test_a_fetch_that_was_not_understood_is_not_reported_missing():
 
 
 def test_a_log_without_steps_is_reported():
-    path = write(Path("empty.jsonl"), [{"role": "assistant", "content": ""}])
+    path = write(Path("empty.jsonl"), [{"role": "user", "content": ""}])
     assert "it holds no step of an agent" in warnings_of(path)
     with pytest.raises(tracestore.TracestoreError, match="holds no step"):
         tracestore.assert_no_findings(path)
