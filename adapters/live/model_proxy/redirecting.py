@@ -15,10 +15,11 @@ _earlier: dict[str, str] = {}
 
 
 @contextmanager
-def redirected(proxied: Mapping[str, str]) -> Iterator[None]:
-    """`proxied` gives, for each upstream's address, the proxy's in its place."""
-    addresses = {old: proxied[upstream] for old, upstream in _earlier.items() if upstream in proxied} | dict(proxied)
-    _earlier.update({new: upstream for upstream, new in proxied.items()})
+def redirected(upstreams: Mapping[str, str]) -> Iterator[None]:
+    """`upstreams` gives their addresses by the proxy's."""
+    proxied = {upstream: address for address, upstream in upstreams.items()}
+    addresses = {old: proxied[upstream] for old, upstream in _earlier.items() if upstream in proxied} | proxied
+    _earlier.update(upstreams)
 
     def redirecting(handle: Callable[..., Any]) -> Callable[..., Any]:
         def handle_request(transport: Any, request: Any) -> Any:

@@ -51,8 +51,8 @@ class Upstreams:
             )
 
     def in_place_of(self, proxy: str) -> dict[str, str]:
-        """The proxy's address for each upstream's."""
-        return {str(base).rstrip("/"): f"{proxy}/{name}{_root(base)}" for name, base in self._by_vendor.items()}
+        """Each of the proxy's addresses, with the upstream's that it stands for."""
+        return {f"{proxy}/{name}{_root(base)}": str(base).rstrip("/") for name, base in self._by_vendor.items()}
 
     def variables(self, proxy: str) -> dict[str, str]:
         variables: dict[str, str] = {}
