@@ -1,4 +1,4 @@
-"""Whether a document bears out a figure, and if not, which of its figures competes with it."""
+"""Whether a document gives a figure."""
 
 from __future__ import annotations
 
@@ -20,11 +20,10 @@ from tracestore.analysis.figures.units import BARE, THINGS
 _RANK: dict[Agreement, int] = {"exact": 0, "rounded": 1, "converted": 2}
 _SHORT = 1000
 _NEARBY = 24
-_TABLE_SCALE = re.compile(
-    r"(?:\bin |[($¥€£] ?)(thousand|million|billion)s?\b|[(:] ?(千|万|百万|億|十億|兆)(?:円|ドル|人|台|件)"
-)
-_TABLE_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "千": 1e3, "万": 1e4, "百万": 1e6, "億": 1e8}
-_TABLE_SCALES |= {"十億": 1e9, "兆": 1e12}
+
+
+_RELATIVE_MONTHS = {"this month|今月": 0, "last month|先月|前月": -1, "next month|来月|翌月": 1}
+_RELATIVE_YEARS = {"last year|a year (?:ago|earlier)|昨年|去年|前年": -1, "next year|来年|翌年|来春": 1, "一昨年": -2}
 
 
 class Match(NamedTuple):
@@ -68,23 +67,27 @@ def _matches(claim: Figure, document: Document, figures: Iterable[Figure], prose
     for figure in figures:
         pairs = ((one, other) for one in claim.values for other in figure.values)
         for one, other in pairs:
-            if (way := _agrees(one, other, document)) and not _is_chance(
-                one, other, claim, prose, Match(document, figure)
-            ):
-                yield Match(document, figure, way)
+            match = Match(document, figure, way) if (way := _agrees(one, other, document)) else None
+            if match and not _is_chance(one, other, claim, prose, match):
+                yield match
 
 
 def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match) -> bool:
     """Whether a small number that agrees counts something else, as the 2 of "page 2" does for "2 weeks"."""
     if isinstance(one, Version) and is_a_name(claim) and one.name != getattr(other, "name", None):
         return re.search(rf"{one.name}[ -]?[0-9]", match.document.words.text) is not None
-    if not prose or not isinstance(one, Quantity) or not isinstance(other, Quantity) or is_distinctive(other):
+    if not prose or not isinstance(one, Quantity) or not isinstance(other, Quantity):
+        return False
+    is_foreign = language_of(prose[max(0, claim.start - 40) : claim.end + 40]) != match.document.language
+    if match.agreement == "rounded" and other.unit == BARE and not is_foreign and other.value.is_integer():
+        return not other.is_scaled and not shared_words(prose, claim, match)
+    if is_distinctive(other):
         return False
     if one.unit == BARE or (one.unit.dimension == other.unit.dimension and one.noun == other.noun):
         return False
     if isinstance(claim.values[0], Date):  # 21日 may be 21 days, but not 21 of anything else.
         return True
-    if language_of(prose[max(0, claim.start - 40) : claim.end + 40]) != match.document.language:
+    if is_foreign:
         return False
     if one.unit != THINGS or other.unit == BARE:
         return other.value <= 12 and not shared_words(prose, claim, match)
@@ -131,17 +134,6 @@ def _words_near(text: str, figure: Figure) -> set[str]:
     return set(terms_of(f"{before} {after}"))
 
 
-def as_an_article(figure: Figure, documents: list[Document]) -> Match | None:
-    """English says "a week" and "every minute" where Japanese has a 1."""
-    claim = next((value for value in figure.values if isinstance(value, Quantity)), None)
-    for document in documents if claim and claim.value == 1 and claim.unit.dimension in ("time", "length") else ():
-        if found := re.search(
-            rf"\b(?:an?|every|each|per|last|next|past|the) {claim and claim.unit.name}", document.words.text
-        ):
-            return Match(document, Figure(*found.span(), figure.values))
-    return None
-
-
 def _agrees(claim: Value, source: Value, document: Document) -> Agreement | None:
     if isinstance(claim, Quantity) and isinstance(source, Quantity):
         return agreement(claim, source)
@@ -180,7 +172,7 @@ def _fills(claimed: int, given: int, document: Document, part: str) -> bool:
         near = (published + timedelta(days) for days in ((0, -10, 10) if part == "month" else (0, -60, 120)))
         if claimed in {getattr(day, part) for day in near}:
             return True
-        if _by_a_relative_word(Date(month=claimed) if part == "month" else Date(claimed), document, published):
+        if by_a_relative_word(Date(month=claimed) if part == "month" else Date(claimed), document, published):
             return True
     named = {getattr(value, part) for value in dates_in(document)} - {0}
     return claimed in named or not published
@@ -190,56 +182,7 @@ def dates_in(document: Document) -> Iterator[Date]:
     return (figure.values[0] for figure in document.figures if isinstance(figure.values[0], Date))
 
 
-def in_a_table(claim: Figure, documents: list[Document], is_cell: bool) -> Match | None:
-    """A table gives its scale once, in its heading. Either the claim or the source may be a cell of one."""
-    quantity = claim.values[0]
-    if not isinstance(quantity, Quantity):
-        return None
-    for document in documents:
-        scales = {_TABLE_SCALES[found[1] or found[2]] for found in _TABLE_SCALE.finditer(document.words.text)}
-        for figure in document.figures_like(claim, nearly=True) if scales or is_cell else ():
-            if not isinstance(cell := figure.values[0], Quantity):
-                continue
-            if is_cell and not quantity.is_scaled and cell.is_scaled:
-                meant = [(quantity._replace(value=quantity.value * s), cell) for s in _TABLE_SCALES.values()]
-            else:
-                meant = [(quantity, cell._replace(value=cell.value * s)) for s in scales if not cell.is_scaled]
-            if way := next(filter(None, (agreement(*pair) for pair in meant)), None):
-                return Match(document, figure, way)
-    return None
-
-
-_RELATIVE_DAYS = {
-    "today|tonight|本日|今日|きょう": 0,
-    "yesterday|last night|昨日|きのう|前日": -1,
-    "tomorrow|明日|あす|翌日": 1,
-}
-_RELATIVE_MONTHS = {"this month|今月": 0, "last month|先月|前月": -1, "next month|来月|翌月": 1}
-_RELATIVE_YEARS = {"last year|a year (?:ago|earlier)|昨年|去年|前年": -1, "next year|来年|翌年|来春": 1, "一昨年": -2}
-
-
-def by_the_calendar(claim: Value, document: Document, today: date | None) -> Match | None:
-    """A date that follows from the page's own, by "yesterday", "on Tuesday" or "next year". Or a date's weekday."""
-    said_on = document.published or today
-    if isinstance(claim, Weekday) and said_on:
-        days = ((figure, figure.values[0]) for figure in document.figures)
-        dated = ((figure, value.near(said_on)) for figure, value in days if isinstance(value, Date))
-        return next(
-            (Match(document, f, "converted") for f, day in dated if day and day.weekday() == claim.number), None
-        )
-    if not isinstance(claim, Date):
-        return None
-    if not claim.day and (match := _by_quarter(claim, document)):
-        return match
-    if said_on is None:
-        return None
-    for figure, day in _days_meant(document, said_on):
-        if all(part in (0, meant) for part, meant in zip(claim, Date.of(day), strict=True)):
-            return Match(document, figure, "converted")
-    return None if claim.day or claim.quarter else _by_a_relative_word(claim, document, said_on)
-
-
-def _by_a_relative_word(claim: Date, document: Document, said_on: date) -> Match | None:
+def by_a_relative_word(claim: Date, document: Document, said_on: date) -> Match | None:
     for words, step in (_RELATIVE_MONTHS if claim.month else _RELATIVE_YEARS).items():
         is_meant = (
             claim.month == (said_on.month + step - 1) % 12 + 1 if claim.month else claim.year == said_on.year + step
@@ -249,48 +192,8 @@ def _by_a_relative_word(claim: Date, document: Document, said_on: date) -> Match
     return None
 
 
-def _by_quarter(claim: Date, document: Document) -> Match | None:
-    """Q3 is 7~9月期. A fiscal year may start in any quarter, so only the months' place in theirs is held to."""
-    for figure in document.figures:
-        value = figure.values[0]
-        if isinstance(value, Date) and value.quarter and claim.month % 3 != 2 and claim.month:
-            return Match(document, figure, "converted")
-        if (
-            isinstance(value, Date)
-            and claim.quarter
-            and value.month
-            and re.match("期", document.plain[figure.end :][:1])
-        ):
-            return Match(document, figure, "converted")
-    return None
-
-
-def _days_meant(document: Document, said_on: date) -> Iterator[tuple[Figure, date]]:
-    if document.published:
-        yield document.dateline or Figure(0, 0, ()), document.published
-    for words, step in _RELATIVE_DAYS.items():
-        if found := re.search(words, document.words.text):
-            yield Figure(*found.span(), ()), said_on + timedelta(step)
-    for figure in document.figures:
-        if isinstance(weekday := figure.values[0], Weekday):
-            back = (said_on.weekday() - weekday.number) % 7
-            yield from ((figure, said_on + timedelta(days)) for days in ((-back, 7 - back) if back else (0,)))
-
-
-def is_comparable(claim: Value, source: Value) -> bool:
-    """Whether one could have been written for the other."""
-    if isinstance(claim, Quantity) and isinstance(source, Quantity):
-        loose = BARE in (claim.unit, source.unit) or THINGS in (claim.unit, source.unit)
-        special = {"money", "percent"} & {claim.unit.dimension, source.unit.dimension}
-        return claim.unit.dimension == source.unit.dimension or (loose and not special)
-    if isinstance(claim, Date) and isinstance(source, Date):
-        return bool(
-            source.day
-            if claim.day
-            else source.month
-            if claim.month
-            else source.quarter
-            if claim.quarter
-            else source.year
-        )
-    return isinstance(claim, (Version, Weekday, Clock)) and type(claim) is type(source)
+def quantities_in(documents: list[Document]) -> Iterator[tuple[Match, Quantity]]:
+    for document in documents:
+        for figure in document.figures:
+            if isinstance(value := figure.values[0], Quantity):
+                yield Match(document, figure), value

@@ -96,6 +96,13 @@ class Evidence:
             return "the log does not show what a search returned"
         return ""
 
+    @cached_property
+    def ratings(self) -> set[float]:
+        """The confidence and importance that the agent gave, as it may write them."""
+        facts = [step.facts for step in self._turn]
+        grades = {float(one.importance) for one in facts if one.importance and one.importance in "12345"}
+        return grades | {round(one.confidence * scale, 6) for one in facts if one.confidence for scale in (1, 100)}
+
     def pages_at(self, urls: Iterable[str]) -> list[Document]:
         """The texts of those that were read, however long ago."""
         found: dict[Document, None] = {}

@@ -6,12 +6,21 @@ import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
+from tracestore.analysis.articles.claims import stated_figures
+from tracestore.analysis.figures.scanner import Figure
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.evidence import Evidence
 from tracestore.analysis.articles.prose import Language, language_of, sentence_around
 from tracestore.analysis.articles.stories import Part, matching_pages
 
 _LISTED = re.compile(r"^(?:[-*#・]|  )", re.MULTILINE)  # A list's numbers are blanked.
+_AFTER_A_STOP = re.compile(r"[。.!?](?:[ ()<>,、]|\[[^\[\]\n]*\]|出典:|[Ss]ource:)*\Z")
+_GOES_ON = re.compile(r" *\)(?: [a-z]|[ぁ-ん])")
+_DISOWNS = re.compile(
+    r"誤り|誤報|誤記|正しくは|不採用|見送りま|(?:確認|裏付け|裏取り)[がはも]?(?:でき|取れ|とれ)(?:な|ず|ま?せん)|記載[はがも]?(?:な|あり)"
+    r"|\b(?:incorrect|erroneous|mistaken|wrongly|typo|(?:not|n't) (?:be )?(?:verif|confirm)|unverified)",
+    re.IGNORECASE,
+)
 
 
 class Setting:
@@ -49,31 +58,67 @@ class Setting:
         """The most that the text may count of its own lines or of the pages read."""
         return max(len(self.evidence.turn_pages), len(self._parts), len(_LISTED.findall(self.prose)))
 
+    @cached_property
+    def unread_snippets(self) -> list[Document]:
+        return self.evidence.snippets_at(url for url in self.part.urls if not self.evidence.pages_at([url]))
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return [figure for line in self.part.body for figure in stated_figures(self.prose, *line)]
+
+    @cached_property
+    def stated_values(self) -> set[tuple[object, ...]]:
+        """Of a quantity, its value and unit."""
+        return {figure.values[0][:2] for figure in self.figures}
+
+    def sentence_at(self, at: int) -> str:
+        return self.prose[slice(*sentence_around(self.prose, at, at + 1))]
+
+    def disowns(self, at: int) -> bool:
+        """Whether the sentence reports something only to correct it, or to say that it did not hold."""
+        return _DISOWNS.search(self.sentence_at(at)) is not None
+
     def cited_for(self, at: int) -> list[Document]:
         """The pages that the reader is sent to for what stands at `at`. Empty unless all of them were read."""
-        inline, urls = self.part.inline, self.part.listed
-        if inline:
-            left, right = sentence_around(self.prose, at, at + 1)
-            # A citation may follow the full stop.
-            while right < len(self.prose) and self.prose[right - 1] != "\n" and self.prose[right] in " ([])<>":
-                right += 1
-            near = inline[bisect_left(inline, (left, "")) : bisect_right(inline, (right, ""))]
-            urls = [citation.url for citation in near] or (self.part.urls if urls else [])
+        places, (left, right) = self._citation_places, sentence_around(self.prose, at, at + 1)
+        near = [url for _, url in places[bisect_left(places, (left, "")) : bisect_left(places, (right, ""))]]
+        # What has no link of its own rests on the story's, unless it comes after the last of them.
+        is_covered = self.part.listed or (places and at < places[-1][0])
+        return self._all_read(near) if near else self._all_cited if is_covered else []
+
+    def _all_read(self, urls: list[str]) -> list[Document]:
         pages = [self.evidence.pages_at([url]) for url in urls]
         return list(dict.fromkeys(page for read in pages for page in read)) if all(pages) else []
+
+    @cached_property
+    def _all_cited(self) -> list[Document]:
+        return self._all_read(self.part.urls)
+
+    @cached_property
+    def _citation_places(self) -> list[tuple[int, str]]:
+        """A link that follows a full stop speaks for the sentence before it, unless it opens the next."""
+        places = []
+        for at, url in self.part.inline:
+            after_stop = _AFTER_A_STOP.search(self.prose, max(0, at - 300), at)
+            places.append((after_stop.start() if after_stop and not _GOES_ON.match(self.prose, at) else at, url))
+        return sorted(places)
 
     def is_heading(self, at: int) -> bool:
         headings = self.part.headings
         index = bisect_right(headings, (at, len(self.prose))) - 1
         return index >= 0 and at < headings[index][1]
 
-    def is_another_storys(self, document: Document) -> bool:
-        return document not in self.related and any(document in part.pages for part in self._parts)
+    def is_misplaced(self, document: Document, is_cited: bool) -> bool:
+        """Whether what stands only in this other document is wrongly told here."""
+        if is_cited and document not in self.part.shared:
+            return True
+        is_anothers = any(document in part.pages for part in self._parts if part is not self.part)
+        return bool(self.part.pages) and is_anothers and document not in self.related
 
     def gap(self, own: list[Document]) -> str:
         """Why the log cannot show that something is missing from these pages, if it cannot."""
         unread = [url for url in self.part.urls if not self.evidence.pages_at([url])]
-        doubtful = [*own, *self.evidence.snippets_at(unread)]
+        doubtful = [*own, *self.unread_snippets]
         if not self.cited:
             doubtful += [page for page in self.evidence.turn_pages if page in self.related or not page.content.text]
             doubtful += [] if self.part.pages else self.evidence.from_the_web

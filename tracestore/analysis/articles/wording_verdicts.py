@@ -24,7 +24,7 @@ _NOT_SPOKEN_BEFORE = re.compile(
 # A writer's remark on its own work, or its summing up, has no source to hold it to.
 _COMMENT = re.compile(
     r"^\W*(?:However|Overall|So|Therefore|Ultimately|In summary|In conclusion|Note|Please|このように|つまり|なお|※)"
-    r"|\b(?:I|[Ww]e|me|[Pp]assages?|[Ss]ummary|[Uu]nable)\b|[:?]\W*$|ください|でしょう|ですか|記事|要約|検索|保存|確認|採用|見送"
+    r"|\b(?:I|[Ww]e|me|[Pp]assages?|[Ss]ummary|[Uu]nable)\b|[:?]\W*$|ください|でしょう|ですか|記事|要約|検索|保存|確認|採用|見送|文字数"
 )
 _TRIMMED = re.compile(r"[^\s*•・-].*\S")
 _DRIFT = 0.2  # The share of a story's words that are new.
@@ -77,7 +77,8 @@ class WordingJudge:
 
     def quotation(self, claim: Claim, is_asked_for: bool = False) -> Judgement:
         is_speech, language = is_asked_for or self._is_speech(claim), language_of(claim.text)
-        own = self._setting.pages or self._evidence.from_the_web
+        setting = self._setting
+        own = setting.pages or self._evidence.from_the_web
         foreign = [page for page in own if page.text and page.language != language and not is_asked_for]
         # Words that no page in their language could have given are not looked for everywhere.
         documents = self._sources() if is_speech and not foreign else iter(own)
@@ -86,8 +87,10 @@ class WordingJudge:
         for document in comparable:
             searched.append(document)
             if (passage := find_words(claim.text, document)) and not self._is_echo(passage, document):
-                return Judgement("exact", passage)
-        if not is_speech:
+                is_elsewhere = document.origin == "page" and document not in own and is_speech and not is_asked_for
+                is_misplaced = is_elsewhere and setting.is_misplaced(document, bool(setting.cited_for(claim.at)))
+                return Judgement("wrong-source" if is_misplaced and not setting.gap(own) else "exact", passage)
+        if not is_speech or setting.disowns(claim.end):
             return Judgement("cannot-check", reason="it may be a term or a title, and nobody's words")
         for document in () if is_asked_for else searched:
             if (passage := find_words(claim.text, document, _LEAST_QUOTED)) and not self._is_echo(passage, document):

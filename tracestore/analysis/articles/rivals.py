@@ -1,0 +1,147 @@
+"""Which of a source's figures competes with a claim that it does not bear out."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from itertools import combinations
+from math import log10
+
+from tracestore.analysis.articles.bearing import Match, quantities_in, shared_words
+from tracestore.analysis.articles.documents import Document
+from tracestore.analysis.articles.prose import sentence_around
+from tracestore.analysis.articles.setting import Setting
+from tracestore.analysis.figures.dates import Date
+from tracestore.analysis.figures.quantities import Quantity, agreement, is_exchange, is_slip_of
+from tracestore.analysis.figures.scanner import Figure, Value, Version, figures_in
+from tracestore.analysis.figures.units import BARE, THINGS
+
+_PER_AMOUNT = re.compile(r"[^、。 はでが]{1,12}(?:[あ当]たり|につき)|(?:\bper |/ ?)[\w,.]+(?: [mb]illion| thousand)?")
+# What an amount is of. These cross languages, where other words do not.
+_MEASURES = (
+    r"調達|出資|投資|投じ|ラウンド|rais(?:e|ing)|funding|round\b|invest|spend",
+    r"評価額|時価総額|企業価値|valu(?:ation|ed)|market cap",
+    r"売上|売り上げ|年商|収益|revenue|sales|turnover",
+    r"利益|損失|赤字|黒字|profit|income|\bloss",
+    r"罰金|制裁金|課徴金|賠償|和解|\bfine[ds]?\b|penalt|damages|settle",
+    r"料金|価格|月額|年額|値段|pric(?:e|ing)|subscription|ticket|\bfees?\b",
+    r"買収|acqui|takeover",
+    r"市場|\bmarket(?! cap)",
+    r"資本金|capital stock",
+    r"予算|補助|助成|budget|subsid|\bgrants?\b",
+    r"利用者|ユーザー|会員|users|subscribers|members",
+    r"従業員|社員|人員|employ|staff|workers|\bjobs",
+    r"顧客|導入|customers|clients",
+)
+
+
+def slip_of(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
+    """The source's quantity that this one is a slip of, where that is beyond reasonable doubt."""
+    value = claim.values[0]
+    if not isinstance(value, Quantity) or value.worded or (len(claim.values) > 1 and value.unit.dimension != "money"):
+        return None
+    quantities = list(quantities_in(documents))
+    slips = [(match, source) for match, source in quantities if is_slip_of(value, source)][:20]
+    others = {one.value for _, one in quantities if _is_comparable(value, one) and _decades_apart(value, one) < 2.3}
+    proved = [
+        match
+        for match, source in slips
+        if _is_same_thing(value, source, likeness(claim, match, setting), len(others), match.document.language == setting.language)
+        if not _has_another_explanation(claim, value, match, source, setting)
+    ]
+    return max(proved, key=lambda match: likeness(claim, match, setting), default=None)
+
+
+def likeness(claim: Figure, match: Match, setting: Setting) -> int:
+    """Positive where the words around two figures agree, and negative where they are amounts of different things."""
+    ours, theirs = _measures(setting.prose, claim), _measures(match.document.plain, match.figure)
+    if ours and theirs and ours.isdisjoint(theirs):
+        return -1
+    return shared_words(setting.prose, claim, match) + 2 * bool(ours & theirs)
+
+
+@cache
+def _measure_pattern() -> re.Pattern[str]:
+    return re.compile("|".join(f"({measure})" for measure in _MEASURES), re.IGNORECASE)
+
+
+def _measures(text: str, figure: Figure) -> set[int | None]:
+    left, right = sentence_around(text, figure.start, figure.end)
+    reach = 60 if text[figure.start : figure.end].lstrip("¥€£").isascii() else 20
+    near = _measure_pattern().finditer(text, max(left, figure.start - reach), min(right, figure.end + reach))
+    return {found.lastindex for found in near}
+
+
+def _is_same_thing(value: Quantity, source: Quantity, alike: int, others: int, is_one_language: bool) -> bool:
+    """The fewer digits two quantities share, and the more `others` of their size there are, the more else must agree."""
+    dimension, digits = value.unit.dimension, len(value.digits)
+    is_money, (small, large) = dimension == "money", sorted((value.value, source.value))
+    if is_money != (source.unit.dimension == "money") or (alike < 0 and digits < 3):
+        return False
+    if not is_money and (value.unit != source.unit or value.unit in (BARE, THINGS) or dimension == "time"):
+        return small >= 1000 and (digits > 1 or alike > 0 or (small >= 1e6 and others <= 6))
+    if is_money or large >= 10_000:
+        return alike > 0 or digits > 2 or others <= (30 if digits > 1 else 1 if is_one_language else 6) * (large >= 10_000 or digits > 1)
+    return dimension in ("percent", "count") and (digits > 2 or digits + alike > 2)
+
+
+def _has_another_explanation(claim: Figure, value: Quantity, match: Match, source: Quantity, setting: Setting) -> bool:
+    if is_exchange(value, source):
+        return True
+    # $3 for a million tokens is $0.003 for a thousand.
+    theirs = match.document.plain[slice(*sentence_around(match.document.plain, *match.figure[:2]))]
+    bases = filter(None, map(_PER_AMOUNT.search, (setting.sentence_at(claim.start), theirs)))
+    amounts = [[figure.values[0][0] for figure in figures_in(base[0])][-1:] for base in bases]
+    if len(amounts) == 2 and amounts[0] != amounts[1]:
+        return True
+    # A story that gives the source's value too means something else by this one, unless either is in a headline.
+    stated = [figure for figure in setting.figures if figure != claim and not setting.is_heading(figure.start)][:100]
+    values = [one for figure in stated if isinstance(one := figure.values[0], Quantity) and one.unit == value.unit]
+    is_right_too = any(agreement(one, source) for one in values)
+    if is_right_too and not setting.is_heading(claim.start):
+        return True
+    # It may be a total.
+    values += (one for figure in figures_in(theirs) if isinstance(one := figure.values[0], Quantity))
+    return any(value.value == one.value + other.value for one, other in combinations(values, 2) if one != other)
+
+
+def nearest(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
+    """The comparable figure that is most alike, preferring those that the story does not give itself."""
+    value = claim.values[0]
+
+    def closeness(match: Match) -> float:
+        source = match.figure.values[0]
+        score = 2.0 * (source[:2] not in setting.stated_values)
+        if isinstance(value, Quantity) and isinstance(source, Quantity):
+            is_same_unit = (value.unit, value.noun) == (source.unit, source.noun)
+            return score + 2 * is_same_unit - min(3, _decades_apart(value, source)) - source.worded
+        if isinstance(value, Version) and isinstance(source, Version):
+            return score + 4 * (value.name == source.name)
+        return score + sum(bool(one) and one == other for one, other in zip(value, source, strict=False))
+
+    def is_plausible(match: Match) -> bool:
+        source = match.figure.values[0]
+        if not isinstance(value, Quantity) or not isinstance(source, Quantity) or source.unit == value.unit != BARE:
+            return True
+        is_foreign = match.document.language != setting.language
+        return (is_foreign and _decades_apart(value, source) < 1.1) or likeness(claim, match, setting) > 0
+
+    found = (Match(page, one) for page in documents[:12] for one in page.figures if _is_comparable(value, one.values[0]))
+    likeliest = filter(is_plausible, sorted(found, key=closeness, reverse=True)[:30])
+    return max(likeliest, key=lambda match: closeness(match) + likeness(claim, match, setting), default=None)
+
+
+def _decades_apart(one: Quantity, other: Quantity) -> float:
+    return abs(log10((one.value or 1) / (other.value or 1)))
+
+
+def _is_comparable(claim: Value, source: Value) -> bool:
+    """Whether one could have been written for the other."""
+    if isinstance(claim, Quantity) and isinstance(source, Quantity):
+        dimensions = {claim.unit.dimension, source.unit.dimension}
+        is_loose = not dimensions.isdisjoint(("bare", "things")) and dimensions.isdisjoint(("money", "percent"))
+        return len(dimensions) == 1 or is_loose
+    if isinstance(claim, Date) and isinstance(source, Date):
+        finest = next(part for part in ("day", "month", "quarter", "year") if getattr(claim, part) or part == "year")
+        return bool(getattr(source, finest))
+    return type(claim) is type(source)
