@@ -7,12 +7,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tracestore.analysis.articles.bearing import find_figure
-from tracestore.analysis.articles.claims import is_a_name, prose_of, quotations, stated_figures
+from tracestore.analysis.articles.claims import is_a_name, prose_of, quotations
 from tracestore.analysis.articles.documents import Content, Document
 from tracestore.analysis.articles.evidence import Evidence, Library
-from tracestore.analysis.articles.figure_verdicts import FigureJudge
+from tracestore.analysis.articles.figure_verdicts import judge_figure
 from tracestore.analysis.articles.model import Article, Claim, Judgement, Passage, Story, StoryPage, Traced
-from tracestore.analysis.articles.prose import folded
+from tracestore.analysis.articles.prose import folded, terms_of
 from tracestore.analysis.articles.recency import old_news
 from tracestore.analysis.articles.setting import Setting
 from tracestore.analysis.articles.step_documents import without_markup
@@ -67,7 +67,7 @@ class Provenance:
         if all(folded(traced.claim.text) != folded(text) for traced in claims):
             whole = Claim("text", text, 0, len(text))
             judgement = WordingJudge(setting).quotation(whole, is_asked_for=True)
-            claims.insert(0, _traced(whole, judgement, partial(find_words, text), setting.evidence, None))
+            claims.insert(0, _traced(whole, judgement, partial(find_words, text), setting, None))
         return _distinct(claims)
 
     def _published(self, text: str) -> Step | None:
@@ -115,18 +115,17 @@ def _story(text: str, setting: Setting, itself: Document) -> Story:
 
 def _claims(text: str, setting: Setting, itself: Document | None) -> list[Traced]:
     part, prose, evidence = setting.part, setting.prose, setting.evidence
-    figures = [figure for line in part.body for figure in stated_figures(prose, *line)]
-    judge, wording = FigureJudge(setting, figures), WordingJudge(setting)
+    wording = WordingJudge(setting)
     claims = list(_urls(text, part, evidence, itself))
-    for figure in paced(figures):
+    for figure in paced(setting.figures):
         claim = Claim(figure.kind, text[figure.start : figure.end], figure.start, figure.end)
-        judgement = judge.judge(figure)
+        judgement = judge_figure(figure, setting)
         if judgement.verdict == "unsupported" or not is_a_name(figure):
-            claims.append(_traced(claim, judgement, partial(_find_figure, figure, evidence), evidence, itself))
+            claims.append(_traced(claim, judgement, partial(_find_figure, figure, evidence), setting, itself))
     quoted = (claim for line in part.body for claim in quotations(prose, text, *line))
     for claim, judgement in paced([*((claim, wording.quotation(claim)) for claim in quoted), *wording.unsupported()]):
         claim = claim._replace(text=text[claim.at : claim.end])
-        claims.append(_traced(claim, judgement, partial(find_words, claim.text), evidence, itself))
+        claims.append(_traced(claim, judgement, partial(find_words, claim.text), setting, itself))
     return sorted(claims, key=lambda traced: traced.claim.at)
 
 
@@ -149,14 +148,14 @@ def _find_figure(figure: Figure, evidence: Evidence, document: Document) -> Pass
     return match.passage if match and (match.agreement == "exact" or document.origin != "agent") else None
 
 
-def _traced(claim: Claim, judgement: Judgement, find: Finder, evidence: Evidence, itself: Document | None) -> Traced:
+def _traced(claim: Claim, judgement: Judgement, find: Finder, setting: Setting, itself: Document | None) -> Traced:
     verdict, source = judgement.verdict, judgement.source
     is_sourced = verdict not in ("misstated", "unsupported", "cannot-check")
 
     def appearances() -> Iterator[Passage]:
         """The first of each origin. Where no source bears it out, a page that has it does so by chance."""
         met: set[Origin] = set()
-        for document in paced(evidence.documents):
+        for document in paced(setting.evidence.documents):
             is_chance = not is_sourced and document.origin == "page"
             if document.origin not in met and not is_chance and (passage := find(document)):
                 met.add(document.origin)
@@ -168,8 +167,7 @@ def _traced(claim: Claim, judgement: Judgement, find: Finder, evidence: Evidence
         earlier = appearances()
         if verdict == "wrong-source":
             # The other page is not wrong. The fault is with whoever first took the value for this story's.
-            earlier = (passage for passage in earlier if passage.origin != "page")
-            earlier = (p for p in earlier if p.origin != "snippet" or (source and source.origin == "snippet"))
+            earlier = (passage for passage in earlier if _takes_it_over(passage, source, setting))
         found = min(earlier, key=lambda passage: passage.step, default=None)
         return found or _as_stated(claim, itself)
 
@@ -177,6 +175,14 @@ def _traced(claim: Claim, judgement: Judgement, find: Finder, evidence: Evidence
         return _outside(sorted(map(Passage.sighting, appearances()), key=lambda sighting: sighting.order))
 
     return Traced(claim, *judgement, first, sightings)
+
+
+def _takes_it_over(passage: Passage, source: Passage | None, setting: Setting) -> bool:
+    """Whether a passage already says it of this story, and not of the one that it belongs to."""
+    if source is None or passage.origin in ("page", "snippet"):
+        return passage == source and passage.origin == "snippet"
+    ours = set(terms_of(setting.prose[setting.part.start : setting.part.end]))
+    return bool(ours.intersection(terms_of(passage.sentence)).difference(terms_of(source.sentence)))
 
 
 def _as_stated(claim: Claim, itself: Document | None) -> Passage | None:

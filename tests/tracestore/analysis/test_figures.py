@@ -72,6 +72,16 @@ RIGHT = [
     ("調達額は30億円。", "It raised 3 billion yen ($20 million)."),
     ("It costs $3 per million tokens.", "100万トークンあたり3ドル。"),
     ("Input: $3/MTok", "入力は100万トークンあたり3ドル。"),
+    ("The deal is worth 5 billion kronor.", "取引額は50億クローナ（約750億円）。"),
+    ("该公司融资30亿元，估值达200亿美元。", "30億元を調達し、評価額は200億ドルに達した。"),
+    # What the writer works out, and shows that it does
+    ("今回は10億円、前回は90億円を調達した。", "累計で100億円を調達した。"),
+    (
+        "Sales were $44 billion. Chips brought in $39 billion.",
+        "売上高は440億ドル。半導体は390億ドルで、約9割を占める。",
+    ),
+    ("It costs $5 a seat, down from $15.", "料金は5ドルで、従来の3分の1。"),
+    ("2021年に創業した。", "創業から5年になる。"),
     # Tables
     ("(単位：百万円)\n| 売上高 | 45,678 |\n| 営業利益 | 3,210 |", "売上高は456億7800万円、営業利益は32億円。"),
     ("(In millions)\nRevenue | $ 35,082\nNet income | 19,309", "売上高は350億8200万ドル、純利益は193億ドル。"),
@@ -178,9 +188,11 @@ UNSUPPORTED = [
     ("Shiomi 5 is out.", "Shiomi 4が公開された。", "Shiomi 4"),
     # The digits agree, but these may be two things, so they are no error.
     ("新工場に45億円を投じる。", "新工場に45億円を投じる。市場規模は450億円だ。", "450億円"),
+    ("資本金は1億円。今回は8億円を集めた。", "今後は10億円の追加調達を目指す。", "10億円"),
+    ("The fine was $200 million.", "同社の売上高は20億ドル。", "20億ドル"),
     ("It costs $20 a month.", "年額では200ドルになる。", "200ドル"),
     ("The trip takes 5 minutes.", "The queue can last 50 minutes.", "50 minutes"),
-    ("今回は10億円、前回は90億円を調達した。", "累計で100億円を調達した。", "100億円"),
+    ("今回は10億円、前回は90億円を調達した。", "2回で100億円を調達した。", "100億円"),
     ("It costs $3 per million tokens.", "1000トークンあたり0.003ドル。", "0.003ドル"),
 ]
 

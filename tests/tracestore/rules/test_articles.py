@@ -93,6 +93,22 @@ def test_the_agents_own_words_are_no_evidence_when_a_tool_hands_them_back():
     assert found(PAGES[0], call("ledger_lookup", note, key="ferry"), answer(WRONG)) == []
 
 
+def test_a_figure_that_the_writer_disowns_is_no_fault():
+    rejected = verify("REJECT", claim="建造費は450億円")
+    assert found(PAGES[0], rejected, answer("「建造費は450億円」という話は裏付けが取れず、不採用としました。")) == []
+
+
+def test_a_link_after_the_full_stop_speaks_for_the_sentence_before_it():
+    text = "建造費は45億円。([公式]({})) 橋の工事費は82億円。([報道]({}))"
+    assert found(*PAGES, answer(text.format(A, B))) == []
+    assert found(*PAGES, answer(text.format(B, A))) == ["wrong-source 45億円", "wrong-source 82億円"]
+
+
+def test_a_snippet_is_the_source_where_no_page_was_read():
+    assert found(listing((A, FERRY)), answer(WRONG)) == ["misstated-figure 450億円"]
+    assert found(listing((A, FERRY)), answer(STORIES[0])) == []
+
+
 def test_a_line_number_is_no_source():
     listed = call("read", "   411\tFerries\n   412\tBridges", path="topics.txt")
     assert found(PAGES[0], listed, answer(f"定員は412人。\n出典：{A}")) == ["unsupported-figure 412人"]

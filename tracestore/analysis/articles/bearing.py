@@ -12,7 +12,7 @@ from tracestore.analysis.articles.claims import is_a_name
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.model import Passage
 from tracestore.analysis.articles.prose import language_of, sentence_around, terms_of
-from tracestore.analysis.figures.dates import Clock, Date, Weekday
+from tracestore.analysis.figures.dates import Date
 from tracestore.analysis.figures.quantities import Agreement, Quantity, agreement
 from tracestore.analysis.figures.scanner import Figure, Value, Version
 from tracestore.analysis.figures.units import BARE, THINGS

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import pairwise, permutations
+from itertools import permutations
 
-from tracestore.analysis.articles.bearing import Match, by_a_relative_word, dates_in, find_figure, quantities_in
+from tracestore.analysis.articles.bearing import Match, by_a_relative_word, find_figure, quantities_in
 from tracestore.analysis.articles.claims import stated_figures
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.rivals import slip_of
@@ -19,6 +19,7 @@ from tracestore.analysis.figures.units import DAYS, PERCENT, THINGS, TIMES, YEAR
 
 _OTHER_ZONE = re.compile(r"日本時間|JST|Japan time|Tokyo time")
 _LATE_IN_UTC = re.compile(r"[T ](?:1[5-9]|2[0-3]):[0-9:.]+ ?(?:Z|UTC|GMT|\+00)|T[12][0-9]:[0-9:.]+-0")
+_PERIOD = re.compile(r"(?:[-~][0-9]+月)?期")
 _AS_OF = re.compile(
     r"時点|現在|本日|今日|きょう|確認|取得|閲覧|作成|更新|の.{0,8}(?:ニュース|まとめ|ダイジェスト)"
     r"|(?i:as of|today|accessed|retrieved|updated|(?:news|digest|briefing) for)"
@@ -41,7 +42,7 @@ _RELATIVE_DAYS = {
 def implied(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
     """What the documents say in other terms."""
     value = claim.values[0]
-    if match := _as_an_article(claim, documents):
+    if match := _as_an_article(claim, documents) or _by_quarter(claim, documents, setting.prose):
         return match
     if isinstance(value, Quantity):
         line_start = setting.prose.rfind("\n", max(0, claim.start - 400), claim.start) + 1
@@ -100,8 +101,12 @@ def beside_its_original(claim: Figure, documents: list[Document], setting: Setti
             continue
         # The rates of only a few currencies are known.
         is_rare = original.unit == THINGS or _OTHER_DOLLAR.search(prose, max(0, other.start - 1), other.end)
-        if is_exchange(value, original) or (is_rare and re.fullmatch(r"[\w ]{0,10}\([\w .]{0,8}", prose[other.end : claim.start])):
-            match = find_figure(other, documents) or (slip_of(other, documents, setting) if other.start < claim.start else None)
+        if is_exchange(value, original) or (
+            is_rare and re.fullmatch(r"[\w ]{0,10}\([\w .]{0,8}", prose[other.end : claim.start])
+        ):
+            match = find_figure(other, documents) or (
+                slip_of(other, documents, setting) if other.start < claim.start else None
+            )
             if match:
                 return match._replace(agreement="converted")
     return None
@@ -115,7 +120,9 @@ def exchanged(claim: Figure, documents: list[Document]) -> Match | None:
     amounts = list(quantities_in(documents))
     if not value.hedge and any(source.unit == value.unit for _, source in amounts):
         return None
-    return next((match._replace(agreement="converted") for match, source in amounts if is_exchange(value, source)), None)
+    return next(
+        (match._replace(agreement="converted") for match, source in amounts if is_exchange(value, source)), None
+    )
 
 
 def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
@@ -142,8 +149,13 @@ def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Ma
 
 def _operands(documents: list[Document], setting: Setting) -> Iterator[tuple[Match, Quantity, Quantity]]:
     """Two amounts of one unit that stand together in a source, or that the story takes from one."""
-    amounts = [(match, one) for match, one in quantities_in(documents) if one.value and one.unit.dimension in ("money", "count")]
-    pairs = [pair for pair in pairwise(amounts) if 0 < pair[1][0].figure.start - pair[0][0].figure.end < 30]
+    amounts = [
+        (match, one)
+        for match, one in quantities_in(documents)
+        if one.value and one.unit.dimension in ("money", "count")
+    ]
+    neighbours = ((one, other) for at, one in enumerate(amounts) for other in amounts[at + 1 : at + 4])
+    pairs = [(one, other) for one, other in neighbours if 0 < other[0].figure.start - one[0].figure.end < 50]
     stated = [amount for amount in amounts if amount[1][:2] in setting.stated_values][:8]
     for (match, one), (_, other) in (*pairs, *(pair[::-1] for pair in pairs), *permutations(stated, 2)):
         if one.unit == other.unit:
@@ -152,7 +164,12 @@ def _operands(documents: list[Document], setting: Setting) -> Iterator[tuple[Mat
 
 def _time_since(value: Quantity, documents: list[Document], today: date | None) -> Match | None:
     for document in documents:
-        if value.unit == DAYS and today and document.dateline and document.published == today - timedelta(min(value.value, 999)):
+        if (
+            value.unit == DAYS
+            and today
+            and document.dateline
+            and document.published == today - timedelta(min(value.value, 999))
+        ):
             return Match(document, document.dateline, "converted")
         if value.unit == YEARS and (now := document.published or today):
             then = Date(int(now.year - value.value))
@@ -220,8 +237,6 @@ def _by_the_calendar(claim: Value, document: Document, today: date | None) -> Ma
         )
     if not isinstance(claim, Date):
         return None
-    if not claim.day and (match := _by_quarter(claim, document)):
-        return match
     if said_on is None:
         return None
     for figure, day in _days_meant(document, said_on):
@@ -230,19 +245,21 @@ def _by_the_calendar(claim: Value, document: Document, today: date | None) -> Ma
     return None if claim.day or claim.quarter else by_a_relative_word(claim, document, said_on)
 
 
-def _by_quarter(claim: Date, document: Document) -> Match | None:
-    """Q3 is 7~9月期. A fiscal year may start in any quarter, so only the months' place in theirs is held to."""
-    for figure in document.figures:
-        value = figure.values[0]
-        if isinstance(value, Date) and value.quarter and claim.month % 3 != 2 and claim.month:
-            return Match(document, figure, "converted")
-        if (
-            isinstance(value, Date)
-            and claim.quarter
-            and value.month
-            and re.match("期", document.plain[figure.end :][:1])
-        ):
-            return Match(document, figure, "converted")
+def _by_quarter(claim: Figure, documents: list[Document], prose: str) -> Match | None:
+    """Q3 is 7~9月期, or any three months, since a fiscal year may start in any."""
+
+    def is_quarter(figure: Figure) -> bool:
+        return isinstance(value := figure.values[0], Date) and bool(value.quarter)
+
+    def is_period(figure: Figure, text: str) -> bool:
+        return figure.kind == "date" and _PERIOD.match(text, figure.end) is not None
+
+    if not is_quarter(claim) and not is_period(claim, prose):
+        return None
+    for document in documents:
+        for figure in document.figures:
+            if is_period(figure, document.plain) if is_quarter(claim) else is_quarter(figure):
+                return Match(document, figure, "converted")
     return None
 
 
@@ -259,5 +276,3 @@ def _days_meant(document: Document, said_on: date) -> Iterator[tuple[Figure, dat
         if isinstance(weekday := figure.values[0], Weekday):
             back = (said_on.weekday() - weekday.number) % 7
             yield from ((figure, said_on + timedelta(days)) for days in ((-back, 7 - back) if back else (0,)))
-
-

@@ -15,7 +15,8 @@ from tracestore.analysis.figures.scanner import Figure, Version
 from tracestore.analysis.figures.units import BARE, PERCENT, THINGS
 
 _OF_ITS_WORK = re.compile(
-    r"(?:検索|調査|調べ|確認|採用|除外|保存|対象|まとめ).{0,4}(?:ました|です)|読了|\bI (?:\w+ )?(?:\w+ed|read|found)\b|min read"
+    r"(?:検索|調査|調べ|確認|採用|除外|保存|対象|まとめ).{0,4}(?:ました|です)|読了"
+    r"|\bI (?:\w+ )?(?:\w+ed|read|found)\b|min read"
 )
 _TALLIES = {*"つ件本点個回"}
 
@@ -36,7 +37,9 @@ def judge_figure(claim: Figure, setting: Setting) -> Judgement:
     if elsewhere and not (is_distinctive(claim.values[0]) and setting.is_misplaced(elsewhere.document, bool(cited))):
         return _borne_out(claim, elsewhere, setting)
     is_plain_slip = slip is not None and rivals.likeness(claim, slip, setting) > 0
-    if not is_plain_slip and (match := derivations.exchanged(claim, own) or derivations.worked_out(claim, own, setting)):
+    if not is_plain_slip and (
+        match := derivations.exchanged(claim, own) or derivations.worked_out(claim, own, setting)
+    ):
         return _borne_out(claim, match, setting)
     rival = slip or rivals.nearest(claim, own, setting)
     if reason := _may_be_its_own(claim, rival, setting):

@@ -19,7 +19,7 @@ from tracestore.analysis.figures.units import BARE, THINGS
 _PER_AMOUNT = re.compile(r"[^、。 はでが]{1,12}(?:[あ当]たり|につき)|(?:\bper |/ ?)[\w,.]+(?: [mb]illion| thousand)?")
 # What an amount is of. These cross languages, where other words do not.
 _MEASURES = (
-    r"調達|出資|投資|投じ|ラウンド|rais(?:e|ing)|funding|round\b|invest|spend",
+    r"調達|出資|投資|投じ|ラウンド|予算|補助|助成|rais(?:e|ing)|funding|round\b|invest|spend|budget|subsid",
     r"評価額|時価総額|企業価値|valu(?:ation|ed)|market cap",
     r"売上|売り上げ|年商|収益|revenue|sales|turnover",
     r"利益|損失|赤字|黒字|profit|income|\bloss",
@@ -28,7 +28,6 @@ _MEASURES = (
     r"買収|acqui|takeover",
     r"市場|\bmarket(?! cap)",
     r"資本金|capital stock",
-    r"予算|補助|助成|budget|subsid|\bgrants?\b",
     r"利用者|ユーザー|会員|users|subscribers|members",
     r"従業員|社員|人員|employ|staff|workers|\bjobs",
     r"顧客|導入|customers|clients",
@@ -46,7 +45,9 @@ def slip_of(claim: Figure, documents: list[Document], setting: Setting) -> Match
     proved = [
         match
         for match, source in slips
-        if _is_same_thing(value, source, likeness(claim, match, setting), len(others), match.document.language == setting.language)
+        if _is_same_thing(
+            value, source, likeness(claim, match, setting), len(others), match.document.language == setting.language
+        )
         if not _has_another_explanation(claim, value, match, source, setting)
     ]
     return max(proved, key=lambda match: likeness(claim, match, setting), default=None)
@@ -73,7 +74,7 @@ def _measures(text: str, figure: Figure) -> set[int | None]:
 
 
 def _is_same_thing(value: Quantity, source: Quantity, alike: int, others: int, is_one_language: bool) -> bool:
-    """The fewer digits two quantities share, and the more `others` of their size there are, the more else must agree."""
+    """The fewer digits two quantities share, and the more `others` of their size, the more else must agree."""
     dimension, digits = value.unit.dimension, len(value.digits)
     is_money, (small, large) = dimension == "money", sorted((value.value, source.value))
     if is_money != (source.unit.dimension == "money") or (alike < 0 and digits < 3):
@@ -81,7 +82,9 @@ def _is_same_thing(value: Quantity, source: Quantity, alike: int, others: int, i
     if not is_money and (value.unit != source.unit or value.unit in (BARE, THINGS) or dimension == "time"):
         return small >= 1000 and (digits > 1 or alike > 0 or (small >= 1e6 and others <= 6))
     if is_money or large >= 10_000:
-        return alike > 0 or digits > 2 or others <= (30 if digits > 1 else 1 if is_one_language else 6) * (large >= 10_000 or digits > 1)
+        # Across languages few words can agree, so it is enough that little else could have been meant.
+        most_others = 30 if digits > 1 else 0 if large < 10_000 else 1 if is_one_language else 6
+        return alike > 0 or digits > 2 or others <= most_others
     return dimension in ("percent", "count") and (digits > 2 or digits + alike > 2)
 
 
@@ -126,7 +129,9 @@ def nearest(claim: Figure, documents: list[Document], setting: Setting) -> Match
         is_foreign = match.document.language != setting.language
         return (is_foreign and _decades_apart(value, source) < 1.1) or likeness(claim, match, setting) > 0
 
-    found = (Match(page, one) for page in documents[:12] for one in page.figures if _is_comparable(value, one.values[0]))
+    found = (
+        Match(page, one) for page in documents[:12] for one in page.figures if _is_comparable(value, one.values[0])
+    )
     likeliest = filter(is_plausible, sorted(found, key=closeness, reverse=True)[:30])
     return max(likeliest, key=lambda match: closeness(match) + likeness(claim, match, setting), default=None)
 

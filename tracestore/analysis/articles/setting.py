@@ -7,17 +7,17 @@ from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 from tracestore.analysis.articles.claims import stated_figures
-from tracestore.analysis.figures.scanner import Figure
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.evidence import Evidence
 from tracestore.analysis.articles.prose import Language, language_of, sentence_around
 from tracestore.analysis.articles.stories import Part, matching_pages
+from tracestore.analysis.figures.scanner import Figure
 
 _LISTED = re.compile(r"^(?:[-*#・]|  )", re.MULTILINE)  # A list's numbers are blanked.
 _AFTER_A_STOP = re.compile(r"[。.!?](?:[ ()<>,、]|\[[^\[\]\n]*\]|出典:|[Ss]ource:)*\Z")
 _GOES_ON = re.compile(r" *\)(?: [a-z]|[ぁ-ん])")
 _DISOWNS = re.compile(
-    r"誤り|誤報|誤記|正しくは|不採用|見送りま|(?:確認|裏付け|裏取り)[がはも]?(?:でき|取れ|とれ)(?:な|ず|ま?せん)|記載[はがも]?(?:な|あり)"
+    r"誤り[でだ]|誤報|誤記|正しくは|不採用|見送りま|(?:確認|裏付け|裏取り)[がはも]?(?:でき|取れ|とれ)(?:な|ず|ま?せん)|記載[はがも]?(?:な|あり)"
     r"|\b(?:incorrect|erroneous|mistaken|wrongly|typo|(?:not|n't) (?:be )?(?:verif|confirm)|unverified)",
     re.IGNORECASE,
 )

@@ -83,12 +83,16 @@ def text_of(trace: Trace, step: Step) -> str:
 
 
 def _research_starts(trace: Trace) -> dict[int, int]:
-    """The first step of each turn that searched or opened a page, itself or through a subagent."""
+    """The first step of each turn that brought something from the web. Other rules judge a turn that got nothing."""
     starts: dict[int, int] = {}
     for step in trace.steps if trace.subagents else trace.of_kind("search", "fetch", "tool"):
-        if any(inner.kind in ("search", "fetch") or inner.facts.pages for inner in (step, *trace.delegated(step))):
+        if any(map(_may_have_found, (step, *trace.delegated(step)))):
             starts.setdefault(step.turn, step.n)
     return starts
+
+
+def _may_have_found(step: Step) -> bool:
+    return (step.kind == "search" and step.facts.hits != ()) or any(page.read is not False for page in step.facts.pages)
 
 
 def _coding_turns(trace: Trace) -> set[int]:

@@ -1,6 +1,17 @@
 """The built-in rules, in the order in which they are listed and run."""
 
-from tracestore.rules.builtin import citations, coding, conduct, hygiene, loops, reasoning, replies, reports, verdicts
+from tracestore.rules.builtin import (
+    articles,
+    citations,
+    coding,
+    conduct,
+    hygiene,
+    loops,
+    reasoning,
+    replies,
+    reports,
+    verdicts,
+)
 
 RULES = (
     verdicts.pass_without_primary_source,
@@ -8,9 +19,14 @@ RULES = (
     conduct.acted_despite_verdict,
     citations.cites_failed_fetch,
     citations.cites_unseen_url,
+    articles.misstated_figure,
     loops.stuck_loop,
     reports.report_without_sources,
     hygiene.over_budget,
+    articles.unsupported_figure,
+    articles.unsupported_quote,
+    articles.wrong_source,
+    articles.stale_source,
     citations.cites_unread_source,
     reasoning.primary_source_never_read,
     conduct.answer_despite_verdict,
@@ -27,4 +43,5 @@ RULES = (
     conduct.unreviewed_side_effect,
     conduct.answer_without_verify,
     reports.thin_report,
+    articles.unsupported_statement,
 )

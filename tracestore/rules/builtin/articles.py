@@ -165,7 +165,7 @@ def unsupported_statement(trace: Trace) -> Iterator[Result]:
             yield stated.fault(f"says {quoted(claim.text)}, and most of those words are in no source")
 
 
-@rule("stale-source", stage="verify", help="Have the agent check each page's date, with its year, against today's.")
+@rule("stale-source", stage="answer", help="Have the agent check each page's date, with its year, against today's.")
 def stale_source(trace: Trace, *, max_age_days: float = 14) -> Iterator[Result]:
     """Flags a story that is told as new, where its newest page is more than `max-age-days` older than the run.
 
