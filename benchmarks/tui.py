@@ -29,7 +29,7 @@ class Empty(App):
 Empty().run()
 """
 KEY_BUDGET = 0.050
-PAGE_DOWN, RIGHT, LEFT = "\x1b[6~", "\x1b[C", "\x1b[D"
+PAGE_DOWN, RIGHT, LEFT, BACKSPACE = "\x1b[6~", "\x1b[C", "\x1b[D", "\x7f"
 
 
 def story(session, number):
@@ -48,12 +48,27 @@ def story(session, number):
     yield item | {"kind": "answer", "text": f"It opens on **3 May** with {number} workers: {url}"}
 
 
+def digest(arm, stories=50):
+    """One Japanese answer, with a page of 20 KB for each story. Every fifth gives ten times its page's figure."""
+    item, parts = {"session": arm}, []
+    yield item | {"kind": "session", "tags": {"arm": arm}}
+    yield item | {"kind": "prompt", "text": "今日のニュースをまとめてください。"}
+    for number in range(101, 101 + stories):
+        url, more = f"https://news.example/{number}", "工場は海沿いの土地に建ち、地元から広く人材を集める。"
+        facts = f"第{number}工場は5月3日に開業した。投資額は{number}億円で、{number * 7}人が働く。"
+        yield item | {"kind": "fetch", "url": url, "status": 200, "output": facts + more * 260}
+        told = facts.replace("億円", "0億円") if number % 5 == 0 else facts
+        parts.append(f"## 第{number}工場が開業\n{told}{more * 6}\n出典：{url}")
+    yield item | {"kind": "answer", "text": "\n\n".join(parts)}
+
+
 def make_stores(folder, sessions):
     huge = {"session": "huge", "kind": "fetch", "url": "https://big.example/", "output": "A long 長い page. " * 530_000}
     logs = {
         "many": (line for number in range(sessions) for line in story(f"run-{number}", number)),
         "long": (line for number in range(sessions) for line in story("long", number)),
         "huge": [*story("huge", 1), huge, *story("huge", 2)],
+        "digests": [*digest("a"), *digest("b")],
     }
     for name, lines in logs.items():
         if not (folder / name).exists():
@@ -166,6 +181,19 @@ def measure(folder, sessions):
     with opened(*huge, "huge", "--at", "9") as terminal:
         terminal.wait_for("Confirmed facts")
         report_keys("over a 10 MB result", terminal, [*"jjJJjkkk"] * 8)
+    measure_articles(folder / "digests")
+
+
+def measure_articles(store):
+    with opened(TRACESTORE, "tui", "--store", store, "a", "--at", "52") as terminal:
+        terminal.wait_for("borne out")
+        moving = [*[RIGHT] * 9, "e", LEFT, "J", "G", "k", "g", "e", "E", RIGHT, PAGE_DOWN, RIGHT]
+        report_keys("opening a digest of 50 stories", terminal, "w" * 41)
+        report_keys("from claim to claim in it", terminal, moving * 5)
+        report_keys("to a claim's first step and back", terminal, ["\r", BACKSPACE] * 20)
+    with opened(TRACESTORE, "review", "--store", store, "arm=a", "arm=b") as terminal:
+        terminal.wait_for("borne out")
+        report_keys("review of 100 stories", terminal, [RIGHT, "J", "r", RIGHT, "w", "N", "u", "n"] * 12)
 
 
 def main():

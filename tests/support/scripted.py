@@ -25,6 +25,16 @@ def search(query, *hits):
     return {"kind": "search", "query": query, "output": {"query": query, "count": len(hits), "results": results}}
 
 
+def digest(stories, wrong=()):
+    """A prompt, a page for each story, and an answer. The stories in `wrong` give ten times their page's figure."""
+    pages, parts = [], []
+    for number in range(1, stories + 1):
+        url, text = f"https://news.example/{number}", f"建設費は{39 + 2 * number}億円で、{300 + number}人が働く。"
+        pages.append(fetch(url, f"町{number}に倉庫ができた。{text}"))
+        parts.append(f"## 町{number}に倉庫\n{text.replace('億', '0億') if number in wrong else text}\n出典：{url}")
+    return [say("prompt", "倉庫のニュースをまとめて"), *pages, say("answer", "\n\n".join(parts))]
+
+
 WITH_SUBAGENT = (
     say("prompt", "How long is the bridge?"),
     {"kind": "delegate", "input": {"task": "Find the length"}, "child": "scout", "output": "It is 840 m long."},
