@@ -40,6 +40,7 @@ SECTIONS = {
         "diff": "Align two runs and show where they part.",
         "snapshot": "Hold runs against stored snapshots.",
         "compare": "Decide an A/B experiment.",
+        "review": "Score its stories blind, beside their sources.",
         "stats": "Show how thinking and verifying are used.",
     },
     "Record live": {

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from tracestore.cli.opening import open_existing_store, open_paths
+from tracestore.cli.arms import open_arm, open_marks
 from tracestore.cli.options import current_settings, given_options, input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_warning
-from tracestore.errors import TracestoreError, nearest_name
+from tracestore.errors import TracestoreError
 from tracestore.util.text import counted, printable
 
 if TYPE_CHECKING:
     from tracestore.cli.reports.compare import Report
+    from tracestore.log.backend import Log
     from tracestore.replay.compare.cases import By
     from tracestore.replay.compare.pairing import Arm, Pairing
-    from tracestore.store import Store
 
 _BY_EXTENSION = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
 
@@ -41,7 +41,11 @@ class Output(NamedTuple):
     default="session",
     help="What one task is: a session (the default), or each item that a session works through.",
 )
-@click.option("--score", metavar="NAME", help="The tag, or the column of --scores, with the score. Default: `score`.")
+@click.option(
+    "--score",
+    metavar="NAME",
+    help="The tag, or the column of --scores, with the score. Default: the marks from `review`, else `score`.",
+)
 @click.option("--scores", metavar="FILE.csv", help="A sheet of scores by item and arm. Further columns become metrics.")
 @click.option("--score-template", metavar="FILE.csv", help="Write the sheet to fill in, and compare nothing.")
 @click.option(
@@ -77,7 +81,7 @@ def command(
       tracestore compare arm=plain arm=think --by item --scores scores.csv -o report.html
     """
     from tracestore.cli.reports.compare import report_of
-    from tracestore.replay.compare import comparison, gate, pairing, sheet
+    from tracestore.replay.compare import comparison, gate, marks, pairing, sheet
     from tracestore.rules.engine import RuleSet
 
     output = Output(**to)
@@ -93,6 +97,7 @@ def command(
         return 0
     notes = pairing.add_sheet(paired, arms, filled) if filled else []
     result = comparison.compare(arms, paired, score, filled, RuleSet(current_settings()).rules)
+    notes += marks.notes(arms, result.is_marked)
     if by == "session" and any(case.items > 1 for arm in arms for case in arm.run.cases):
         notes.append("Some sessions work through several items, which --by item would pair one by one.")
     gates = {condition: gate.holds(condition, result) for condition in fail_if}
@@ -119,41 +124,20 @@ def _read_arms(a: str, b: str, by: By) -> tuple[Arm, Arm]:
 
     if a == b == "-":
         raise click.UsageError("only one of A and B can be standard input")
-    arms = _read_arm(a, by), _read_arm(b, by)
+    with open_marks() as marks:
+        arms = _read_arm(a, by, marks), _read_arm(b, by, marks)
     name_arms(*arms)
     if both := not (arms[0].is_path or arms[1].is_path) and len(arms[0].run.ids & arms[1].run.ids):
         print_warning(f"both arms hold the same {counted(both, 'session')}, which hides any difference")
     return arms
 
 
-def _read_arm(reference: str, by: By) -> Arm:
+def _read_arm(reference: str, by: By, marks: Log | None) -> Arm:
     from tracestore.replay.compare.cases import read_run
     from tracestore.replay.compare.pairing import Arm
-    from tracestore.store.filters import Selection
 
-    tag, is_tag, value = reference.partition("=")
-    if reference == "-" or os.path.exists(reference):
-        with open_paths([reference]) as (store, _):
-            run = read_run(store, by)
-        if not run.cases:
-            raise TracestoreError(f"{reference} holds no sessions", "`tracestore formats` lists the logs that are read")
-        return Arm(reference, True, run)
-    if not (tag and is_tag):
-        raise TracestoreError(
-            f"there is no file or folder `{reference}`", "an arm is a path, or a tag such as arm=think"
-        )
-    with open_existing_store() as store:
-        run = read_run(store, by, Selection(tags={tag: value}))
-        if not run.cases:
-            raise TracestoreError(f"no session in the store has the tag {reference}", _nearest_tag(store, tag, value))
-    return Arm(reference, False, run)
-
-
-def _nearest_tag(store: Store, tag: str, value: str) -> str:
-    tags = store.read.table("select distinct key, value from sessions, json_each(sessions.tags)")[1]
-    if values := [f"{tag}={known}" for name, known in tags if name == tag]:
-        return nearest_name(f"{tag}={value}", values[:50])
-    return nearest_name(tag, {name for name, _ in tags}) if tags else "`tracestore ingest PATH --tag K=V` tags sessions"
+    with open_arm(reference) as (store, selection):
+        return Arm(reference, store.is_temporary, read_run(store, by, selection, marks))
 
 
 def _write_template(arms: tuple[Arm, Arm], pairing: Pairing, path: str, force: bool) -> None:

@@ -8,7 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tracestore.analysis.told import told_stories
 from tracestore.analysis.trace import Trace
+from tracestore.log.backend import Log
+from tracestore.log.marks import Mark, Verdict, marks_of
 from tracestore.model import Finding, Session
 from tracestore.replay.compare.outcome import Outcome, outcome_of
 from tracestore.replay.compare.thinking import Thinking, thinking_in
@@ -39,6 +42,7 @@ class Case:
     kinds: frozenset[str]
     thinking: Thinking
     outcome: Outcome
+    marks: list[Verdict | None] = field(default_factory=list)  # Of its stories, once its session has any.
 
     @property
     def label(self) -> str:
@@ -59,26 +63,36 @@ class Run:
     shared_steps: int = 0
     shared_tokens: int = 0
     shared_findings: int = 0
+    loose_marks: int = 0  # Those that no case has.
     findings_by_day: list[tuple[str | None, Finding]] = field(default_factory=list)
 
 
-def read_run(store: Store, by: By, selection: Selection | None = None) -> Run:
-    """Subagents count for their parents, and findings that were marked as false alarms do not count."""
+def read_run(store: Store, by: By, selection: Selection | None = None, log: Log | None = None) -> Run:
+    """Subagents count for their parents, and findings that were marked as false alarms do not count.
+
+    `log` has the marks that `review` gave to stories.
+    """
     run, short_id = Run(), store.read.short_ids()
     findings, unchecked = _verdicts_of_rules(store)
-    for session in _top_sessions(store, selection or Selection()):
+    for session in top_sessions(store, selection or Selection()):
         run.ids.add(session.id)
         trace = Trace(session, store.settings)
         works, shared = by_item(session) if by == "item" else ([whole(session)], Work())
         name = short_id(session.id)
         # Given to another command, a name that is also a file's would open that file.
         name = session.id if os.path.exists(name) else name
+        marks = marks_of(log, session.id) if log else {}
+        stories = [(told.step, marks.get(told.key, Mark()).verdict) for told in told_stories(trace)] if marks else []
+        run.loose_marks += sum(mark.verdict is not None for mark in marks.values())
         for work in works:
             places = [(step.session, step.n) for step in work.steps]
             found = [finding for place in places for finding in findings.get(place, ())]
             everywhere = [(member.id, None) for member in work.members]
             blocked = frozenset(rule for place in (*places, *everywhere) for rule in unchecked.get(place, ()))
-            run.cases.append(_case(trace, name, work, len(works) > 1, found, blocked))
+            run.cases.append(case := _case(trace, name, work, len(works) > 1, found, blocked))
+            own = set(work.steps) if stories else ()
+            case.marks = [verdict for step, verdict in stories if step in own]
+            run.loose_marks -= len(case.marks) - case.marks.count(None)
         run.shared_steps += len(shared.steps)
         run.shared_tokens += _tokens(shared) or 0
         run.shared_findings += sum(len(findings.get((step.session, step.n), ())) for step in shared.steps)
@@ -102,7 +116,7 @@ def _verdicts_of_rules(store: Store) -> tuple[dict[Place, list[Finding]], dict[P
     return findings, unchecked
 
 
-def _top_sessions(store: Store, selection: Selection) -> Iterator[Session]:
+def top_sessions(store: Store, selection: Selection) -> Iterator[Session]:
     where, parameters = selection.as_sql(store)
     parents = dict(store.read.table("select id, parent from sessions")[1])
     query = f"select id from sessions where {where} order by started, path, id"

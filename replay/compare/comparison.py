@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import PARTLY_READ
+from tracestore.replay.compare import marks
 from tracestore.replay.compare.cases import Case
 from tracestore.replay.compare.paired import ALPHA, Result, bootstrap, mcnemar
 from tracestore.replay.compare.pairing import Arm, Pairing, Task, require_tag
@@ -76,6 +77,7 @@ class Comparison:
     arms: Sequence[Arm]
     pairing: Pairing
     score: str | None
+    is_marked: bool  # The score is from `review`.
     metrics: dict[str, Metric] = field(default_factory=dict)
     uncompared: dict[str, Uncompared] = field(default_factory=dict)
     # The rules that fired in neither arm, and for each arm whether they could have.
@@ -116,8 +118,9 @@ def compare(
     arms: Sequence[Arm], pairing: Pairing, score: str | None, sheet: Sheet | None, rules: Iterable[Rule]
 ) -> Comparison:
     require_pairs(arms, pairing)
-    sources = _scores(arms, score, sheet)
-    comparison = Comparison(arms, pairing, next((name for name, (kind, _) in sources.items() if kind == "score"), None))
+    sources = _scores(arms, score, sheet, marks.can_score(pairing))
+    score = next((name for name, (kind, _) in sources.items() if kind == "score"), None)
+    comparison = Comparison(arms, pairing, score, ("score", marks.share_right) in sources.values())
     reasons = {}
     for rule in rules:
         fired = [any(one.rule == rule.id for case in arm.run.cases for one in case.findings) for arm in arms]
@@ -154,11 +157,16 @@ def require_pairs(arms: Sequence[Arm], pairing: Pairing) -> None:
     )
 
 
-def _scores(arms: Sequence[Arm], score: str | None, sheet: Sheet | None) -> dict[str, tuple[Kind, Values]]:
+def _scores(
+    arms: Sequence[Arm], score: str | None, sheet: Sheet | None, marked: bool
+) -> dict[str, tuple[Kind, Values]]:
     sources: dict[str, tuple[Kind, Values]] = {}
     column = sheet and (sheet.column(score) if score else sheet.main_column())
     if sheet and column and column in sheet.filled:
         sources[score or column] = "score", _misses if column == "misses" else partial(_cells, column)
+    elif marked and not score:
+        sources["score"] = "score", marks.share_right
+        sources["marked_duplicates"] = "sheet", marks.duplicates
     elif tag := score or _default_tag(arms):
         for arm in arms:
             if sheet and not any(tag in case.tags for case in arm.run.cases):

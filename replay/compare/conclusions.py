@@ -78,8 +78,8 @@ def explanation(comparison: Comparison) -> Iterator[str]:
     metric = comparison.metrics.get(comparison.score or "")
     if metric is None:
         yield (
-            "With no score, this says nothing about which arm is better. Name a tag with --score, or fill in the sheet"
-            " from --score-template and give it to --scores."
+            "With no score, this says nothing about which arm is better. Name a tag with --score, mark the stories in"
+            " `tracestore review`, or fill in the sheet from --score-template and give it to --scores."
         )
         return
     means = (f"{value:.0%}" if metric.is_share else amount(metric, value) for value in (metric.a, metric.b))
