@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -129,12 +130,16 @@ class Repeats:
             if run and self._in_one_response(run.steps[-1], step):
                 self._again.add(step)
                 continue
-            if run and not is_undone and step.n - run.steps[-1].n <= _LONGEST_CYCLE and self._same_result(run, step):
-                self._again.update([step] if self._does_nothing_new(run.steps[-1], step) else ())
-                if not self._is_justified(run.steps[-1], step):
-                    run.add(step, self._follows_directly(run.steps[-1], step))
-                    runs += [run] if len(run.steps) == 2 else []
-                    continue
+            if run and not is_undone and step.n - (last := run.steps[-1]).n <= _LONGEST_CYCLE:
+                goes_on = not self._is_justified(last, step)
+                is_idle = (goes_on or self._does_nothing_new(last, step)) and not _polls(step)
+                # Comparing results is the slow part, so it comes last.
+                if (goes_on or is_idle) and self._same_result(run, step):
+                    self._again.update([step] if is_idle else ())
+                    if goes_on:
+                        run.add(step, self._follows_directly(last, step))
+                        runs += [run] if len(run.steps) == 2 else []
+                        continue
             latest[call] = Repeat([step])
         return runs
 
@@ -160,11 +165,11 @@ class Repeats:
         return runs
 
     def _does_nothing_new(self, last: Step, step: Step) -> bool:
-        if _polls(step):
-            return False
-        # A command such as `git checkout` does its work anew after other changes. Two that take turns do not.
-        between = self._trace.steps[last.n : step.n - 1] if _is_shell(step) else ()
-        return sum(self._changes_things(other, step) for other in between) < 2
+        """Whether a write only does again what it did. `git checkout` does its work anew after other changes."""
+        if not _is_shell(step):
+            return not only_reads(step.tool or "")
+        changes = (other for other in self._trace.steps[last.n : step.n - 1] if self._changes_things(other, step))
+        return len(list(islice(changes, 2))) < 2  # Two commands may take turns.
 
     def _same_result(self, run: Repeat, step: Step) -> bool:
         run.result = self._result(run.steps[-1]) if run.result is None else run.result

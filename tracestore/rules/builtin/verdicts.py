@@ -19,11 +19,14 @@ _MARKED_RESOLVED = lazy(
     rf"^\W*{_RESOLVED}(?:済み?)?\W|(?:[(（\[—]| - )[^()（）]{{0,30}}{_RESOLVED}[^()（）]{{0,60}}[)）\]]?\W*$"
     rf"|{_RESOLVED}(?:済み?)?(?:[(（][^()（）]*[)）])\W*$|(?:解消|解決)済み?\W*$"
 )
+_LONGEST_MARKED = 1000
 _SAYS_RESOLVED = lazy(_RESOLVED)
 
 
 def still_open(problems: tuple[str, ...] | None) -> list[str]:
-    return [problem for problem in problems or () if not _MARKED_RESOLVED.search(problem)]
+    return [
+        problem for problem in problems or () if len(problem) > _LONGEST_MARKED or not _MARKED_RESOLVED.search(problem)
+    ]
 
 
 def _false_pass(trace: Trace, step: Step, what: str, is_sound: Callable[[Facts], bool], lowered: bool = False) -> Fault:
