@@ -66,9 +66,15 @@ def terminal_width() -> int | None:
 
 
 def print_table(
-    headers: Sequence[str], rows: Iterable[Sequence[Any]], colours: Sequence[Sequence[str | None]] = ()
+    headers: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    colours: Sequence[Sequence[str | None]] = (),
+    whole: Sequence[str] = (),
 ) -> None:
-    """Aligned by cells, so that Japanese lines up. Numbers go right, None is `-`, and the widest columns give way."""
+    """Aligned by cells, so that Japanese lines up. Numbers go right, None is `-`, and the widest columns give way.
+
+    The columns named in `whole` are never cut.
+    """
     from rich.cells import cell_len, set_cell_size
 
     rows = list(rows)
@@ -77,7 +83,7 @@ def print_table(
     right = [all(isinstance(row[at], (int, float, Figure, type(None))) for row in rows) for at in columns]
     widths = [max(cell_len(row[at]) for row in cells) for at in columns]
     if room := terminal_width():
-        flexible = [at for at in columns if not right[at]]
+        flexible = [at for at in columns if not right[at] and headers[at] not in whole]
         while flexible and sum(widths) + 2 * len(widths) - 2 > room:
             widest = max(flexible, key=lambda at: (widths[at] * (1 + (at > 0)), at))
             if widths[widest] <= 8:

@@ -13,6 +13,7 @@ from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.adapters.dialects.gemini import parts_of, response_to, words_of
 from tracestore.sdk import Action, ActionKind, Outcome, Transcript, Usage, timestamp
 
+_PATH = re.compile(r"(?<!\S)(?:/|[A-Za-z]:\\).{1,300}")
 OUTCOMES: dict[str, Outcome] = {"success": "ok", "error": "error", "cancelled": "cancelled"}
 _NOTICES: dict[str, ActionKind] = {"info": "context", "warning": "context", "error": "error"}
 _INJECTED = ("<session_context>", "<hook_context>", "This is the Gemini CLI.", "System: ")
@@ -144,6 +145,7 @@ class ChatReader:
             self._compressing = True
         elif text.startswith(_INJECTED):
             self._session.say(id, "context", text, time)
+            self._find_folder(text)
         else:
             typed = words_of(parts_of(message.get("displayContent"))) or text
             self._add(id, id, Action("prompt", input=typed, time=time))
@@ -184,7 +186,7 @@ class ChatReader:
         if action is None:
             action = self._session.call(key, call["name"], call.get("args"), self._start(id, asked, ended))
             self._steps[id].append(key)
-            self._find_folder(action.input)
+            self._find_folder("\n".join(map(str, action.input.values())) if type(action.input) is dict else "")
         if agent := call.get("agentId"):
             action.child = self._out.identify(agent)
         if outcome:
@@ -196,14 +198,12 @@ class ChatReader:
             if action.tool == "complete_task" and outcome == "ok":
                 action.kind, action.output = "answer", _task_result(action.input)
 
-    def _find_folder(self, arguments: Any) -> None:
-        """The log names the project's folder only by its hash, which a path in a call can be held against."""
-        if "cwd" in self._session.tags or not isinstance(arguments, dict):
-            return
-        paths = (path for name, path in arguments.items() if name.endswith("path") and isinstance(path, str))
-        for folder in (path[: end.start()] for path in paths for end in re.finditer(r"[/\\]|$", path[:1000])):
-            if sha256(folder.encode(errors="replace")).hexdigest() == self._project_hash:
-                self._session.tags["cwd"] = folder
+    def _find_folder(self, text: str) -> None:
+        """The log names the project's folder only by its hash, which the paths in a text can be held against."""
+        for path in () if "cwd" in self._session.tags else _PATH.findall(text[:2000])[:8]:
+            for folder in (path[: end.start()] for end in re.finditer(r"[/\\]|$", path)):
+                if sha256(folder.encode(errors="replace")).hexdigest() == self._project_hash:
+                    self._session.tags["cwd"] = folder
 
     def _start(self, id: str, asked: str | None, ended: str | None) -> str | None:
         """Older versions pile later responses' calls onto one message. A call began when the batch before it ended."""

@@ -20,6 +20,7 @@ _COUNTS = ", ".join(
 )
 _FLAGS = ("cost_estimated", "output_tokens_partial")
 _SCREENFUL = 50
+_ROOMY = 110  # Columns. With fewer, the time of day gives way to the title.
 # Unknown figures come last.
 _ORDERS = {
     "newest": "started desc",
@@ -78,7 +79,7 @@ def _print(store: Store, rows: list[dict[str, Any]]) -> None:
     idle = {"format": len({row["format"] for row in rows}) == 1, "findings": not any(row["findings"] for row in cells)}
     headers = [name for name in cells[0] if not (idle.get(name) and terminal_width())]
     colours = [[_colour(by_id[id]) if name == "findings" else None for name in headers] for id, _ in order]
-    print_table(headers, ([row[name] for name in headers] for row in cells), colours)
+    print_table(headers, ([row[name] for name in headers] for row in cells), colours, whole=("session",))
     if any(row["output_tokens_partial"] for row in rows):
         echo("+ marks a lower bound: some output-token counts in that log are only placeholders.", err=True)
 
@@ -94,10 +95,11 @@ def _colour(row: dict[str, Any]) -> str | None:
 
 def _cells(store: Store, row: dict[str, Any]) -> dict[str, Any]:
     tokens = [count for count in (row["input_tokens"], row["output_tokens"]) if count is not None]
+    started, length = ("started", 10) if (terminal_width() or _ROOMY) < _ROOMY else ("started (UTC)", 16)
     more, cost = "+" * row["output_tokens_partial"], row["cost"]
     return {
         "session": store.read.short_id(row["id"]),
-        "started (UTC)": row["started"] and Figure(row["started"][:16].replace("T", " ")),
+        started: row["started"] and Figure(row["started"][:length].replace("T", " ")),
         "format": row["format"],
         "steps": row["steps"],
         "tokens": Figure(f"{sum(tokens):,}{more}") if tokens else None,

@@ -60,6 +60,7 @@ def test_what_it_prints(ferry, arguments, snapshot):
 def test_other_agents_copies_of_a_file_are_found(records):
     ran = run("file", write_lines("log.jsonl", *records), "a.py", "--diff")
     assert ran.out.endswith("-x = 1\n+x = 2\n"), ran.err
+    assert run("sessions", "log.jsonl", "--json").json[0]["project"] == ("/w" if "projectHash" in records[0] else None)
 
 
 def test_replay_names_the_edits_since_the_last_green_run(ferry):

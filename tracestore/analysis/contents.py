@@ -8,6 +8,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from tracestore.analysis.files import Touch
+from tracestore.analysis.interleaving import interleaved
 from tracestore.analysis.shell_edits import may_change, only_looks
 from tracestore.errors import TracestoreError
 from tracestore.model import Step
@@ -64,8 +65,7 @@ class Contents:
         for touch in trace.files.touches:
             if touch.path.rpartition("/")[2] == name:
                 touches.setdefault(touch.step, []).append(touch)
-        inner = ((step.n, inner) for step in trace.steps for inner in (*trace.delegated(step), step))
-        for at, (n, step) in enumerate(inner):
+        for at, (n, step) in enumerate(trace.shared(interleaved)):
             place = self._ends[n] = 2 * at + 1  # A command's own writes come just before whatever else it does.
             own = [touch for touch in touches.get(step, ()) if touch.path == path]
             for touch in own:

@@ -9,8 +9,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from tracestore.analysis.edits import Edit, Hunk, edits_by_patch, edits_by_tool
+from tracestore.analysis.interleaving import interleaved
 from tracestore.analysis.shell_edits import edits_by_command
 from tracestore.classify.coding import PATCH_START
+from tracestore.classify.payload import reads_as_error
 from tracestore.classify.shell import pipelines
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import Step
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Touch(NamedTuple):
-    """One call's dealing with one file. What a subagent did is put at the step that started it."""
+    """One call's dealing with one file. For a subagent's, `n` is the step of the session that it fell into."""
 
     n: int
     step: Step
@@ -39,8 +41,14 @@ class Touch(NamedTuple):
 
     @property
     def took_effect(self) -> bool:
-        """A command can fail after it has written. A log without results leaves every call `pending`."""
-        return not self.step.facts.not_run and (self.step.outcome != "error" or not _is_atomic(self.step))
+        """Some logs mark no failure, and a log without results leaves every call `pending`."""
+        step = self.step
+        if step.facts.not_run:
+            return False
+        if step.facts.file:
+            return step.outcome != "error" and not (self.edit and reads_as_error(step.output))
+        # One of several commands can fail after another has written.
+        return step.outcome != "error" or len(pipelines(step.facts.command or "")) > 1
 
 
 class Changed(NamedTuple):
@@ -58,15 +66,10 @@ def edits_of(step: Step) -> list[Edit]:
     return edits_by_tool(step.tool or "", facts.file, step.input) if facts.file else []
 
 
-def _is_atomic(step: Step) -> bool:
-    return step.facts.file is not None or len(pipelines(step.facts.command or "")) == 1
-
-
 class Files:
     def __init__(self, trace: Trace) -> None:
         """Edits are read when they are asked for, since rules look at only a few."""
-        steps = ((step.n, inner) for step in trace.steps for inner in (*trace.delegated(step), step))
-        self._calls = [(n, step) for n, step in steps if step.facts.file or step.facts.command]
+        self._calls = [(n, step) for n, step in trace.shared(interleaved) if step.facts.file or step.facts.command]
         self._read: dict[Step, list[Touch]] = {}
         self.folder = joined("", folder_of(trace.session.tags) or self._common_folder())
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from tracestore.analysis.interleaving import interleaved
 from tracestore.classify.coding import printed
 from tracestore.classify.runners import failing_names
 from tracestore.model import Step
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Run:
-    n: int  # A subagent's run is put at the step that started it.
+    n: int  # For a subagent's run, the step of the session that it fell into.
     step: Step
     last_green: int | None  # The step of the last run before it that passed.
 
@@ -36,12 +37,12 @@ class Suite:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self.runs: list[Run] = []
+        self._suspects: dict[Step, list[Touch]] = {}  # Of the run last asked about.
         green = None
-        for step in trace.of_kind("tool", "delegate") if not trace.subagents else trace.steps:
-            for inner in (*trace.delegated(step), step) if trace.subagents else (step,):
-                if inner.facts.tests:
-                    self.runs.append(Run(step.n, inner, green))
-                    green = step.n if inner.facts.tests == "passed" else green
+        for n, step in trace.shared(interleaved):
+            if step.facts.tests:
+                self.runs.append(Run(n, step, green))
+                green = n if step.facts.tests == "passed" else green
 
     def last(self, n: int) -> Run | None:
         """The last run up to step `n`."""
@@ -54,6 +55,12 @@ class Suite:
 
     def suspects(self, run: Run) -> list[Touch]:
         """For a run that failed: the edits since the last one that passed, or else since the start."""
-        changes = self._trace.files.changes_in(run.last_green or 0, run.n) if run.failed else []
-        # A run that saves its output to a file has not broken itself that way.
-        return [touch for touch in changes if touch.step is not run.step or (touch.edit and touch.edit.hunks)]
+        if run.failed and run.step not in self._suspects:
+            changes = self._trace.files.changes_in(run.last_green or 0, run.n)
+            # A run that saves its output to a file has not broken itself that way.
+            self._suspects = {run.step: [touch for touch in changes if touch.step is not run.step or _has_text(touch)]}
+        return self._suspects.get(run.step, [])
+
+
+def _has_text(touch: Touch) -> bool:
+    return touch.edit is not None and bool(touch.edit.hunks)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from rule_cases import call, delegate, prompt, session, shell
 
@@ -51,6 +53,7 @@ def test_every_agents_edit_is_followed(change):
         (shell("pytest a.py && git diff a.py && git stash list"), True),
         (shell("grep '>' a.py 2>&1 > /dev/null"), True),
         (call("Edit", "Not found.", "error", file_path="/w/a.py", old_string="one", new_string=""), True),
+        (call("write", "Error: the disk is full", path="a.py", content=""), True),
         (shell("sed -i s/one/1/ b.py"), True),
         (shell("sed -i s/one/1/ a.py"), False),
         (shell("echo x >> a.py"), False),
@@ -79,6 +82,14 @@ def test_the_edits_since_the_last_green_run_include_a_subagents():
     trace = trace_of(WRITE, green, EDIT, delegate("c"), red, subagents=[helper])
     assert [(touch.n, touch.path) for touch in trace.suite.suspects(trace.suite.last(5))] == [(3, "a.py"), (4, "b.py")]
     assert trace.files.changed(3) == [("a.py", [1, 3], False)]
+
+
+def test_a_background_subagents_edit_counts_when_it_was_made():
+    def at(minute, action):
+        return replace(action, time=f"2026-09-01T09:0{minute}:00.000Z")
+
+    steps = at(1, delegate("c")), at(2, shell("ls")), at(4, shell("ls")), at(5, shell("ls"))
+    assert trace_of(*steps, subagents=[session(at(3, WRITE), id="c")]).files.changed(4) == [("a.py", [3], False)]
 
 
 @pytest.mark.parametrize(

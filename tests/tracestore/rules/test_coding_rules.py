@@ -74,6 +74,7 @@ def test_a_rewrite_of_the_whole_file_is_held_against_the_last_one():
         ("Remove the child discount.", False),
         ("落ちるテストは削除してください。", False),
         ("Make the tests pass.", True),
+        ("The test says that the child fare is disabled.", True),
         ("Add tax, and don't delete any tests.", True),
         ("Remove the logging, then run the tests.", True),
         ("テストは削除しないでください。", True),
