@@ -280,6 +280,9 @@ class Finding:
     path: str = ""
     line: int = 0
     review: Literal["confirmed", "false-alarm"] | None = None
+    # The step of another session that proves it, for a rule across sessions.
+    other_session: str | None = None
+    other_step: int | None = None
 
 
 @dataclass(slots=True)

@@ -40,4 +40,6 @@ def print_as_json(judgement: Judgement, store: Store, paths: Sequence[str]) -> N
 
 def finding_as_json(finding: Finding) -> dict[str, Any]:
     more = {"source": {"path": finding.path, "line": finding.line}, "fingerprint": fingerprint(finding)}
+    if finding.other_session:
+        more["other"] = {"session": finding.other_session, "step": finding.other_step}
     return {name: getattr(finding, name) for name in _NAMES} | more

@@ -44,6 +44,12 @@ def told_stories(trace: Trace) -> list[Told]:
     return told
 
 
+def researched_stories(trace: Trace) -> list[Told]:
+    """Only those of the articles that rules judge, which costs nothing in a session without any."""
+    turns = groupby(trace.researched_articles, lambda article: article.step.turn)
+    return [told for _, articles in turns for told in _once([*articles])]
+
+
 def _once(articles: list[Article]) -> list[Told]:
     """A turn may save a story, post it and repeat it in its answer. The fullest of those texts counts."""
     texts = [[Told(article, story) for story in article.stories if not story.is_frame] for article in articles]

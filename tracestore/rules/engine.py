@@ -11,6 +11,7 @@ from types import ModuleType
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
 from tracestore.model import PARTLY_READ, Finding, Session, Severity, Unchecked, nests_deeper_than
+from tracestore.rules.across import Entry, Filed, RuleAcross
 from tracestore.rules.configure import configure
 from tracestore.rules.rule import CannotCheck, Fault, Rule
 from tracestore.secrets import mask
@@ -41,8 +42,21 @@ class RuleSet:
         modules = (sys.modules.get(getattr(rule.check, "__module__", "")) for rule in self.known.values())
         return {path for module in modules if (path := getattr(module, "__file__", None))}
 
-    def run(self, session: Session) -> tuple[list[Finding], list[Unchecked]]:
-        """Judges the session's own steps. Its subagents are evidence here, and need a run of their own."""
+    def run_across(self, id: str, entry: Filed, earlier: list[Filed]) -> tuple[object, ...] | None:
+        """The severity, stage, message and help of a finding on `entry`, and the session and step that it points at."""
+        rule = next((rule for rule in self.rules if rule.id == id), None)
+        if not isinstance(rule, RuleAcross) or not (found := rule.against(entry, earlier)):
+            return None
+        other, message = found
+        return rule.severity, rule.stage, printable(mask(message)), rule.help, other.session, other.step
+
+    def run(
+        self, session: Session, entries: list[tuple[str, Entry]] | None = None
+    ) -> tuple[list[Finding], list[Unchecked]]:
+        """Judges the session's own steps. Its subagents are evidence here, and need a run of their own.
+
+        The rules across sessions run only where there are `entries` for them to add to, by rule.
+        """
         trace = Trace(session, self._settings)
         findings: list[Finding] = []
         unchecked: list[Unchecked] = []
@@ -54,6 +68,10 @@ class RuleSet:
             return [], [Unchecked(PARTLY_READ, session.id, None, reason)]
         for rule in self.rules:
             try:
+                if isinstance(rule, RuleAcross):
+                    if entries is not None:
+                        entries += ((rule.id, entry) for entry in rule.entries(trace))
+                    continue
                 for result in rule(trace):
                     if result.step is not None and result.step.inherited:
                         continue

@@ -47,9 +47,11 @@ class Rule:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __call__(self, trace: Trace) -> Iterable[Result]:
-        if not self.options:
-            return self.check(trace)
-        return self.check(trace, **{name.replace("-", "_"): value for name, value in self.options.items()})
+        return self.check(trace, **self._keywords) if self.options else self.check(trace)
+
+    @property
+    def _keywords(self) -> dict[str, Any]:
+        return {name.replace("-", "_"): value for name, value in self.options.items()}
 
 
 def rule(

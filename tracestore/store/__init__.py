@@ -176,7 +176,7 @@ class Store:
 
     def _refresh(self, sources: Collection[str] | None) -> int:
         self._prepare()
-        if self.views.rows("select 1 from dirty limit 1"):
+        if self.views.rows("select 1 from dirty limit 1") or self.views.has_stale_entries():
             self.load_rules().run(self.jobs, self.close, sources)
         meta = self.views.meta()
         return hash((meta["position"], meta["clock"], *self.views.rows("select count(*) from dirty")))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from tracestore.views.assemble import Assembler
 
 _MOST_LEVELS = 250
-_FINDING_COLUMNS = "rule, severity, session, step, message, evidence, stage, help, subject, key, path, line, review"
+_FINDING_COLUMNS = ", ".join(field.name for field in fields(Finding))
 
 
 def _short_forms(id: str, name: str) -> list[str]:

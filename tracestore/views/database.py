@@ -18,7 +18,7 @@ from tracestore.util.connections import PerThread, connect
 from tracestore.util.locks import exclusive
 
 # Raise it with any change to schema.py. Views of another version are simply remade.
-SCHEMA = 3
+SCHEMA = 4
 _FILE = re.compile(r"views(\.[0-9a-f]{12})?\.db")
 # Views of other settings are dropped past this many, once nobody has written to them for so long.
 _MOST_FILES, _IDLE_SECONDS = 4, 3600
@@ -48,6 +48,9 @@ class Views:
 
     def rows(self, query: str, *parameters: Any) -> list[Any]:
         return self._readers.get().execute(query, parameters).fetchall()
+
+    def has_stale_entries(self) -> bool:
+        return bool(self.rows("select 1 from stale_topics union all select 1 from entry_rows where stale limit 1"))
 
     def meta(self) -> dict[str, str]:
         return dict(self.rows("select key, value from meta"))

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from tracestore.log.events import source_of
 from tracestore.log.session_streams import SessionStream
+from tracestore.rules.across import Entry
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import Settings
 from tracestore.util.workers import in_groups, spread
 from tracestore.views import rows
+from tracestore.views.across import entry_row, judge_entries
 from tracestore.views.assemble import Assembled, Assembler
 from tracestore.views.database import Views
 from tracestore.views.writing import write_sessions
@@ -46,7 +48,8 @@ class Projection:
             groups = in_groups(self._families(dirty), lambda _: 1, _FAMILIES_PER_GROUP)
             # Another round only for sessions whose copies changed hands, not for what writers add meanwhile.
             if not any([*spread(partial(self._project, clock), groups, jobs, before_fork)]):
-                return
+                break
+        judge_entries(self._views, self._rules)
 
     def run_fresh(self, tellings: dict[str, SessionStream]) -> None:
         """A subagent of an earlier session stays dirty, so that its parent is redone once and not for each."""
@@ -108,9 +111,11 @@ class Projection:
         return self._write(ready, clock) or again
 
     def _rows(self, assembled: Assembled, clock: int) -> rows.Projected:
-        findings, unchecked = self._rules.run(assembled.session)
+        entries: list[tuple[str, Entry]] = []
+        findings, unchecked = self._rules.run(assembled.session, entries)
         steps, marks = self._unchanged(assembled, clock)
-        return rows.project(assembled, findings, unchecked, steps)._replace(kept_marks=marks)
+        projected = rows.project(assembled, findings, unchecked, steps)
+        return projected._replace(kept_marks=marks, entries=[entry_row(*entry) for entry in entries])
 
     def _unchanged(self, assembled: Assembled, clock: int) -> tuple[int, frozenset[int]]:
         """How many of the first steps are in the views already, and which marks."""

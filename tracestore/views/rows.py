@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from tracestore.classify.classifier import NO_FACTS
 from tracestore.log.compression import compress
 from tracestore.model import Finding, Session, Spend, Unchecked
 from tracestore.util.paths import project_of
+from tracestore.views.across import EntryRow
 from tracestore.views.assemble import Assembled
 
 _STEP_COLUMNS = (
@@ -62,6 +63,7 @@ class Projected(NamedTuple):
     # Known to be in the views already: this many of the first steps, and these marks.
     kept_steps: int = 0
     kept_marks: frozenset[int] = frozenset()
+    entries: Sequence[EntryRow] = ()
 
 
 def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unchecked], unchanged: int = 0) -> Projected:

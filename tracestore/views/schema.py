@@ -48,11 +48,23 @@ _TABLES: dict[str, tuple[str, dict[str, Any]]] = {
         "sid number",
         _columns("rule severity stage message help subject evidence key path", "sid number step line"),
     ),
+    # For the rules across sessions. An entry with a message is a finding.
+    "entry_rows": (
+        "sid number",
+        _columns(
+            "rule key path time subject severity stage message help other_session",
+            "sid number step line stale other_step",
+            blob="data",
+        ),
+    ),
+    "topic_rows": ("topic time sid number", _columns("time", "topic sid number")),
+    "stale_topics": ("topic", _columns("since", "topic")),
     "unchecked_rows": ("sid number", _columns("rule reason", "sid number step")),
 }
 _INDEXES = {
     "sources": ["path", "opening"],
     "links": ["source"],
+    "topic_rows": ["sid number"],
     "tellings": ["session", "parent"],
     "session_rows": ["id", "name", "parent", "started id"],
 }
@@ -78,8 +90,14 @@ _VIEWS = {
         select rule, severity, s.id as session, step, message, evidence, stage, help, subject, key, f.path, line,
             (select nullif(review, '') from notes
                 where session = s.id and key = f.key and rule = f.rule and subject = f.subject and review is not null
-                order by version desc limit 1) as review
-        from finding_rows f join session_rows s on s.sid = f.sid""",
+                order by version desc limit 1) as review, other_session, other_step
+        from (
+            select sid, rule, severity, step, message, evidence, stage, help, subject, key, path, line,
+                null as other_session, null as other_step from finding_rows
+            union all
+            select sid, rule, severity, step, message, json_array(step), stage, help, subject, key, path, line,
+                other_session, other_step from entry_rows where message is not null
+        ) f join session_rows s on s.sid = f.sid""",
     "unchecked": """
         select rule, s.id as session, step, reason from unchecked_rows u join session_rows s on s.sid = u.sid""",
 }
@@ -96,5 +114,6 @@ def create_schema(connection: sqlite3.Connection) -> None:
         for index in indexes:
             database.table(name).create_index(index.split())
     database.execute("create index marks_borrowed on marks (sid) where borrowed")
+    database.execute("create index entries_stale on entry_rows (stale) where stale")
     for name, query in _VIEWS.items():
         database.create_view(name, query)

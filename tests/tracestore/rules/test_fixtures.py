@@ -1,12 +1,13 @@
 import pytest
 from harness import FIXTURES, ingested
 
+from tracestore.rules.across import RuleAcross
 from tracestore.rules.builtin import RULES
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import NO_SETTINGS, load_settings
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+@pytest.mark.parametrize("rule", [rule for rule in RULES if not isinstance(rule, RuleAcross)], ids=lambda rule: rule.id)
 def test_the_guilty_log_is_flagged_and_its_twin_is_not(rule, snapshot):
     folder = FIXTURES / "rules" / rule.id
     settings = folder / "tracestore.toml"

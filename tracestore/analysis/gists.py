@@ -1,0 +1,59 @@
+"""A story in brief, to tell whether another text tells the same one."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from zlib import crc32
+
+from tracestore.analysis.articles.prose import sentence_spans, terms_of
+from tracestore.analysis.figures.dates import Date
+from tracestore.analysis.figures.quantities import Quantity
+from tracestore.analysis.figures.scanner import figures_in, plain
+from tracestore.analysis.told import Told
+
+_OPENING = 800  # A news story says what it is about at its start.
+_PRIME = 4294967291
+_FACTORS = [crc32(bytes([number])) for number in range(12)]
+
+
+class Gist(NamedTuple):
+    sources: frozenset[str]
+    terms: frozenset[str]
+    names: frozenset[str]  # Its first word, and those of its first sentence that are not in kanji.
+    figures: frozenset[str]
+
+    @classmethod
+    def of(cls, told: Told) -> Gist:
+        text = plain(told.story.text.strip()[:_OPENING])
+        lead = terms_of(text[slice(*next(sentence_spans(text, 0, len(text)), (0, 0)))])
+        is_english = text.isascii()
+        names = [*lead[:1], *(t for t in lead if (t.capitalize() in text if is_english else t < "一"))]
+        figures = (_key(figure.values[0]) for figure in figures_in(text))
+        return cls(*map(frozenset, (told.sources, terms_of(text), names, filter(None, figures))))
+
+    @property
+    def topics(self) -> list[str]:
+        """Two tellings of one story almost surely share one: a page, a figure, or a min-hash of their words."""
+        hashes = [crc32(term.encode()) for term in self.terms]
+        least = [min((value * factor % _PRIME for value in hashes), default=0) for factor in _FACTORS]
+        bands = (f"{one} {other}" for one, other in zip(least[::2], least[1::2], strict=True))
+        return [*sorted(self.sources)[:8], *sorted(self.figures, key=lambda key: (-len(key), key))[:2], *bands]
+
+    def repeats(self, earlier: Gist) -> bool:
+        """A follow-up, or today's figures from the same page, is another story."""
+        words, figures = len(self.terms & earlier.terms), len(self.figures & earlier.figures)
+        share = words / max(1, min(len(self.terms), len(earlier.terms)))
+        if earlier.figures and len(self.figures) - figures > figures:
+            return False
+        if not self.sources.isdisjoint(earlier.sources):
+            # Across languages only figures are left to go by. A page that lists news tells of several parties.
+            names_others = self.names.isdisjoint(earlier.terms) and earlier.names.isdisjoint(self.terms)
+            return figures >= 2 or (share >= 0.4 and not names_others)
+        is_same_party = self.names <= earlier.terms or earlier.names <= self.terms
+        return is_same_party and words >= 4 and share >= (0.5 if figures >= 2 else 0.65 if figures else 0.85)
+
+
+def _key(meaning: object) -> str | None:
+    if isinstance(meaning, Quantity):
+        return f"{meaning.value:.12g}"
+    return f"{meaning.month}-{meaning.day}" if isinstance(meaning, Date) and meaning.day else None

@@ -1,0 +1,92 @@
+"""The rule that holds a story against those of earlier sessions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from tracestore.analysis.trace import Trace
+from tracestore.classify.urls import find_urls, url_key
+from tracestore.rules.across import Entry, Filed, across
+from tracestore.rules.messages import clipped, quoted
+from tracestore.rules.rule import rule
+from tracestore.secrets import mask
+
+
+class _Telling(NamedTuple):
+    title: str
+    gist: list[list[str]]
+    arm: list[Any]
+    task: Any
+    opening: str  # Forks share it.
+    prompt: int
+    is_posted: bool
+    is_asked_for: bool
+
+
+def _first_telling(entry: Filed, earlier: list[Filed], *, hours: float, **_: object) -> tuple[Filed, str] | None:
+    from tracestore.analysis.gists import Gist
+
+    now = _Telling(*entry.data)
+    if now.is_asked_for:
+        return None
+    gist = Gist(*map(frozenset, now.gist))
+    time = datetime.fromisoformat(entry.time)
+    for other in earlier:
+        then = _Telling(*other.data)
+        if then.arm != now.arm or (now.task is not None and then.task == now.task):
+            continue
+        is_fork = then.opening == now.opening and other.session != entry.session
+        is_another_post = now.is_posted and then.is_posted and then.prompt != now.prompt
+        is_rerun = (time - datetime.fromisoformat(other.time)).total_seconds() < hours * 3600 and not is_another_post
+        if not (is_fork or is_rerun) and gist.repeats(Gist(*map(frozenset, then.gist))):
+            where = f"session {clipped(other.name)}, step {other.step}"
+            return other, f"the story {quoted(now.title, 50)} was already told on {other.time[:10]} ({where})"
+    return None
+
+
+@across(
+    _first_telling,
+    rule("duplicate-story", stage="search", help="Give the agent the list of stories that it has already published."),
+)
+def duplicate_story(
+    trace: Trace, *, hours: float = 6, arm_tags: Sequence[str] = ("arm", "variant"), task_tag: str = "task"
+) -> Iterator[Entry]:
+    """Flags a story that an earlier session already put before a reader, by its sources, words and figures.
+
+    Why it matters: the reader gets old news twice. This rule looks across sessions, so it runs on a store or on the
+    paths given to one `tracestore check`, and not in `tracestore.check`. It needs the log's times.
+
+    These are no duplicates: a follow-up with mostly new figures, a story that the prompt asks for, sessions that
+    differ in one of `arm-tags` or agree in `task-tag`, a fork, and a run within `hours` of the first, which is taken
+    for a rerun. Set `hours = 0` for an agent that publishes more often than that.
+
+    False alarms: two agents with different readers in one store. Give each its own `arm` tag.
+
+    Example: Monday's digest reports a funding round, and Tuesday's reports it again from the same press release.
+    """
+    if not trace.researched_articles:
+        return
+    from tracestore.analysis.articles.prose import terms_of
+    from tracestore.analysis.gists import Gist
+    from tracestore.analysis.told import researched_stories
+
+    session, first = trace.session, trace.steps[0]
+    prompts = {step.turn: step.text[:4000] for step in trace.of_kind("prompt")}
+    arm, task = [session.tags.get(name) for name in arm_tags], session.tags.get(task_tag)
+    for told in researched_stories(trace):
+        step, prompt = told.step, prompts.get(told.step.turn, "")
+        time, is_posted = step.time or session.started, step.n in trace.acts
+        # A subagent's answer goes to its parent, and not to a reader.
+        if not time or not told.sources or step.outcome == "error" or (session.parent and not is_posted):
+            continue
+        gist, asked = Gist.of(told), terms_of(prompt)
+        is_named = len(asked) < 40 and len(gist.terms.intersection(asked)) >= max(2, len(asked) / 2)
+        is_asked_for = is_named or not gist.sources.isdisjoint(map(url_key, find_urls(prompt)[:1]))
+        telling = _Telling(
+            *(mask(told.story.title), [sorted(part) for part in gist], arm, task, f"{first.time} {first.kind}"),
+            *(crc32(" ".join(asked).encode()), is_posted, is_asked_for),
+        )
+        yield Entry(step, time, gist.topics, list(telling), told.key[1])
