@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, everything_in, run, write_lines
+from harness import everything_in, run, write_lines
 from logs import OTHER_RUN, RUN, call, claude_turn, files_holding, prompt
 
 from tracestore.log.chain import Tip
@@ -61,14 +61,6 @@ def test_steps_under_a_superseded_id_go_too(store):
     run("ingest", write_lines("run.jsonl", question, answer))
     run("forget", OTHER_RUN, "--yes")
     assert holding(store, "question 1") == []
-
-
-@pytest.mark.parametrize("folder", sorted((FIXTURES / "formats").iterdir()), ids=lambda folder: folder.name)
-def test_forgetting_every_session_of_a_format_leaves_no_evidence(store, folder):
-    run("ingest", folder)
-    run("forget", *store.read.session_ids(), "--yes")
-    store.refresh()
-    assert (store.read.session_ids(), list(store.read.evidence())) == ([], [])
 
 
 def test_a_repeated_forget_falls_on_no_other_session():

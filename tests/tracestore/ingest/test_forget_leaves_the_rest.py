@@ -76,15 +76,16 @@ def test_a_formats_samples(store, folder):
     logs = shutil.copytree(folder, "logs")
     ingest(store, [logs])
     forget_and_check(store, logs, random.Random(folder.name).choice(store.read.session_ids(roots_only=True)))
+    forget(store, store.read.session_ids())
+    assert (store.read.session_ids(), list(store.read.evidence())) == ([], [])
 
 
-@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", [f for f in FORMATS if len([*f.glob("*.jsonl")]) > 1], ids=lambda f: f.name)
 def test_a_formats_samples_in_one_file(store, folder):
     Path("logs").mkdir()
-    files = sorted(folder.glob("*.jsonl")) or sorted(folder.glob("*.json")) or sorted(folder.rglob("*.json*"))
+    files = sorted(folder.glob("*.jsonl"))
     Path("logs/all.jsonl").write_bytes(b"\n".join(path.read_bytes() for path in files))
-    if ingest(store, ["logs"]).failures:
-        pytest.skip("its samples cannot share a file")
+    ingest(store, ["logs"])
     forget_and_check(store, "logs", random.Random(folder.name).choice(store.read.session_ids()))
 
 

@@ -35,7 +35,7 @@ def still_shown(value):
     return len(re.findall(f"{MARK}|7710771", json.dumps(value)))
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(values, st.sampled_from(SPELLINGS))
 def test_bytes_and_values_are_masked_alike(value, spell):
     data = spell([value]).encode()

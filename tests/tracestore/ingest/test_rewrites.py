@@ -73,7 +73,6 @@ def test_no_format_loses_a_step_when_its_log_is_emptied_half_way(store, log):
     with store_of(path) as whole:
         wanted = [step for _, steps in outline(whole) for step in steps]
     assert sorted(map(str, (step for _, steps in outline(store) for step in steps))) == sorted(map(str, wanted))
-    assert_it_rereads_and_pushes_the_same(store)
 
 
 def test_logrotate_copies_and_empties_a_log_whose_header_names_the_session(store):
@@ -86,6 +85,7 @@ def test_logrotate_copies_and_empties_a_log_whose_header_names_the_session(store
         ingest(store, ["logs"])
     with store_of(WITH_HEADER) as whole:
         assert outline(store) == outline(whole)
+    assert_it_rereads_and_pushes_the_same(store)
 
 
 def test_the_rest_of_an_emptied_log_does_not_bring_back_a_forgotten_session(store):
