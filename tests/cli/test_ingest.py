@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import zstandard
 from harness import DEMO, FIXTURES, run, write_lines
-from logs import RUN, call, calls, claude_turn, prompt
+from logs import RUN, call, claude_turn, prompt
 
 from tracestore.ingest.formats import Formats
 from tracestore.util import decompression
@@ -45,7 +45,7 @@ def test_the_summary_counts_what_became_of_each_source(snapshot):
     write_lines("logs/same.jsonl", call("a", "same"))
     write_lines("logs/grows.jsonl", call("a", "grows"))
     run("ingest", "logs")
-    write_lines("logs/grows.jsonl", *calls(2, "grows"))
+    write_lines("logs/grows.jsonl", call("a", "grows"), call("b", "grows"))
     write_lines("logs/new.jsonl", call("a", "new"))
     Path("logs/notes.txt").write_text("not a log\n")
     assert run("ingest", "logs", "-v") == snapshot

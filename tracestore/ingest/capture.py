@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from hashlib import sha256
@@ -12,6 +12,7 @@ from tracestore.ingest.catalog import Catalog, opening_digest
 from tracestore.ingest.files.opening import spooled
 from tracestore.ingest.formats import Formats, NotALog, adapter_class, format_names
 from tracestore.ingest.generations import Generation, by_session
+from tracestore.ingest.readings import finish_reading, result_of
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.redacting import without_secrets
 from tracestore.ingest.report import Options, Result, Status
@@ -19,13 +20,12 @@ from tracestore.ingest.scrubbing import doomed_sessions, without_sessions
 from tracestore.log.chain import Batch, short_digest
 from tracestore.log.evidence import Change, starts_with, state_of
 from tracestore.log.frames import Shelf
+from tracestore.log.notes import add_note
 from tracestore.log.session_streams import SessionStream, tellings_of
-from tracestore.log.sources import Origin, Reading, Rewrite, Source, now
+from tracestore.log.sources import Origin, Rewrite, Source
 from tracestore.sdk import SHAPE_ERRORS, Adapter, Content, Record, Sample, Transcript
 from tracestore.util.content import read_as
 from tracestore.util.text import counted
-
-_PROBLEMS_SHOWN = 10
 
 
 class Capture:
@@ -169,6 +169,8 @@ class Capture:
             return Result(origin.path, "skipped", "forgotten", warnings=tuple(warnings))
         if out and is_new:
             _require_sessions(out, generation.adapter)
+        if out and source.origin and generation.number > source.evidence.generation:
+            self._keep_tags(source, origin, reconciler, out)
         scrubbed = self._capture(generation, change, doomed)
         source.link(self.batch, links)
         if out is None:
@@ -224,6 +226,14 @@ class Capture:
             warnings.append(f"{path}: left out {counted(len(left_out), 'session')} with the id of a forgotten one")
         return out, warnings
 
+    def _keep_tags(self, source: Source, origin: Origin, reconciler: Reconciler, out: Transcript) -> None:
+        """A source has one set of `--tag` values, and those of a new run must not pass to the run before it."""
+        old = {name: value for name, value in source.described.tags.items() if origin.tags.get(name) != value}
+        for id, telling in by_session(reconciler.tellings.values()).items() if old else ():
+            was_there = any(told.place[0] == source.evidence.generation for told in telling.steps.values())
+            if was_there and id not in out._sessions:
+                add_note(self.batch.log, id, {"tags": old})
+
     def _capture(self, generation: Generation, change: Change | None, doomed: set[str]) -> Transcript | None:
         """Stores its bytes without those of the doomed sessions. Where there are any, returns what the rest tells."""
         source, origin, content = generation.source, generation.origin, generation.content
@@ -264,55 +274,6 @@ def recorded_adapter(origin: Origin) -> Adapter:
             "install the package that provides it, then try again",
         )
     return adapter_class(origin.format)(origin.options)
-
-
-def finish_reading(
-    batch: Batch, sources: Sequence[Source], out: Transcript, tips: dict[str, int], sessions: int | None = None
-) -> None:
-    """`sources` are the last that `out` was fed. Those before them are generations that they follow."""
-    problems: dict[int, list[tuple[int, str]]] = {}
-    for problem in sorted(out._problems):
-        problems.setdefault(problem.source + len(sources) - len(out._scopes), []).append(
-            (problem.line, problem.message)
-        )
-    if out._problems_left_out:
-        problems.setdefault(0, []).append((0, f"{out._problems_left_out:,} further problems"))
-    if _tells_nothing(out) and not sources[0].described.scrubbed:
-        problems.setdefault(0, []).append((0, f"read as {sources[0].described.format}, it holds no step of an agent"))
-    if sessions is None:
-        sessions = sum(not draft.describes_only for draft in out._sessions.values())
-    for index, source in enumerate(sources):
-        evidence, is_first = source.evidence, index == 0
-        unknown = dict(out._unknown.most_common(20)) if is_first else {}
-        own_tips = {stream: version for stream, version in tips.items() if stream.startswith(source.id)}
-        if own_tips and evidence.tip.version:
-            own_tips[evidence.tip.stream] = evidence.tip.version
-        reading = Reading(evidence.size, evidence.sha256, now(), sessions, problems.get(index, []), unknown, own_tips)
-        old = source.reading
-        same = old and (old.sha256, old.sessions, old.unknown) == (reading.sha256, sessions, unknown)
-        if own_tips or not (old and same and [*map(tuple, old.problems)] == reading.problems):
-            source.finish(batch, reading)
-
-
-def _tells_nothing(out: Transcript) -> bool:
-    """An index tells something without steps, and a session that is partly read has been reported."""
-    return not any(len(draft) or draft.describes_only or draft._unread for draft in out._sessions.values())
-
-
-def result_of(source: Source, status: Status) -> Result:
-    origin, reading = source.described, source.reading
-    assert reading is not None
-    shown = reading.problems[:_PROBLEMS_SHOWN]
-    warnings = [f"{origin.path}:{line}: {message}" if line else f"{origin.path}: {message}" for line, message in shown]
-    if rest := reading.problems[_PROBLEMS_SHOWN:]:
-        lines = ", ".join(str(line) for line, _ in rest[:20] if line) + ", …" * (len(rest) > 20)
-        warnings.append(f"{origin.path}: {counted(len(rest), 'more problem')}, at lines {lines}")
-    if reading.unknown:
-        kinds = ", ".join(f"{kind} ({number})" for kind, number in reading.unknown.items())
-        total = counted(sum(reading.unknown.values()), "record")
-        warnings.append(f"{origin.path}: {total} of unknown type, kept in the evidence: {kinds}")
-    flat = tuple(warning.replace("\n", " ") for warning in warnings)
-    return Result(origin.path, status, source=source.id, format=origin.format, sessions=reading.sessions, warnings=flat)
 
 
 def _require_sessions(out: Transcript, adapter: Adapter) -> None:

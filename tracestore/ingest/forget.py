@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 
-from tracestore.ingest.capture import finish_reading
 from tracestore.ingest.catalog import linked_sources
 from tracestore.ingest.generations import by_session
+from tracestore.ingest.readings import finish_reading
 from tracestore.ingest.remains import Remains, remains_of
 from tracestore.ingest.reruns import marks
 from tracestore.log.backend import Log, retrying

@@ -6,12 +6,13 @@ from collections.abc import Collection
 from functools import partial
 
 from tracestore.errors import StoreError, TracestoreError
-from tracestore.ingest.capture import finish_reading, recorded_adapter, result_of
+from tracestore.ingest.capture import recorded_adapter
 from tracestore.ingest.catalog import linked_sources
 from tracestore.ingest.decoders import Decoders
 from tracestore.ingest.forget import erase_from_sources
 from tracestore.ingest.formats import Formats
 from tracestore.ingest.generations import decode_latest, latest_parts
+from tracestore.ingest.readings import finish_reading, result_of
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Result
 from tracestore.ingest.rereading import can_reread, keep_as_recorded, recognise_afresh, reread_generations

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from hashlib import sha256
 
-from tracestore.ingest.capture import finish_reading, recorded_adapter
+from tracestore.ingest.capture import recorded_adapter
 from tracestore.ingest.decoding import Decoding
+from tracestore.ingest.readings import finish_reading
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.scrubbing import doomed_sessions
 from tracestore.log.backend import Conflict, retrying

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from tracestore.errors import UnreadableLog
-from tracestore.ingest.capture import finish_reading, links_of, recorded_adapter, result_of
+from tracestore.ingest.capture import links_of, recorded_adapter
 from tracestore.ingest.formats import MAPPING, Formats, NotALog, format_names
 from tracestore.ingest.generations import Generation, by_session, decode_latest, run_id
+from tracestore.ingest.readings import finish_reading, result_of
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.report import Result
 from tracestore.ingest.reruns import marks

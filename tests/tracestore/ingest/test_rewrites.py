@@ -122,6 +122,13 @@ def test_each_run_over_one_path_stays_a_session_of_its_own(store, log):
     assert_it_rereads_and_pushes_the_same(store)
 
 
+def test_each_run_keeps_the_tags_that_it_was_ingested_with(store):
+    for number in (1, 2, 3):
+        run("ingest", "--tag", f"try={number}", write_lines("run.jsonl", *RERUNS["another prompt"](number)))
+    assert {session.title: session.tags["try"] for session in store.read.sessions()} == {f"go {n}": n for n in "123"}
+    assert_it_rereads_and_pushes_the_same(store)
+
+
 def test_a_rerun_takes_its_subagent_along(store):
     for number in (1, 2):
         helper = {"session": "helper", "kind": "session", "parent": "job"}, call("y", "helper")
