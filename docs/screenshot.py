@@ -1,4 +1,4 @@
-"""Regenerates screenshot.svg, the README's picture of the demo's false PASS: python docs/screenshot.py"""
+"""Regenerates screenshot.svg, the README's picture of the demo's wrong figure: python docs/screenshot.py"""
 
 import asyncio
 import html
@@ -15,20 +15,26 @@ from tracestore.tui.app import TracestoreApp
 from tracestore.tui.look import DARK
 from tracestore.tui.start import first_screen
 
-SIZE = (144, 33)
+SIZE = (120, 23)
 CELL_WIDTH = 12.2
 
 
 async def capture(store):
-    screen = first_screen(store, store.read.resolve("false-pass"))
+    screen = first_screen(store, store.read.resolve("wrong-figure"))
     app = TracestoreApp(lambda: [screen], store)
     app.theme = DARK.name
     async with app.run_test(size=SIZE) as pilot:
+        await settled(pilot, screen)
+        await pilot.press("w")
+        await settled(pilot, screen)
+        return app.export_screenshot(title="tracestore tui wrong-figure", simplify=True)
+
+
+async def settled(pilot, screen):
+    await pilot.pause()
+    while screen.busy:
         await pilot.pause()
-        while screen.busy:
-            await pilot.pause()
-        await pilot.pause()
-        return app.export_screenshot(title="tracestore tui false-pass", simplify=True)
+    await pilot.pause()
 
 
 def tidied(svg):

@@ -28,16 +28,16 @@ def command() -> None:
         if on_terminal():
             from tracestore.cli.commands.tui import open_tui
 
-            open_tui(store, greeting=f"{_SCRIPTED} Enter opens a session at its fault, and q quits.")
+            open_tui(store, greeting=f"{_SCRIPTED} Enter opens a session at its fault, w its article, and q quits.")
         _suggest(nearby(str(folder)))
 
 
 def _suggest(folder: str) -> None:
-    log = shlex.quote(f"{folder}/false-pass.jsonl")
+    wrong_figure, false_pass = (shlex.quote(f"{folder}/{name}.jsonl") for name in ("wrong-figure", "false-pass"))
     echo("\n" + click.style("Try next", bold=True))
     for does, line in (
-        ("what the agent knew when verify passed", f"replay {log} --break verify"),
-        ("where the article's claims came from", f"why {log}"),
+        ("each claim of an article, against its source", f"why {wrong_figure}"),
+        ("what the agent knew when verify passed", f"replay {false_pass} --break verify"),
         ("the same checks on your own agent's logs", "check PATH"),
         ("keep those logs, and browse them", "ingest PATH && tracestore tui"),
     ):

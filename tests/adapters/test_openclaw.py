@@ -338,7 +338,7 @@ def test_credentials_are_not_captured(tmp_path):
 
 def test_the_demo_tells_its_story():
     sessions = {session.name: session for session in sessions_of(Path(__file__).parents[2] / "fixtures/demo")}
-    assert sessions.keys() == {"sound-run", "false-pass", "failed-fetch", "search-loop"}
+    assert sessions.keys() == {"sound-run", "wrong-figure", "false-pass", "failed-fetch", "search-loop"}
     assert [step.facts.confidence for step in sessions["sound-run"].steps if step.kind == "think"] == [0.62, 0.91]
     (verify,) = (step.facts for step in sessions["false-pass"].steps if step.kind == "verify")
     assert (verify.verdict, verify.primary_source_found) == ("PASS", False)

@@ -135,7 +135,7 @@ def test_secrets_and_escape_codes_stay_out_of_the_report(form):
     ("arguments", "message"),
     [
         (["nowhere.jsonl"], "no session or file"),
-        ([DEMO], "holds 4 sessions"),
+        ([DEMO], "holds 5 sessions"),
         (["a.jsonl", "--tui"], "needs a terminal"),
     ],
 )

@@ -91,7 +91,7 @@ def test_a_folder_with_no_log_says_what_was_looked_for():
     assert ran.status == 2
     assert "empty: no agent log among its 0 files; looked for adk, atif" in ran.err
     assert "missing: No such file or directory" in ran.err
-    assert count("sessions") == 4
+    assert count("sessions") == 5
 
 
 def test_a_bad_line_is_reported_and_kept_and_a_torn_one_is_picked_up_later():

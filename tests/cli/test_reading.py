@@ -46,7 +46,7 @@ def test_sessions_filters(demo):
         assert names(*arguments) == ["mine"]
     assert names("--tag", "arm=b", "--tag", "trial=1", "--tag", "hard=true") == ["mine"]
     assert names("--tag", "arm=a") == []
-    assert len(names("--until", "2026-09-15")) == 4
+    assert len(names("--until", "2026-09-15")) == 5
     assert (
         names("--rule", "pass-without-primary-source")
         == names("--where", "not primary_source_found and verdict = 'PASS'")

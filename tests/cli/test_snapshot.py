@@ -10,7 +10,7 @@ STORED = Path("trace-snapshots/run.trace")
 
 def test_the_demo_runs_match_their_committed_snapshots():
     ran = run("snapshot", *sorted(DEMO.glob("*.jsonl")), "--dir", Path(__file__).with_name("trace-snapshots"), "--json")
-    assert [report["status"] for report in ran.json] == ["same"] * 4
+    assert [report["status"] for report in ran.json] == ["same"] * 5
 
 
 def test_missing_then_written_then_different_then_updated():

@@ -71,7 +71,7 @@ def test_a_full_disk_is_named_and_reading_goes_on(room):
     done = command("ingest", write_lines("big.jsonl", call("a", output=noise)), limit=full_disk)
     assert done.returncode == 2
     assert "the disk may be full" in done.stderr
-    assert sessions_under(full_disk) == 4
+    assert sessions_under(full_disk) == 5
     assert command("audit", limit=full_disk).returncode == 0
     assert run("ingest", "big.jsonl").status == 0
 
@@ -91,7 +91,7 @@ def test_a_read_only_store_can_be_read_and_says_why_it_cannot_be_written(views):
     for path in [*folder.iterdir(), folder]:
         path.chmod(0o500)
     try:
-        assert sessions_under(without_override) == 4
+        assert sessions_under(without_override) == 5
         assert command("check", limit=without_override).returncode == 1
         done = command("ingest", write_lines("new.jsonl", call("a")), limit=without_override)
     finally:

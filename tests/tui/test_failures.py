@@ -11,8 +11,8 @@ def test_from_what_fails_most_to_the_guilty_step(store, snapshot):
 
     async def script(terminal):
         assert terminal.text == snapshot(name="failures")
-        assert "step 7/9" in await terminal.press("enter")
-        assert "1 session ─" in await terminal.press("escape", "right", "right")
+        assert "step 7/7" in await terminal.press("enter")
+        assert "1 session ─" in await terminal.press("escape", "right", "right", "right")
         assert "step 6/6" in await terminal.press("enter")
 
     drive(store, script)
@@ -34,7 +34,7 @@ def test_sorting_and_searching_as_you_type(store):
         return next(line for line in text.splitlines() if "▌" in line and "steps" in line)
 
     async def script(terminal):
-        assert "search-loop" in first_row(await terminal.press("s"))
+        assert "wrong-figure" in first_row(await terminal.press("s"))
         assert "sound-run" in first_row(await terminal.press("s"))
         assert "failed-fetch" in first_row(await terminal.press("slash", *"fer"))
         assert "No session matches" in await terminal.press("q")
@@ -42,7 +42,7 @@ def test_sorting_and_searching_as_you_type(store):
         await terminal.settle()
         assert "false-pass" in first_row(terminal.text)
         assert "step 4/9" in await terminal.press("enter")
-        assert "4 sessions ─" in await terminal.press("escape", "escape")
+        assert "5 sessions ─" in await terminal.press("escape", "escape")
 
     drive(store, script)
 

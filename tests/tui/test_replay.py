@@ -154,9 +154,9 @@ def test_a_long_session_with_a_long_result():
         drive(store, script, "run")
 
 
-def test_the_readmes_screenshot_shows_the_false_pass_and_no_path():
+def test_the_readmes_screenshot_shows_the_wrong_figure_and_no_path():
     picture = runpy.run_path(str(ROOT / "docs/screenshot.py"))["picture"]()
-    assert "pass-without-primary-source" in picture
+    assert "misstated" in picture
     assert str(ROOT) not in picture
 
 
