@@ -218,6 +218,27 @@ def test_ids_times_and_todays_date_are_no_difference():
     assert rerun(lambda: agent(datetime.now(), "2020-01-02")).status == 1
 
 
+def test_parallel_results_come_in_any_order_but_belong_to_their_calls(model):
+    model.script = lambda sent: ("done", []) if "tool_call_id" in sent else ("", [("f", {"n": 1}), ("f", {"n": 2})])
+
+    def agent(results):
+        messages = [{"role": "user", "content": "a"}]
+        said = post({"messages": messages}).json()["choices"][0]["message"]
+        answers = [{"role": "tool", "tool_call_id": said["tool_calls"][at]["id"], "content": x} for at, x in results]
+        post({"messages": [*messages, said, *answers]})
+
+    record(lambda: agent([(0, "one"), (1, "two")]))
+    assert [step.parallel for step in load("run.jsonl")[0].steps if step.tool] == [False, True]
+    assert rerun(lambda: agent([(1, "two"), (0, "one")])).status == 0
+    assert rerun(lambda: agent([(1, "one"), (0, "two")])).status == 1
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "httpx2", None)
+    monkeypatch.delitem(sys.modules, "tracestore.adapters.live.model_proxy.server", raising=False)
+    assert "needs the `rerun` extra" in run("record", "--", "agent").err
+
+
 def test_another_image_or_setting_is_a_difference():
     def ask(image, **settings):
         content = [{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{image}"}}]

@@ -32,6 +32,8 @@ class Recording:
         self.started = datetime.fromisoformat(self._decoder.header["started"])
         self.was_concurrent = self._decoder.was_concurrent
         self.exchanges = sorted(self._decoder.exchanges.values(), key=lambda exchange: exchange.number)
+        if not self.exchanges:
+            raise TracestoreError(f"{session.name} holds no request", "record the run again")
         self._origins = {step.n: origin for step in session.steps if (origin := self._decoder.origins.get(step.key))}
 
     def request(self, exchange: Exchange) -> Request:
