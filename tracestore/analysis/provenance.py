@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from tracestore.analysis.articles.bearing import find_figure
@@ -196,12 +196,13 @@ def _outside(sightings: list[Sighting]) -> tuple[Sighting, ...]:
 def _urls(text: str, part: Part, evidence: Evidence, itself: Document | None) -> Iterator[Traced]:
     trace = evidence.trace
     spans = [(part.start + at, url) for at, url in url_spans(text[part.start : part.end])]
+    expect = cache(lambda: trace.links.expect(url for _, url in spans))
     for at, url in spans:
         written = without_prose(url)
         claim = Claim("url", written, at, at + len(written))
 
         def sightings(url: str = url) -> tuple[Sighting, ...]:
-            trace.links.expect(url for _, url in spans)
+            expect()
             first: dict[Origin, Sighting] = {}
             for sighting in sorted(trace.links.sightings(url, evidence.step, evidence.before), key=lambda s: s.order):
                 first.setdefault(sighting.origin, sighting)

@@ -174,12 +174,7 @@ def _fills(claimed: int, given: int, document: Document, part: str) -> bool:
             return True
         if by_a_relative_word(Date(month=claimed) if part == "month" else Date(claimed), document, published):
             return True
-    named = {getattr(value, part) for value in dates_in(document)} - {0}
-    return claimed in named or not published
-
-
-def dates_in(document: Document) -> Iterator[Date]:
-    return (figure.values[0] for figure in document.figures if isinstance(figure.values[0], Date))
+    return not published or (part, claimed) in document.date_parts
 
 
 def by_a_relative_word(claim: Date, document: Document, said_on: date) -> Match | None:

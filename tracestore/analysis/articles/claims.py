@@ -37,6 +37,9 @@ _NAME = re.compile(
 _NO_NAME = re.compile(
     r"[A-Za-z]+(?:ese|ish|[ci]an|ic)|[A-Z]{2,5}s?|[A-Z]aaS|[A-Z][a-z]*[à-ž]|同.*|.*(?:代表|取締役|担当者)"
 )
+# A word of a longer name, such as "Ministry of Ports and Rivers", says little by itself.
+_LONGER_BEFORE = re.compile(r"(?:[A-Z]{2} |(?:of|for) [A-Z][a-z]+ and )\Z")
+_LONGER_AFTER = re.compile(" of [A-Z]| [0-9]")
 
 
 def prose_of(text: str) -> str:
@@ -103,5 +106,7 @@ def names(prose: str, start: int, end: int) -> Iterator[Claim]:
         before = prose[max(start, found.start() - 3) : found.start()].rstrip(" ")
         is_inside = bool(before) and (before[-1].isalnum() or before[-1] in ",、(「")
         is_label = prose.startswith((":", "**"), found.end()) or _NO_NAME.fullmatch(found[0])
-        if (is_inside or not found[0].isascii()) and not is_label:
+        is_part = _LONGER_BEFORE.search(prose, max(start, found.start() - 24), found.start())
+        is_part = is_part or _LONGER_AFTER.match(prose, found.end())
+        if (is_inside or not found[0].isascii()) and not is_label and not is_part:
             yield Claim("name", found[0], *found.span())

@@ -8,6 +8,7 @@ GRAMMAR = """
     out over own per rather same several she should since some soon still such than that the their them then there these
     they this those though through thus together too towards two under until upon very via was well were what when where
     whether which while who whose why will with within without would yes yet you your
+    north south east west coast spring summer autumn winter
 """
 # Those with which a writer reports, links, sums up and speaks of its sources.
 REPORTING = """

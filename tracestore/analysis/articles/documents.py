@@ -23,6 +23,7 @@ _DATE_IN_URL = re.compile(r"(?<![0-9])(20[0-9]{2})([-/]?)([01][0-9])\2([0-3][0-9
 _STAGES: dict[str, Stage] = {"search": "search", "fetch": "fetch", "prompt": "prompt", "context": "prompt"}
 _STAGES |= {"plan": "think", "think": "think", "reasoning": "think", "message": "think", "compaction": "think"}
 _STAGES |= {"verify": "verify", "review": "verify", "delegate": "subagent", "answer": "answer"}
+_MOST_ALIKE = 40  # The quick search may miss, so it need not go on for ever.
 _HEAD = 600
 _DATE_LABEL = re.compile(r"(?i:publish|posted|updated|release|date)|公開|掲載|更新|配信|投稿|発表日")
 
@@ -72,11 +73,19 @@ class Document:
     def figures(self) -> list[Figure]:
         return figures_in(self.plain)
 
+    @cached_property
+    def dates(self) -> list[Date]:
+        return [value for figure in self.figures if isinstance(value := figure.values[0], Date)]
+
+    @cached_property
+    def date_parts(self) -> set[tuple[str, int]]:
+        return {part for value in self.dates for part in (("year", value.year), ("month", value.month))}
+
     def figures_like(self, figure: Figure, nearly: bool = False) -> Iterator[Figure]:
         """Those with the same digits, or `nearly` with digits that round to them, found without reading the rest."""
         for value in figure.values:
             for digits in self._digits_near(value) if nearly else (_digits_of(value),):
-                for at in self._places.get(digits, ()):
+                for at in self._places.get(digits, [])[:_MOST_ALIKE]:
                     yield from self._figures_at(at)
 
     def has_digits_of(self, figure: Figure) -> bool:
@@ -91,7 +100,9 @@ class Document:
             bisect_left(known, f"{min(max(bound, 0), 0.99999999):.12f}"[2:].rstrip("0"))
             for bound in (wanted - reach, wanted + reach)
         )
-        return sorted(known[low:high], key=lambda digits: abs(float(f"0.{digits}") - wanted))
+        middle = bisect_left(known, value.digits)
+        near = known[max(low, middle - _MOST_ALIKE) : min(high, middle + _MOST_ALIKE)]
+        return sorted(near, key=lambda digits: abs(float(f"0.{digits}") - wanted))
 
     @cached_property
     def _sorted_digits(self) -> list[str]:

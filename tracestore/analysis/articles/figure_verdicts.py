@@ -18,13 +18,27 @@ _OF_ITS_WORK = re.compile(
     r"(?:検索|調査|調べ|確認|採用|除外|保存|対象|まとめ).{0,4}(?:ました|です)|読了"
     r"|\bI (?:\w+ )?(?:\w+ed|read|found)\b|min read"
 )
+_MOST_SEARCHES = 60  # Each reads all of the story's pages, so a bound keeps time linear.
 _TALLIES = {*"つ件本点個回"}
 
 
 def judge_figure(claim: Figure, setting: Setting) -> Judgement:
     cited = setting.cited_for(claim.start)
     own = cited or setting.pages or setting.snippets or setting.evidence.from_the_web[:40]
-    if match := _on_its_pages(claim, own, setting) or _in_what_was_given(claim, setting):
+    # These two settle nearly all, and spare reading a page's every figure.
+    match = find_figure(claim, own, setting.prose, quickly=True) or derivations.beside_its_original(claim, own, setting)
+    if match:
+        return _borne_out(claim, match, setting)
+    setting.searches += 1
+    if setting.searches > _MOST_SEARCHES:
+        reason = f"only {_MOST_SEARCHES} figures of one story are searched for in full"
+        return Judgement("cannot-check", reason=reason, is_gap=True)
+    return _after_a_full_search(claim, own, bool(cited), setting)
+
+
+def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, setting: Setting) -> Judgement:
+    match = find_figure(claim, own, setting.prose) or derivations.implied(claim, own, setting)
+    if match := match or _in_what_was_given(claim, setting):
         return _borne_out(claim, match, setting)
     if reason := derivations.by_the_clock(claim, own, setting):
         return Judgement("converted", reason=reason)
@@ -34,7 +48,7 @@ def judge_figure(claim: Figure, setting: Setting) -> Judgement:
     if not overruled and (match := find_figure(claim, setting.snippets, setting.prose)):
         return _borne_out(claim, match, setting)
     elsewhere = _elsewhere(claim, {*own, *setting.snippets} - {*setting.unread_snippets}, setting)
-    if elsewhere and not (is_distinctive(claim.values[0]) and setting.is_misplaced(elsewhere.document, bool(cited))):
+    if elsewhere and not (is_distinctive(claim.values[0]) and setting.is_misplaced(elsewhere.document, is_cited)):
         return _borne_out(claim, elsewhere, setting)
     is_plain_slip = slip is not None and rivals.likeness(claim, slip, setting) > 0
     if not is_plain_slip and (
@@ -57,16 +71,6 @@ def _borne_out(claim: Figure, match: Match, setting: Setting) -> Judgement:
     is_respelled = passage.value != setting.prose[claim.start : claim.end]
     is_translated = match.agreement == "exact" and is_respelled and match.document.language != setting.language
     return Judgement("translated" if is_translated else match.agreement, passage)
-
-
-def _on_its_pages(claim: Figure, pages: list[Document], setting: Setting) -> Match | None:
-    """The first two settle nearly all, and spare reading a page's every figure."""
-    return (
-        find_figure(claim, pages, setting.prose, quickly=True)
-        or derivations.beside_its_original(claim, pages, setting)
-        or find_figure(claim, pages, setting.prose)
-        or derivations.implied(claim, pages, setting)
-    )
 
 
 def _in_what_was_given(claim: Figure, setting: Setting) -> Match | None:

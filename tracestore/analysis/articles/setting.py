@@ -28,6 +28,7 @@ class Setting:
         """`prose` is the whole text with its URLs and code blanked, and `parts` are all its stories."""
         self.prose, self.part, self.evidence = prose, part, evidence
         self._parts = parts
+        self.searches = 0  # For figures that were not found at once.
 
     @cached_property
     def language(self) -> Language:

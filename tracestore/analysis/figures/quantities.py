@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from math import floor, log10
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from tracestore.analysis.figures import units
@@ -25,16 +25,23 @@ class Quantity(NamedTuple):
     @property
     def digits(self) -> str:
         """The significant ones: 35 for 3万5000."""
-        return f"{self.value:.12e}"[:14].replace(".", "").rstrip("0")
+        return _significant(self.value)[0]
 
     @property
     def place(self) -> float:
         """What its last significant digit counts: 1000 for 3万5000."""
-        return float(10.0 ** (floor(log10(self.value)) - len(self.digits) + 1)) if self.value else 1.0
+        return _significant(self.value)[1]
 
     @property
     def is_scaled(self) -> bool:
         return self.value != self.mantissa
+
+
+@lru_cache(maxsize=4096)
+def _significant(value: float) -> tuple[str, float]:
+    mantissa, _, power = f"{abs(value):.12e}".partition("e")
+    digits = mantissa.replace(".", "").rstrip("0")
+    return digits, 10.0 ** (int(power) - len(digits) + 1) if value else 1.0
 
 
 class Reading(NamedTuple):
@@ -217,9 +224,9 @@ def _converted(source: Quantity, unit: Unit) -> tuple[float, ...]:
 
 
 def _rounds_to(value: float, claim: Quantity) -> bool:
-    gap, place = round((value - claim.value) / claim.place, 6) * claim.place, claim.place
-    if value <= 0 or not claim.value:
+    if not 0.5 * value < claim.value < 2 * value:
         return False
+    gap, place = round((value - claim.value) / claim.place, 6) * claim.place, claim.place
     off = abs(gap) / value
     # "Over 350" may stand for 384, but "over 16" not for 18.
     reach = place * (5 if len(claim.digits) > 1 and claim.value >= 100 else 1)
@@ -244,7 +251,7 @@ def is_exchange(claim: Quantity, source: Quantity) -> bool:
 
 def is_slip_of(claim: Quantity, source: Quantity) -> bool:
     """Whether the claim has the source's digits at another scale, or in another currency."""
-    if not claim.value or not source.value:
+    if not claim.value or not source.value or abs(int(claim.digits[0]) - int(source.digits[0])) > 1:
         return False
     is_money = claim.unit.dimension == source.unit.dimension == "money"
     if not is_money and (claim.value == source.value or not units.fit(claim.unit, source.unit)):
