@@ -24,6 +24,7 @@ _AROUND = 300  # The characters on each side of a URL that are looked at.
 _FENCED = lazy(r"(?s)^ *(```|~~~)(?!markdown|md|text).*?(?:^ *\1|\Z)|^ *(?:```|~~~)\w*$")
 _PROSE_FENCE = lazy(r"(?s)^ *```(?:markdown|md|text)\b[^\n]*\n(.*?)^ *```")
 _LINK = lazy(rf"\[(\[?[^\[\]\n]{{0,300}}\]?)\]\({_URL}[^()\n]{{0,100}}\)|<{_URL}(?:\|([^<>\n]*))?>")
+_URL_AS_LINK_TEXT = lazy(r"\[https?://[^\[\]\s]{1,2000}\]\((?=http)")
 _MORE = rf"(?:[\s,、，;・/]|and|と|{_URL})*"  # Other URLs of the same list.
 _LABEL = (
     r"(?:\b(?<!open )(?:sources?|references?|refs?|citations?|bibliography|quellen?|fuentes?|fontes?)"
@@ -32,7 +33,7 @@ _LABEL = (
 )
 _LABELLED = lazy(
     rf"{_LABEL}[*_\s\"]*[:：】\]）]|\[\^?\d{{1,3}}\][:：]? *(?:[^{_URL}\n]{{0,150}} )?\Z|※\d[:： ]"
-    rf"|\A\W*{_LABEL}\W+\Z"
+    rf"|\A\W*+{_LABEL}\W+\Z"
 )
 _HEADING = lazy(rf"\W*(?:\w+ )?{_LABEL}(?: \w+|一覧)?\W*")
 _NOTE_MARK = lazy(rf"\W*(?:\d{{1,3}}|{_LABEL})\W*")
@@ -40,13 +41,13 @@ _ATTRIBUTED = lazy(
     r"(?:\b(?:according to|as (?:reported|stated) (?:by|in|at|on))\b[^,.;]{0,80}"
     r"|\b(?:per|says|laut|selon|según)|根?据)\W*\Z"
 )
-_ATTRIBUTES = lazy(r"\W*(?:(?:says|states|reports|confirms)\b|によ(?:ると|れば|りますと)|에 따르면)")
+_ATTRIBUTES = lazy(r"\W*+(?:(?:says|states|reports|confirms)\b|によ(?:ると|れば|りますと)|에 따르면)")
 _OPENS_BRACKET = lazy(r"[(（\[【][^()（）\[\]【】]{0,80}\Z")
 _CLOSES_STATEMENT = lazy(r"[^()（）\[\]【】]{0,80}[)）\]】][*_\s]*(?:[.。!;；]|\Z)")
 _TRAILS = lazy(rf"(?:[:：—–→|]|\s-|[^\x00-\x7f]\s){_MORE}\Z")
 _ENDS = lazy(rf"{_MORE}[\s.。|*]*\Z")
 _LIST_ITEM = lazy(r"\s*(?:[-*+・•]|\d{1,3}[.)]|\[\^?\d+\])")
-_LINK_LINE = lazy(r"\W*(?:\d+\W+)?(?:(?:url|link|リンク)\W*)?")
+_LINK_LINE = lazy(r"\W*+(?:\d+\W++)?(?:(?:url|link|リンク)\W*+)?")
 _FIGURE = lazy(r"(?<![\d.])(?![45]\d\d\b(?![,.]\d))\d")
 _DATE = lazy(
     r"\d ?[年月日]|(?-i:\b(?:(?:Jan|Febr)uary|March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber)\b)"
@@ -58,7 +59,7 @@ _PLACEHOLDER = lazy(r"(?-i:[A-Z]_(?:ID|KEY|TOKEN|NAME|HERE)\b)|\byour[-_]|\bxxx|
 _EXAMPLE = lazy(r"(?:\be\.g\.|\bfor example|例えば|たとえば|\b例)[\s,:：、]*\Z")
 _GO_TO = lazy(
     r"(?:\b(?:(?:go|head|navigate|browse)(?: over)? to|(?:sign|log)[ -]?(?:in|up|on) ?(?:at|to)|(?:register|apply) at"
-    r"|(?:download|install)(?: it)? from)|(?:\A[\W\d]*|\b(?:please|then|and|can|to) )(?:visit|open))[:\s]*\Z"
+    r"|(?:download|install)(?: it)? from)|(?:\A[\W\d]*+|\b(?:please|then|and|can|to) )(?:visit|open))[:\s]*\Z"
 )
 _GO_THERE = lazy(
     r"\W*(?:[をにへで]|から)[^。、]{0,16}(?:(?:ログイン|サインイン|アクセス|登録|ダウンロード|取得)し|開[いき])(?:て(?![いみ])|ます)"
@@ -136,13 +137,14 @@ def urls_in_text(text: str) -> Iterator[tuple[str, Role, bool]]:
 
 def _marked(sentence: str) -> tuple[str, list[str], list[str]]:
     """The sentence with a mark for each URL or link, then the URLs, and the text of their links."""
+    sentence = _URL_AS_LINK_TEXT.sub("[link](", sentence)
     parts, urls, at = [], [], 0
     for start, url in url_spans(sentence):
         parts.append(sentence[at:start])
         urls.append(url)
         at = start + len(without_prose(url))
     marked = _URL.join([*parts, sentence[at:]])
-    # A link whose text is its URL holds two marks, and stays as it is.
+    # A link with a URL among its words holds two marks, and stays as it is.
     links = {link.start(): link for link in _LINK.finditer(marked) if link[0].count(_URL) == 1}
     texts = {marked.index(_URL, start): link[1] or link[2] or "" for start, link in links.items()}
     link_texts = [texts.get(place.start(), "") for place in re.finditer(_URL, marked)]

@@ -13,6 +13,7 @@ SOURCES = [
     f"It opens in May.\n\n## References\n- A paper's story\n- [The notice]({A}#top), March",
     f"It opens in May ([notice]({A})).",
     f"It opens in May [[2]]({A}) and runs hourly.",
+    f"It opens in May ([{A}]({A})).",
     f"Work ends on 12 May — {A}",
     f"The bridge is not safe for lorries, according to {A}",
     f"{A} says that customers could not reach the bank.",
