@@ -18,7 +18,7 @@ from tracestore.ingest.generations import by_session
 from tracestore.ingest.pipeline import complete_linked
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.remains import remains_of
-from tracestore.ingest.report import Options, Report, Result
+from tracestore.ingest.report import Options, Report, Result, Status
 from tracestore.log.backend import retrying
 from tracestore.log.chain import Batch, Tip, head_of
 from tracestore.log.events import source_of
@@ -86,10 +86,12 @@ class _Pusher:
     def _ingest(self, pair: Counterpart) -> Result:
         adapter, results = recorded_adapter(pair.origin), []
         contents = {n: content for n, content in pair.ours.evidence.generations().items() if n in pair.unsent}
-        for number, content in contents.items() or [(0, Content(b""))][: pair.theirs.evidence.size]:
+        if not contents and pair.theirs.evidence.size:
+            contents = {0: pair.theirs.evidence.content()}  # Its tags or its path may still be new.
+        for number, content in contents.items():
             capture = Capture(Batch(self._target.log), self._catalog, self._formats, Options())
             theirs = Source(self._target.log, pair.theirs.id)
-            if change := theirs.evidence.compare(content) if number else None:
+            if change := theirs.evidence.compare(content):
                 _tell_rewrite(pair, theirs, number, change.generation)
             origin = replace(
                 pair.origin, scrubbed=pair.origin.scrubbed or bool(theirs.origin and theirs.origin.scrubbed)
@@ -142,8 +144,8 @@ class _Pusher:
             theirs.describe(batch, replace(theirs.described, tags=pair.origin.tags))
             theirs.finish(batch, reading)
         batch.commit()
-        status = "new" if is_new else "updated" if batch.added else "unchanged"
-        return Result(pair.origin.path, status, source=theirs.id, format=pair.origin.format, sessions=sessions)  # type: ignore[arg-type]
+        status: Status = "new" if is_new else "updated" if batch.added else "unchanged"
+        return Result(pair.origin.path, status, source=theirs.id, format=pair.origin.format, sessions=sessions)
 
     def _forgotten_there(self, pair: Counterpart, parents: Mapping[str, str | None]) -> set[str]:
         forgotten = self._catalog.forgotten
