@@ -32,6 +32,7 @@ SECTIONS = {
     "Look around": {
         "sessions": "List sessions.",
         "show": "Print a session's steps, or one step in full.",
+        "file": "Print a file as it was after a step.",
         "search": "Find text in prompts, calls, results and thoughts.",
         "sql": "Run a read-only query.",
         "export": "Write sessions in another format.",
@@ -41,7 +42,7 @@ SECTIONS = {
         "snapshot": "Hold runs against stored snapshots.",
         "compare": "Decide an A/B experiment.",
         "review": "Score its stories blind, beside their sources.",
-        "stats": "Show how thinking and verifying are used.",
+        "stats": "Show spend, and how thinking and verifying are used.",
     },
     "Record live": {
         "record": "Record any agent's model calls.",
