@@ -138,7 +138,8 @@ class Research:
         if step.n in self._trace.subagents:
             return True
         if step.kind in OWN_WORDS:
-            return step.kind == "answer" and "citations" in fields_of(step.details, 0)
+            # A provider's own search leaves citations. In a team's chat, members do their research off the log.
+            return not fields_of(step.details, 0).keys().isdisjoint(("citations", "speaker"))
         if step.kind == "context":  # Such as a subagent's report, once the agent is at work.
             return step.n > self._first_calls.get(step.turn, step.n)
         if not self.inquires(step) or step.outcome in ("error", "cancelled"):

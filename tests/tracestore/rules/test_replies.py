@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from harness import write_lines
 from rule_cases import answer, call, fail, graded, prompt, read, search, shell
@@ -164,4 +166,5 @@ def test_anything_that_was_found_is_evidence():
 )
 def test_a_search_that_is_only_claimed(text, severity):
     assert graded(UNFOUNDED, prompt(), answer(text)) == severity
+    assert graded(UNFOUNDED, prompt(), replace(answer(text), details={"speaker": "Surfer"})) == ""
     assert graded(UNFOUNDED, prompt(), answer(text), blind=frozenset({"searches"})) == ""
