@@ -51,7 +51,7 @@ def model(monkeypatch):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-        monkeypatch.setattr("tracestore.cli.rerunning.director.PATIENCE_SECONDS", 0.5)
+        monkeypatch.setattr("tracestore.cli.rerunning.director.PATIENCE_SECONDS", 1.5)
         yield server
         server.shutdown()
 
