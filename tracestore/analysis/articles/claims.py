@@ -14,7 +14,8 @@ from tracestore.analysis.figures.units import BARE, THINGS
 # Code, list numbers, footnote marks, paths and a text's own length state nothing.
 _NOT_PROSE = re.compile(
     r"```(?!markdown|md\b)(?:[^`]|`(?!``))*(?:```|\Z)|`[^`\n]+`|\[\^?[0-9]{1,3}(?:, ?[0-9]{1,3})*\]|[※#][0-9]+"
-    r"|^[ \t#*|>(]*(?:[0-9]{1,3}(?:\.[0-9])?(?:[.)](?![0-9])| \|))",
+    r"|^[ \t#*|>(]*(?:[0-9]{1,3}(?:\.[0-9])?(?:[.)](?![0-9])| \|))"
+    r"|^#+ [0-9]\.[0-9] |[【(\[][0-9]/[0-9][】)\]]",
     re.MULTILINE,
 )
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)

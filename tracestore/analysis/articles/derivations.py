@@ -13,6 +13,7 @@ from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.rivals import slip_of
 from tracestore.analysis.articles.setting import Setting
 from tracestore.analysis.figures.dates import Clock, Date, Weekday
+from tracestore.analysis.figures.numerals import exactly
 from tracestore.analysis.figures.quantities import Quantity, agreement, is_exchange
 from tracestore.analysis.figures.scanner import Figure, Value, figures_in
 from tracestore.analysis.figures.units import DAYS, PERCENT, THINGS, TIMES, YEARS
@@ -134,15 +135,19 @@ def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Ma
     if value.unit in (YEARS, DAYS) and is_since:
         return _time_since(value, documents, setting.evidence.today)
     is_share = value.unit == TIMES or (value.unit == PERCENT and bool(value.hedge))
-    if not is_share and not _SHOWS_A_SUM.search(setting.sentence_at(claim.start)):
+    is_gap = value.unit.dimension == "points"
+    if not is_share and not is_gap and not _SHOWS_A_SUM.search(setting.sentence_at(claim.start)):
         return None
     for match, one, other in _operands(documents, setting):
-        if is_share:
+        if is_gap:
+            results = [one.value - other.value] if one.unit == PERCENT else []
+        elif is_share:
             ratio = one.value / other.value
-            results = [ratio] if value.unit == TIMES else [100 * ratio, 100 * abs(ratio - 1)]
+            shares = [100 * ratio, 100 * abs(ratio - 1)] if one.unit != PERCENT else []
+            results = [ratio] if value.unit == TIMES else shares
         else:
             results = [one.value + other.value, one.value - other.value] if one.unit == value.unit else []
-        if any(agreement(value, Quantity(result, value.unit, result)) for result in results):
+        if any(agreement(value, Quantity(exactly(result), value.unit, result)) for result in results):
             return match._replace(agreement="converted")
     return None
 
@@ -152,7 +157,7 @@ def _operands(documents: list[Document], setting: Setting) -> Iterator[tuple[Mat
     amounts = [
         (match, one)
         for match, one in quantities_in(documents)
-        if one.value and one.unit.dimension in ("money", "count")
+        if one.value and one.unit.dimension in ("money", "count", "percent")
     ]
     neighbours = ((one, other) for at, one in enumerate(amounts) for other in amounts[at + 1 : at + 4])
     pairs = [(one, other) for one, other in neighbours if 0 < other[0].figure.start - one[0].figure.end < 50]

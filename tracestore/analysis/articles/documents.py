@@ -140,7 +140,9 @@ class Document:
     def _stands_apart(self, figure: Figure) -> bool:
         left, right = sentence_around(self.plain, figure.start, figure.end)
         before, after = self.plain[left : figure.start], self.plain[figure.end : right]
-        return len(before + after.strip()) < 16 or bool(_DATE_LABEL.search(before[-16:]) and len(after) < 30)
+        rest = before + after.strip()
+        is_alone = len(rest) < 16 and not re.search(r"[ぁ-ん。]|[a-z]\.$", rest)
+        return is_alone or bool(_DATE_LABEL.search(before[-16:]) and len(after) < 30 and not re.search("[ぁ-ん]", after))
 
     def _opening_date(self, dated: list[tuple[date, Figure]]) -> Figure | None:
         """A release opens with its date, as in "X社は2026年5月1日、" or "TOKYO, May 1, 2026 -"."""

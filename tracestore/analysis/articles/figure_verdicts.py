@@ -26,8 +26,11 @@ def judge_figure(claim: Figure, setting: Setting) -> Judgement:
     cited = setting.cited_for(claim.start)
     own = cited or setting.pages or setting.snippets or setting.evidence.from_the_web[:40]
     # These two settle nearly all, and spare reading a page's every figure.
-    match = find_figure(claim, own, setting.prose, quickly=True) or derivations.beside_its_original(claim, own, setting)
-    if match:
+    if match := find_figure(claim, own, setting.prose, quickly=True):
+        rival = None if setting.searches > _MOST_SEARCHES else rivals.swapped_for(claim, match, setting)
+        if rival and not setting.gap(own) and not setting.disowns(claim.start):
+            return Judgement("unsupported", rival.passage, "its sources give it only for something else")
+    if match := match or derivations.beside_its_original(claim, own, setting):
         return _borne_out(claim, match, setting)
     setting.searches += 1
     if setting.searches > _MOST_SEARCHES:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import combinations
 from math import log10
 
-from tracestore.analysis.articles.bearing import Match, quantities_in, shared_words
+from tracestore.analysis.articles.bearing import Match, find_figure, quantities_in, shared_words
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.prose import sentence_around
 from tracestore.analysis.articles.setting import Setting
@@ -37,7 +37,7 @@ _MEASURES = (
 def slip_of(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
     """The source's quantity that this one is a slip of, where that is beyond reasonable doubt."""
     value = claim.values[0]
-    if not isinstance(value, Quantity) or value.worded or (len(claim.values) > 1 and value.unit.dimension != "money"):
+    if not isinstance(value, Quantity) or (len(claim.values) > 1 and value.unit.dimension != "money"):
         return None
     quantities = list(quantities_in(documents))
     slips = [(match, source) for match, source in quantities if is_slip_of(value, source)][:20]
@@ -106,6 +106,26 @@ def _has_another_explanation(claim: Figure, value: Quantity, match: Match, sourc
     # It may be a total.
     values += (one for figure in figures_in(theirs) if isinstance(one := figure.values[0], Quantity))
     return any(value.value == one.value + other.value for one, other in combinations(values, 2) if one != other)
+
+
+def swapped_for(claim: Figure, match: Match, setting: Setting) -> Match | None:
+    """The page has the claim, but of something else, and gives another date or amount for what the claim is about."""
+    value, page = claim.values[0], match.document
+    is_date = isinstance(value, Date) and bool(value.day and value.month) and page.language == setting.language
+    is_money = isinstance(value, Quantity) and value.unit.dimension == "money"
+    if not (is_date or is_money):
+        return None
+
+    def is_apt(other: Match) -> bool:
+        return likeness(claim, other, setting) >= (1 if is_date else 0) or other.figure == page.dateline
+
+    if is_apt(match):
+        return None
+    setting.searches += 1
+    if find_figure(claim, setting.pages, setting.prose, accept=is_apt):
+        return None
+    rival = nearest(claim, [page], setting)
+    return rival if rival and likeness(claim, rival, setting) >= (2 if is_money else 3) else None
 
 
 def nearest(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:

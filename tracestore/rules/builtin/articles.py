@@ -106,7 +106,8 @@ def unsupported_figure(trace: Trace) -> Iterator[Result]:
     for stated in _with_verdict(trace, "unsupported", *_FIGURES):
         source = stated.traced.source
         nearest = f" (the nearest on {_place(source)} is {clipped(source.value)})" if source else ""
-        yield stated.fault(f"{stated.says}, which its sources do not give{nearest}")
+        lack = f"but {stated.traced.reason}" if stated.traced.reason else "which its sources do not give"
+        yield stated.fault(f"{stated.says}, {lack}{nearest}")
     yield from _gaps(trace, *_FIGURES)
 
 
