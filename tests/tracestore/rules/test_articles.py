@@ -109,6 +109,12 @@ def test_a_snippet_is_the_source_where_no_page_was_read():
     assert found(listing((A, FERRY)), answer(STORIES[0])) == []
 
 
+def test_the_lines_above_a_paywall_are_evidence():
+    teaser = read(B, "橋の工事費は82億円。\nこの記事は有料会員限定です。続きを読むにはログインしてください。")
+    assert run(teaser).steps[-1].facts.pages[0].read is False
+    assert found(PAGES[0], teaser, answer("橋の工事費は82億円。")) == []
+
+
 def test_a_line_number_is_no_source():
     listed = call("read", "   411\tFerries\n   412\tBridges", path="topics.txt")
     assert found(PAGES[0], listed, answer(f"定員は412人。\n出典：{A}")) == ["unsupported-figure 412人"]

@@ -62,7 +62,7 @@ class Traced:
     claim: Claim
     verdict: Verdict
     source: Passage | None  # What bears it out. For a misstated or unsupported claim, the competing value.
-    reason: str  # Such as why it cannot be checked, where the verdict and the passage do not tell.
+    reason: str  # Why it cannot be checked, or what bears it out if no passage does.
     is_gap: bool  # It cannot be checked because the log lacks some of the evidence.
     _first: Callable[[], Passage | None] = field(repr=False)
     _sightings: Callable[[], tuple[Sighting, ...]] = field(repr=False)
