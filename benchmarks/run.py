@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    for name in ("ingest", "recording", "follow", "rerun", "tui", "diff"):
+    for name in ("ingest", "research", "recording", "follow", "rerun", "tui", "diff"):
         print(f"\n== {name}", flush=True)
         subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
 
