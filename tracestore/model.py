@@ -199,6 +199,24 @@ class Spend:
         return self.model, self.time and self.time[:13], self.step is None, *tokens, self.cache_write_1h_tokens
 
 
+class Opinion(NamedTuple):
+    """What a model, asked by `tracestore judge`, made of one statement. Its texts are masked."""
+
+    content: str  # A digest of the story and its pages.
+    statement: str
+    model: str
+    prompt: str  # A digest of the instructions.
+    verdict: Literal["supported", "contradicted", "absent", "discarded"]
+    page: int = 0  # Which of the story's pages has the quotation.
+    quote: str = ""
+    reason: str = ""
+    partial: bool = False  # The model saw only a part of the story's sources.
+
+    @property
+    def is_doubt(self) -> bool:
+        return self.verdict == "contradicted" or (self.verdict == "absent" and not self.partial)
+
+
 @dataclass(slots=True, eq=False)
 class Session:
     """One conversation. Its figures leave out those of its subagents and what it inherited."""
@@ -218,6 +236,7 @@ class Session:
     spends: list[Spend] = field(default_factory=list, repr=False)
     subagents: list[Session] = field(default_factory=list, repr=False)
     unread: tuple[str, ...] = ()  # What its turns hold that the reader did not understand.
+    _opinions: tuple[Opinion, ...] = field(default=(), repr=False)  # Oldest first.
 
     @property
     def input_tokens(self) -> int | None:

@@ -107,6 +107,7 @@ def _story(text: str, setting: Setting, itself: Document) -> Story:
         text[part.start : part.end],
         urls,
         part.is_frame,
+        part.body,
         pages,
         claims,
         partial(old_news, setting),

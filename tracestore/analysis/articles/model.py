@@ -122,6 +122,7 @@ class Story:
     text: str
     urls: tuple[str, ...]  # All that it cites, read or not.
     is_frame: bool  # A digest's opening or closing words.
+    lines: list[tuple[int, int]]  # In the article's text, without code and lists of sources.
     _pages: Callable[[], tuple[StoryPage, ...]] = field(repr=False)
     _claims: Callable[[], list[Traced]] = field(repr=False)
     _old_news: Callable[[float], OldNews | None] = field(repr=False)
