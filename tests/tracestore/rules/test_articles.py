@@ -109,10 +109,10 @@ def test_a_snippet_is_the_source_where_no_page_was_read():
     assert found(listing((A, FERRY)), answer(STORIES[0])) == []
 
 
-def test_the_lines_above_a_paywall_are_evidence():
-    teaser = read(B, "橋の工事費は82億円。\nこの記事は有料会員限定です。続きを読むにはログインしてください。")
-    assert run(teaser).steps[-1].facts.pages[0].read is False
-    assert found(PAGES[0], teaser, answer("橋の工事費は82億円。")) == []
+def test_what_a_wall_shows_is_evidence():
+    wall = read(B, "Please subscribe for $12 a month to read this article.")
+    assert run(wall).steps[-1].facts.pages[0].read is False
+    assert found(PAGES[0], wall, answer("購読料は月額12ドル。")) == []
 
 
 def test_a_line_number_is_no_source():

@@ -17,7 +17,7 @@ from tracestore.analysis.figures.scanner import Figure, Value, Version, figures_
 from tracestore.analysis.sightings import Origin
 from tracestore.model import Step
 
-_DIGIT_RUN = re.compile(r"[0-9]+(?:[,.万億兆千][0-9]+)*")
+_DIGIT_RUN = re.compile(r"[0-9][0-9]*(?:[,.万億兆千][0-9]+)*")  # A pattern that starts with a set is found faster.
 _YEAR = re.compile("20[0-9]{2}|令和|平成")
 _DATE_IN_URL = re.compile(r"(?<![0-9])(20[0-9]{2})([-/]?)([01][0-9])\2([0-3][0-9])(?![0-9])")
 _STAGES: dict[str, Stage] = {"search": "search", "fetch": "fetch", "prompt": "prompt", "context": "prompt"}
@@ -142,7 +142,8 @@ class Document:
         before, after = self.plain[left : figure.start], self.plain[figure.end : right]
         rest = before + after.strip()
         is_alone = len(rest) < 16 and not re.search(r"[ぁ-ん。]|[a-z]\.$", rest)
-        return is_alone or bool(_DATE_LABEL.search(before[-16:]) and len(after) < 30 and not re.search("[ぁ-ん]", after))
+        is_labelled = _DATE_LABEL.search(before[-16:]) and len(after) < 30 and not re.search("[ぁ-ん]", after)
+        return bool(is_alone or is_labelled)
 
     def _opening_date(self, dated: list[tuple[date, Figure]]) -> Figure | None:
         """A release opens with its date, as in "X社は2026年5月1日、" or "TOKYO, May 1, 2026 -"."""

@@ -12,9 +12,9 @@ from tracestore.analysis.articles.common_words import COMMON
 Language = Literal["japanese", "latin", "other"]
 
 _SENTENCE_END = re.compile(
-    r"\n|[。！？](?![」』）)])"
-    r"|[.!?](?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b(?:Mrs|Inc|Gov|Sen|Rep|Gen|Jan|Feb|Aug|Sep|Oct|Nov|Dec|a\.m|p\.m)\.)"
-    r"[\"”’)]?(?= +[\"“]?[A-Z])"
+    r"[\n。！？.!?](?:(?<=\n)|(?<=[。！？])(?![」』）)])"
+    r"|(?<=[.!?])[\"”’)]?(?= +[\"“]?[A-Z])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)"
+    r"(?<!\b(?:Mrs|Inc|Gov|Sen|Rep|Gen|Jan|Feb|Aug|Sep|Oct|Nov|Dec|a\.m|p\.m)\.))"
 )
 _KANA = re.compile("[ぁ-ヿ]")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff一-鿿가-힣]")

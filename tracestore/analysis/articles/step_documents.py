@@ -57,7 +57,7 @@ def documents_of(outer: Step, step: Step, origin: Origin) -> Iterator[Document]:
         yield from (of(kind, read, *urls) for kind, read, urls in _listed(step, origin, pages))
     elif origin == "failed":
         yield of("tool", lambda: Content(" ".join(f"HTTP {page.status}" for page in step.facts.pages if page.status)))
-        # What shows above a paywall is worth as much as a snippet.
+        # The agent saw what a wall shows, so that is worth as much as a snippet.
         if walled := [page.url for page in step.facts.pages if page.lack == "wall"]:
             yield of("snippet", lambda: _page(step), *walled)
     elif step.kind != "error":

@@ -26,7 +26,7 @@ _SOURCE_LABEL = re.compile(
 )
 _FOOTNOTE = re.compile(r"\[\^?([0-9]{1,3})\]")
 _FOOTNOTE_TEXT = re.compile(r"[-* ]*(?:\[\^?([0-9]{1,3})\]|([0-9]{1,3})\.)")
-_MOST_TERMS, _MOST_FIGURES = 48, 12
+_MOST_TERMS, _MOST_FIGURES = 48, 10
 
 
 class Citation(NamedTuple):
@@ -68,7 +68,11 @@ def matching_pages(prose: str, pages: list[Document], share: float = 0.6) -> lis
     # Names in Latin letters are the only words that cross languages.
     terms = sorted(terms, key=lambda term: not term.isascii())[:_MOST_TERMS] if foreign else terms[:_MOST_TERMS]
     holders = [([page for page in pages if term in page.words], 1.0) for term in terms]
-    figures = [figure for figure in figures_in(prose, 0, 4000) if figure.end - figure.start > 2] if foreign else []
+    figures = (
+        [figure for figure in figures_in(prose, 0, 4000) if figure.end - figure.start > 2 and figure.kind != "date"]
+        if foreign
+        else []
+    )
     holders += [
         ([p for p in foreign if p.has_digits_of(f) and find_figure(f, [p], quickly=True)], 2.0)
         for f in figures[:_MOST_FIGURES]
