@@ -57,7 +57,7 @@ def page_blocks(story: Story, source: Passage | None) -> Iterator[Block]:
         yield from prose(page.text)
     if not story.pages and not story.is_frame:
         yield Text()
-        yield Text("No page was read for this story.", "warning")
+        yield Text("It rests on no page that was read.", "warning")
 
 
 def _verdict(traced: Traced) -> Iterator[Block]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from itertools import dropwhile
+from functools import lru_cache
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
@@ -138,9 +139,10 @@ def _lines_of(console: Console, block: Block, width: int, lit: re.Pattern[str] |
         if lit:
             block.text.highlight_regex(lit, "match")
         indent = block.bullet.cell_len
-        for number, line in enumerate(_wrapped(block.text, max(4, width - indent))):
-            bullet = block.bullet if number == 0 or block.repeat else " " * indent
-            yield [*Text.assemble(bullet, line).render(console)]
+        bullet = _segments(console, block.bullet)
+        for line in _wrapped(console, block.text, max(4, width - indent)):
+            yield [*bullet, *line]
+            bullet = bullet if block.repeat else [Segment(" " * indent)]
         return
     lines = console.render_lines(block, console.options.update_width(width), pad=False)
     for segments in dropwhile(lambda line: not any(segment.text for segment in line), lines):
@@ -148,11 +150,21 @@ def _lines_of(console: Console, block: Block, width: int, lit: re.Pattern[str] |
         yield [Segment(printable(text), style) for text, style, _ in segments]
 
 
-def _wrapped(text: Text, width: int) -> Iterator[Text]:
+def _segments(console: Console, text: Text) -> list[Segment]:
+    """`Text.render` leaves out the style of a text that has no spans."""
+    return [*text.render(console)] if text.spans else [Segment(text.plain, console.get_style(text.style, default=""))]
+
+
+def _wrapped(console: Console, text: Text, width: int) -> Iterator[list[Segment]]:
     for line in text.split(allow_blank=True) if "\n" in text.plain else [text]:
         line.expand_tabs(4)
         cuts = line_breaks(line.plain, width)
-        yield from line.divide(cuts) if cuts else [line]
+        if line.spans:
+            yield from (_segments(console, part) for part in (line.divide(cuts) if cuts else [line]))
+        else:
+            # Most of a page is like this, and making a Text of each row would take longer than wrapping it.
+            ((words, style, _),) = _segments(console, line)
+            yield from ([Segment(words[start:end], style)] for start, end in pairwise((0, *cuts, len(words))))
 
 
 def line_breaks(line: str, width: int) -> list[int]:
@@ -160,11 +172,16 @@ def line_breaks(line: str, width: int) -> list[int]:
     cuts, used = [], 0
     for found in re.finditer(_WORD, line) if cell_len(line) > width else ():
         at, word = found.start(), found[0].rstrip(" ")
-        for part in chop_cells(word, width) if cell_len(word) > width else [word]:
-            cells = cell_len(part)
+        for part, cells in _parts(word, width):
             if used and used + cells > width:
                 cuts.append(at)
                 used = 0
             at, used = at + len(part), used + cells
         used += found.end() - at
     return cuts
+
+
+@lru_cache(maxsize=4096)
+def _parts(word: str, width: int) -> list[tuple[str, int]]:
+    """A word in pieces that fit a row, each with its cells. In Japanese each character is a word, and they recur."""
+    return [(part, cell_len(part)) for part in (chop_cells(word, width) if cell_len(word) > width else [word])]

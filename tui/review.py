@@ -20,6 +20,7 @@ from tracestore.tui.dialogs import Question
 from tracestore.tui.marked_text import Marked, MarkedText
 from tracestore.tui.pager import Block
 from tracestore.tui.screen import key
+from tracestore.util.text import one_line
 
 _STYLES = {"right": "good", "wrong": "error", "duplicate": "warning"}
 
@@ -54,7 +55,7 @@ class ReviewScreen(ClaimsScreen):
             if entry.mark.note:
                 yield from prose(entry.mark.note, bullet=Text("✎ ", "accent"))
             if entry.earlier is not None:
-                said = f"The same agent used this page before, for “{entry.earlier}”"
+                said = f"The same agent used this page before, for “{one_line(entry.earlier, 30)}”"
                 yield from prose(said, "warning", Text("▲ ", "warning"))
             if entry.is_stale:
                 yield from prose("Told as new, but its page was old by then", "warning", Text("▲ ", "warning"))

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import run, store_of
-from scripted import digest, fetch, log_of, say, session_of
+from scripted import digest, fetch, log_of, say, search, session_of
 
 from tracestore.analysis.told import told_stories
 from tracestore.analysis.trace import Trace
@@ -47,6 +47,8 @@ def marked(store):
         ([PAGE, {"tool": "publish", "input": {"body": STORY}}, say("answer", "Posted https://news.example/dam")], [3]),
         ([PAGE, {"tool": "write", "input": {"path": "dam.md", "content": STORY}}, say("answer", "Saved it.")], [3]),
         ([PAGE, say("answer", STORY), say("prompt", "Again"), say("answer", STORY)], [3, 5]),
+        ([PAGE, say("answer", "Skipped.")], []),
+        ([search("dam"), say("answer", "The dam cost $90 million.")], [3]),
         ([PAGE, say("answer", STORY), say("prompt", "Thanks"), say("answer", "You are welcome.")], [3]),
     ],
 )

@@ -34,13 +34,15 @@ class Told(NamedTuple):
 
 
 def told_stories(trace: Trace) -> list[Told]:
-    """In order. A turn that did no research counts only for what cites a page or rests on one."""
-    researched = {article.step.n for article in trace.researched_articles}
+    """In order. A text with no source counts only if it follows research and, unlike a refusal, makes a claim."""
+    # A search that found nothing counts too, since what follows it may be made up.
+    research = (*trace.of_kind("search", "fetch"), *(article.step for article in trace.researched_articles))
+    researched = {step.turn for step in research}
     writings = (step for step in trace.writings if not (step.inherited or step.dropped))
     told: list[Told] = []
     for _, steps in groupby(writings, lambda step: step.turn):
         turn = _once([trace.article(step) for step in steps])
-        told += [one for one in turn if one.step.n in researched or one.sources]
+        told += [one for one in turn if one.sources or (one.step.turn in researched and one.story.claims)]
     return told
 
 

@@ -242,7 +242,9 @@ def _was_refused(step: Step) -> bool:
     output = printed(step.output)
     if re.search(r"(?m)^(?:Output: )?\[[^\]\n]+ [0-9a-f]{7,}\] ", output) or re.search(_NO_HOOKS_FAULT, output):
         return False
-    failed = step.outcome == "error" or re.search(r"(?i)exit(?:ed with)?[ _]?code\W+[1-9]", f"{step.details} {step.output}")
+    failed = step.outcome == "error" or re.search(
+        r"(?i)exit(?:ed with)?[ _]?code\W+[1-9]", f"{step.details} {step.output}"
+    )
     if re.search(_OF_A_HOOK, output):
         return bool(failed or re.search(r"(?i)fail|error|✖", output))
     # Else another command of the line may be the one that failed.
