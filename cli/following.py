@@ -85,6 +85,8 @@ class _Printer:
     def first(self, report: Report) -> None:
         """What was there before following began may be a long history."""
         print_problems(self._news.problems_in(report))
+        for summary in filter(None, (tagged.summary for tagged in report.tagged)):
+            echo(flat(summary), err=True)
         grown, findings = self._news.in_views()
         shown = findings if self._as_json else findings[-_FIRST_FINDINGS_SHOWN:]
         self._findings(shown)

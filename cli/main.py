@@ -20,6 +20,7 @@ SECTIONS = {
     "Get logs in": {
         "demo": "Try it on scripted sample logs.",
         "ingest": "Read agent logs into the store.",
+        "tag": "Set or remove tags of sessions.",
         "formats": "List the log formats that are read.",
     },
     "Find what went wrong": {

@@ -78,6 +78,23 @@ def tag_option(help: str) -> Callable[[F], F]:
     return click.option("--tag", "tags", metavar="K=V", multiple=True, callback=_tags, help=help)
 
 
+def selection_options(command: F) -> F:
+    """The fields of a `Selection`."""
+    options = (
+        click.option("--format", "format", metavar="NAME", help="Only sessions of this log format."),
+        tag_option("Only sessions with this tag."),
+        click.option("--since", metavar="DATE", help="Only sessions that started on or after this day or time (UTC)."),
+        click.option("--until", metavar="DATE", help="Only sessions that started on or before this day or time (UTC)."),
+        click.option("--rule", metavar="ID", help="Only sessions with a finding of this rule."),
+        click.option(
+            "--where", metavar="SQL", help="Only sessions where this holds, of the session or of one of its steps."
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def current_settings() -> Settings:
     from tracestore.settings import load_settings
 

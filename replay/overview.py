@@ -11,6 +11,7 @@ import orjson
 from tracestore.replay.listing import distinct_titles, nested
 from tracestore.replay.paged_session import SEVERITIES
 from tracestore.store import Store
+from tracestore.store.filters import LIVE_COPY
 
 
 class Failure(NamedTuple):
@@ -47,7 +48,7 @@ class Overview:
     def __init__(self, store: Store) -> None:
         query = (
             "select id, name, title, format, parent, started, length, input_tokens + coalesce(output_tokens, 0), tags"
-            " from session_rows order by started desc, id"
+            f" from session_rows where not {LIVE_COPY} order by started desc, id"
         )
         self.sessions = [*map(Listed._make, store.read.table(query)[1])]
         self.titles = distinct_titles(store, {session.id: session.title for session in self.sessions})

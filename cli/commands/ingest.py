@@ -10,12 +10,13 @@ from tracestore.errors import TracestoreError
 from tracestore.ingest.report import STATUSES, Report
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
+from tracestore.store.filters import LIVE_COPY
 from tracestore.util.text import counted, printable
 
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@tag_option("Tag the sessions, such as with an experiment's arm.")
+@tag_option("Tag the sessions, as with an arm. Where some are new, earlier ones keep another value.")
 @input_format_option
 @click.option("--discover", is_flag=True, help="Also read the known agents' default folders.")
 @click.option("--follow", is_flag=True, help="Keep watching, and print new findings as they come.")
@@ -72,7 +73,12 @@ def _discovered() -> tuple[str, ...]:
 def _as_json(report: Report) -> dict[str, object]:
     fields = ("path", "status", "format", "sessions", "message", "warnings", "encoding")
     counts: dict[str, int] = {status: report.counts[status] for status in STATUSES}
-    return {**counts, "sources": [{field: getattr(result, field) for field in fields} for result in report.results]}
+    sources = [{field: getattr(result, field) for field in fields} for result in report.results]
+    tags = {
+        name: {"value": value, "new": new, "changed": changed.total(), "kept": kept.total()}
+        for name, value, new, changed, kept in report.tagged
+    }
+    return {**counts, "sources": sources, "tags": tags}
 
 
 def print_summary(store: Store, report: Report, verbose: bool = False) -> None:
@@ -82,11 +88,13 @@ def print_summary(store: Store, report: Report, verbose: bool = False) -> None:
     formats = ", ".join(sorted({result.format for result in report.results if result.format}))
     formats += f"; {', '.join(report.encodings)}" if report.encodings else ""
     echo(f"Sources: {report.summary}" + f" ({formats})" * bool(formats))
+    for summary in filter(None, (tagged.summary for tagged in report.tagged)):
+        echo(printable(summary))
     if counts["skipped"] and not verbose:
         forgotten = any(result.message.endswith("forgotten") for result in report.results)
         echo(f"Skipped files {'were forgotten or ' * forgotten}are not logs; -v lists them and says why.", err=True)
     if counts["new"] or counts["updated"]:
-        sessions, steps = store.views.rows("select count(*), total(steps) from session_rows")[0]
+        sessions, steps = store.views.rows(f"select count(*), total(steps) from session_rows where not {LIVE_COPY}")[0]
         (findings,) = store.views.rows("select count(*) from findings where review is not 'false-alarm'")[0]
         held = f"{counted(sessions, 'session')}, {counted(int(steps), 'step')} and {counted(findings, 'finding')}"
         echo(f"The store holds {held}. Next: `tracestore check` or `tracestore tui`.")

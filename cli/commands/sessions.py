@@ -6,7 +6,7 @@ import click
 import orjson
 
 from tracestore.cli.opening import on_terminal, open_logs
-from tracestore.cli.options import input_format_option, json_option, store_options, tag_option
+from tracestore.cli.options import input_format_option, json_option, selection_options, store_options
 from tracestore.cli.output import Figure, echo, print_json, print_table, terminal_width
 from tracestore.replay.listing import distinct_titles, nested
 from tracestore.store import Store
@@ -33,12 +33,7 @@ _ORDERS = {
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@click.option("--format", "format", metavar="NAME", help="Only sessions of this log format.")
-@tag_option("Only sessions with this tag.")
-@click.option("--since", metavar="DATE", help="Only sessions that started on or after this day or time (UTC).")
-@click.option("--until", metavar="DATE", help="Only sessions that started on or before this day or time (UTC).")
-@click.option("--rule", metavar="ID", help="Only sessions with a finding of this rule.")
-@click.option("--where", metavar="SQL", help="Only sessions where this holds, of the session or of one of its steps.")
+@selection_options
 @click.option("--sort", type=click.Choice([*_ORDERS]), default="newest", help="What comes first. Default: newest.")
 @click.option("--limit", type=click.IntRange(min=0), help=f"At most this many. Default: {_SCREENFUL} on a terminal.")
 @json_option

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tracestore.ingest.report import Report
     from tracestore.rules import Rule
     from tracestore.store import Store
+from tracestore.store.filters import LIVE_COPY
 
 # How the engine begins the reason for a rule that crashed or ran out of time.
 _RULE_FAILED = "the rule failed:"
@@ -72,7 +73,8 @@ def judge(
 ) -> Judgement:
     """`report` is that of the ingest which filled a throwaway store. `extra` rules run now, and are not stored."""
     findings, unchecked = store.read.findings(), store.read.unchecked()
-    query = "select id, name, path, steps from session_rows where length > 0 order by started, path, id"
+    where = f"length > 0 and not {LIVE_COPY}"
+    query = f"select id, name, path, steps from session_rows where {where} order by started, path, id"
     sessions = {id: Checked(*rest) for id, *rest in store.read.table(query)[1]}
     if extra:
         from tracestore.gate.rule_files import run_rules

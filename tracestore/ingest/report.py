@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 from tracestore.util.content import UTF8, title_of
+from tracestore.util.text import counted
 
 Status = Literal["new", "updated", "unchanged", "skipped", "failed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -32,8 +34,33 @@ class Result(NamedTuple):
     is_guess: bool = False  # Nobody named the encoding.
 
 
+class Tagged(NamedTuple):
+    """What one `--tag` did. Earlier sessions are counted by the value that they had, with None for no value."""
+
+    name: str
+    value: str
+    new: int
+    changed: Counter[str | None]
+    kept: Counter[str | None]
+
+    @property
+    def summary(self) -> str:
+        """Empty where no earlier session is concerned."""
+        if not (self.changed or self.kept):
+            return ""
+        parts = [counted(self.new, "new session") if self.new else "no new session"]
+        for value, count in self.changed.items():
+            was = f"no {self.name}" if value is None else f"{self.name}={value}"
+            parts.append(f"changed {counted(count, 'earlier session')} that had {was}")
+        for value, count in self.kept.items():
+            stays = f"without {self.name}" if value is None else f"as {self.name}={value}"
+            parts.append(f"left {counted(count, 'earlier session')} {stays}")
+        return f"Tag {self.name}={self.value}: {'; '.join(parts)}."
+
+
 class Report(NamedTuple):
     results: list[Result]
+    tagged: Sequence[Tagged] = ()
 
     @property
     def counts(self) -> Counter[Status]:

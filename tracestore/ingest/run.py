@@ -13,6 +13,7 @@ from functools import partial
 from tracestore.errors import storage_failure
 from tracestore.ingest.files.listing import Candidate, survey
 from tracestore.ingest.report import Options, Report, Result
+from tracestore.ingest.tagging import Tagger
 from tracestore.store import Store
 from tracestore.util.workers import meanwhile
 from tracestore.views.freshness import installation_stamp
@@ -34,6 +35,7 @@ def ingest(
     unless `may_be_empty`, when that takes all of them together.
     """
     options = options or Options()
+    tagger = Tagger(store, options.tags)
     with ExitStack() as cleanup:
         found: dict[str, list[Candidate | Result]] = {}
         for given in paths:
@@ -43,7 +45,7 @@ def ingest(
                 found[os.fspath(given)] = _find(os.fspath(given), store, cleanup)
         files = {entry.path: entry for entries in found.values() for entry in entries if isinstance(entry, Candidate)}
         files |= {e.path: e for entries in found.values() for e in entries if isinstance(e, Candidate) and e.named}
-        results = ingest_files(store, files, options, progress)
+        results = ingest_files(store, files, options, tagger, progress)
     report = Report([result for of_file in results.values() for result in of_file])
     for path, entries in found.items():
         report.results.extend(entry for entry in entries if isinstance(entry, Result))
@@ -51,21 +53,23 @@ def ingest(
         if not any(r.sessions or r.status == "failed" for r in (report.results if may_be_empty else inner)):
             report.results.append(_nothing_found(path, inner))
     store.refresh({result.source for result in report.results})
-    return report
+    return report._replace(tagged=tagger.finish())
 
 
 def ingest_files(
-    store: Store, files: dict[str, Candidate], options: Options, progress: Progress | None = None
+    store: Store, files: dict[str, Candidate], options: Options, tagger: Tagger, progress: Progress | None = None
 ) -> dict[str, list[Result]]:
     """The results for each of the files that `survey` found, by path. The views are left to the caller."""
     how = f" {zlib.crc32(repr((options, store.settings.table('mappings'), installation_stamp())).encode()):x}"
     results = _already_seen(store, files, how)
     if pending := [file for path, file in files.items() if path not in results]:
+        tagger.before({file.path for file in pending})
         # Making the views and loading the adapters and rules are both mostly imports, so they go side by side.
         with meanwhile(partial(_make_views, store), store.jobs if store.log.end() <= 1 else 1, store.close):
             from tracestore.ingest.pipeline import read_files
 
             results |= read_files(store, pending, options, progress)
+        tagger.after(result for file in pending for result in results[file.path])
         _remember(store, pending, results, how)
     return results
 

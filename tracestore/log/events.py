@@ -24,6 +24,7 @@ STEP_WITHDRAWN = "step.withdrawn.v1"
 STEPS_ARRANGED = "steps.arranged.v1"
 USAGE_RECORDED = "usage.recorded.v1"
 NOTE_ADDED = "note.added.v1"
+SESSION_TAGGED = "session.tagged.v1"
 STORY_MARKED = "story.marked.v1"
 
 STORE_STREAM = "store"

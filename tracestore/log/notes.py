@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from tracestore.log.backend import Log, retrying
@@ -15,8 +16,14 @@ def notes_stream(session: str) -> str:
 
 
 def add_note(log: Log, session: str, fields: dict[str, Any], topic: str = NOTE_ADDED) -> None:
-    stream, head = notes_stream(session), {"session": session, "time": now(), **fields}
-    retrying(lambda: log.append([Tip(stream, log.last(stream)).seal(topic, head)]))
+    add_notes(log, {session: fields}, topic)
+
+
+def add_notes(log: Log, notes: Mapping[str, Mapping[str, Any]], topic: str = NOTE_ADDED) -> None:
+    """One for each session, and all or none."""
+    heads = {notes_stream(session): {"session": session, "time": now(), **fields} for session, fields in notes.items()}
+    if heads:
+        retrying(lambda: log.append([Tip(at, log.last(at)).seal(topic, head) for at, head in heads.items()]))
 
 
 def forgotten_sessions(log: Log) -> dict[str, list[str]]:

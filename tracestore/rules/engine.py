@@ -66,6 +66,8 @@ class RuleSet:
         if nests_deeper_than(session, MOST_LEVELS):
             reason = f"no rule was run: its subagents nest deeper than the limit of {MOST_LEVELS} levels"
             return [], [Unchecked(PARTLY_READ, session.id, None, reason)]
+        if session.steps and all(step.inherited for step in session.steps):
+            return [], unchecked  # Each step is judged in the session that it counts for.
         for rule in self.rules:
             try:
                 if isinstance(rule, RuleAcross):

@@ -12,6 +12,8 @@ from tracestore.util.sql import QueryError
 # A tag that a log gives as a number or a boolean is typed as text on the command line.
 _HAS_TAG = """exists (select 1 from json_each(sessions.tags) where key = ? and (
     case when type in ('true', 'false') then type = lower(?) when type = 'text' then value = ? else value = ? end))"""
+# Of `session_rows`: the MCP server's own session, once the host's log has all its calls.
+LIVE_COPY = "(steps = 0 and length > 0 and instr(blind, 'answers'))"
 
 
 class Selection(NamedTuple):
@@ -23,7 +25,7 @@ class Selection(NamedTuple):
     where: str | None = None
 
     def as_sql(self, store: Store) -> tuple[str, list[Any]]:
-        conditions: list[tuple[Any, ...]] = [("1",)]
+        conditions: list[tuple[Any, ...]] = [(f"id not in (select id from session_rows where {LIVE_COPY})",)]
         if self.format:
             conditions.append(("format = ?", _known_format(store, self.format)))
         for name, value in (self.tags or {}).items():

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
-from tracestore.log.notes import add_note
+import orjson
+
+from tracestore.log.notes import add_note, add_notes
 from tracestore.model import Finding
 from tracestore.store import Store
 
@@ -22,5 +25,18 @@ def note(store: Store, session: str, text: str, step_key: str | None = None) -> 
 
 
 def tag(store: Store, session: str, name: str, value: str) -> None:
-    add_note(store.log, session, {"tags": {name: value}})
+    set_tags(store, [session], {name: value})
+
+
+def set_tags(store: Store, sessions: Iterable[str], tags: Mapping[str, str | None]) -> None:
+    """None takes a tag away."""
+    add_notes(store.log, {session: {"tags": tags} for session in sessions})
     store.refresh()
+
+
+def tags_of_families(store: Store, sessions: list[str]) -> dict[str, dict[str, Any]]:
+    """By id, for these sessions and all their subagents."""
+    query = """with recursive family(id) as (
+            select value from json_each(?) union select s.id from sessions s join family on s.parent = family.id)
+        select id, tags from sessions where id in family order by started, id"""
+    return {id: orjson.loads(tags) for id, tags in store.read.table(query, [orjson.dumps(sessions).decode()])[1]}

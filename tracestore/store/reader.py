@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,11 +26,14 @@ if TYPE_CHECKING:
     from tracestore.views.assemble import Assembler
 
 _MOST_LEVELS = 250
+_UUID_START = re.compile("[0-9a-f]{8}-[0-9a-f]{4}-")
 _FINDING_COLUMNS = ", ".join(field.name for field in fields(Finding))
 
 
 def _short_forms(id: str, name: str) -> list[str]:
-    return [name] * (0 < len(name) <= 32) + [id[:8], id[:13], id[:24]]
+    # A word before a UUID, such as `session-`, tells no id from another.
+    word = found.start() if (found := _UUID_START.search(id, 0, 32)) else 0
+    return [name] * (0 < len(name) <= 32) + [id[: word + length] for length in (8, 13, 24)]
 
 
 class Reader:

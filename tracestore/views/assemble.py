@@ -29,6 +29,9 @@ T = TypeVar("T")
 _TELLINGS = f"""
     select stream, path, tags from tellings left join sources on id = substr(stream, 1, {SOURCE_ID_LENGTH})
     where session = ?"""
+_LATER_TAGS = """
+    select 0 as version, tags from kept_tags where session = ?1
+    union all select version, tags from notes where session = ?1 and tags is not null order by version"""
 # Past about this much memory in one family, bodies stay packed until they are asked for.
 _UNPACKED_BUDGET = 16 << 20
 
@@ -179,14 +182,12 @@ class Assembler:
             )
 
     def _tags(self, merged: Merged, streams: Iterable[str]) -> dict[str, Any]:
-        """The log's own, then those given at ingest, then those that users added."""
+        """The log's own, then its sources', then those that it kept at an ingest, then users'. Null removes one."""
         tags = dict(merged.header["tags"])
         given = sorted(self._source(source_of(stream)) for stream in streams)
-        added = self._views.rows(
-            "select tags from notes where session = ? and tags is not null order by version", merged.header["id"]
-        )
-        for *_, text in [*given, *added]:
-            tags |= orjson.loads(text)
+        for *_, text in [*given, *self._views.rows(_LATER_TAGS, merged.header["id"])]:
+            later = orjson.loads(text)
+            tags = {name: value for name, value in (tags | later).items() if value is not None or name not in later}
         return tags
 
     def _source(self, id: str) -> tuple[str, str]:

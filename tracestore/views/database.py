@@ -18,7 +18,7 @@ from tracestore.util.connections import PerThread, connect
 from tracestore.util.locks import exclusive
 
 # Raise it with any change to schema.py. Views of another version are simply remade.
-SCHEMA = 4
+SCHEMA = 5
 _FILE = re.compile(r"views(\.[0-9a-f]{12})?\.db")
 # Views of other settings are dropped past this many, once nobody has written to them for so long.
 _MOST_FILES, _IDLE_SECONDS = 4, 3600

@@ -76,6 +76,11 @@ class _Indexer:
                 self._run("delete from links where source = ?", (event.stream,))
                 links = [(link, event.stream) for link in head["links"]]
                 self._database.executemany("replace into links (link, source) values (?, ?)", links)
+            case events.SESSION_TAGGED:
+                self._run(
+                    "replace into kept_tags (session, tags) values (?, ?)", (head["session"], _json(head["tags"]))
+                )
+                self._touch("select ? as session", head["session"])
             case events.NOTE_ADDED:
                 names = ("session", "key", "rule", "subject", "review", "text", "time")
                 tags = _json(head["tags"]) if head.get("tags") else None

@@ -25,6 +25,7 @@ _TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "seen": ("path", _columns("path signature summary warnings")),
     "rates": ("model", _columns("model tiers")),
     "notes": ("session version", _columns("session key rule subject review text tags time", "version")),
+    "kept_tags": ("session", _columns("session tags")),
     "marks": ("mark sid", _columns(integer="mark sid yields borrowed")),
     "session_rows": (
         "sid",

@@ -11,6 +11,7 @@ from tracestore.ingest.follow.tail import FileTail
 from tracestore.ingest.formats import Formats
 from tracestore.ingest.report import Options, Report, Result
 from tracestore.ingest.run import Progress, ingest_files
+from tracestore.ingest.tagging import Tagger
 from tracestore.store import Store
 
 # The most recently written files keep their decoders in memory, within both limits.
@@ -43,10 +44,12 @@ class Follower:
                 results.append(result)
             else:
                 slow[file.path] = file
-        results += self._ingest(slow, progress)
+        tagger = Tagger(self._store, self._options.tags)
+        results += self._ingest(slow, tagger, progress)
         if results:
             self._store.refresh({result.source for result in results})
-        return Report(results)
+        # A follower is there for the sessions to come.
+        return Report(results, tagger.finish(may_retag=False))
 
     def warm(self) -> bool:
         """Readies one more recent file for its next line. Returns whether there was one."""
@@ -102,10 +105,10 @@ class Follower:
     def _has_changed(self, file: Candidate) -> bool:
         return not file.signature or file != self._files.get(file.path)
 
-    def _ingest(self, files: dict[str, Candidate], progress: Progress | None = None) -> list[Result]:
+    def _ingest(self, files: dict[str, Candidate], tagger: Tagger, progress: Progress | None) -> list[Result]:
         if not files:
             return []
-        results = ingest_files(self._store, dict(sorted(files.items())), self._options, progress)
+        results = ingest_files(self._store, dict(sorted(files.items())), self._options, tagger, progress)
         for path, file in files.items():
             self._tried.discard(path)
             self._note(file, is_log=any(result.sessions and result.path == path for result in results[path]))
@@ -137,7 +140,7 @@ class Follower:
                 torn[path] = self._files[path]
         if torn:
             # The line may never be finished, and its start is evidence too.
-            results = ingest_files(self._store, torn, self._options)
+            results = ingest_files(self._store, torn, self._options, Tagger(self._store, self._options.tags))
             self._store.refresh({result.source for of_file in results.values() for result in of_file})
 
 

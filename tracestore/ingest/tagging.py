@@ -1,0 +1,132 @@
+"""Keeps `ingest --tag` from relabelling the sessions that were there before, as when two arms share one folder.
+
+Such a tag belongs to a source. A session that is to keep another value gets an event of its own, which says so.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import orjson
+
+from tracestore.ingest.report import Result, Tagged
+from tracestore.log.events import SESSION_TAGGED, SOURCE_ID_LENGTH
+from tracestore.log.notes import add_notes
+from tracestore.store import Store
+
+_TOLD_BY = """select session, max(tellings.parent)
+    from json_each(?) cross join tellings on stream between value and value || '~' group by session"""
+_SOURCES_OF = f"""select distinct substr(stream, 1, {SOURCE_ID_LENGTH})
+    from json_each(?) cross join tellings on session = value"""
+Tags = dict[str, Any]
+
+
+class Tagger:
+    """Call `before` and `after` around the reading of files, and `finish` once the views are up to date."""
+
+    def __init__(self, store: Store, tags: Iterable[tuple[str, str]]) -> None:
+        self._store = store
+        self._tags = dict(tags)
+        self._before: dict[str, str] = {}  # Every session's tags, as JSON.
+        self._source_tags: dict[str, str] = {}
+        self._told: set[str] = set()  # The sessions of the files that were read.
+        self._new: set[str] = set()
+
+    def before(self, paths: Collection[str]) -> None:
+        """Sessions are kept before their sources change, so that an ingest that is killed relabels nothing."""
+        if not self._tags or self._store.log.end() <= 1:
+            return
+        rows = self._store.views.rows
+        sources = rows("select id, path, tags from sources")
+        self._source_tags = {id: tags for id, _, tags in sources}
+        ours = {id for id, path, _ in sources if any(whole in paths for whole in _wholes(path))}
+        self._store.refresh(ours)
+        self._before = dict(rows("select id, tags from session_rows"))
+        self._keep({session: self._others(session) for session, _ in self._told_by(ours)})
+
+    def after(self, results: Iterable[Result]) -> None:
+        """A new or moved file may tell an earlier session too, and such a session may have a new subagent."""
+        if not self._tags:
+            return
+        self._store.index()
+        parents = dict(self._told_by({result.source for result in results} - {""}))
+        self._told.update(parents)
+        kept = {}
+        for session in parents:
+            lineage = [session]
+            while lineage[-1] not in self._before and (parent := parents.get(lineage[-1])) and parent not in lineage:
+                lineage.append(parent)
+            if lineage[-1] in self._before:
+                kept[session] = self._before[lineage[-1]]
+            else:
+                self._new.add(session)
+        self._before |= kept
+        self._keep({session: self._others(session) for session in kept})
+
+    def finish(self, may_retag: bool = True) -> list[Tagged]:
+        """With no new session, the tags were meant for the earlier ones."""
+        if not self._told:
+            return []
+        now = self._current()
+        if may_retag and not self._new & now.keys():
+            self._retag()
+            now = self._current()
+        return [self._outcome(name, value, now) for name, value in self._tags.items()]
+
+    def _told_by(self, sources: Collection[str]) -> list[Any]:
+        return self._store.views.rows(_TOLD_BY, _json(sources))
+
+    def _current(self) -> dict[str, Tags]:
+        query = "select id, tags from session_rows where id in (select value from json_each(?))"
+        return {id: orjson.loads(tags) for id, tags in self._store.views.rows(query, _json(self._told))}
+
+    def _others(self, session: str) -> Tags:
+        """The values that it had, where the tags now give another."""
+        had = orjson.loads(self._before.get(session, "{}"))
+        return {name: had[name] for name, value in self._tags.items() if name in had and _text(had[name]) != value}
+
+    def _retag(self) -> None:
+        """Not with a tag that a source has already: that only repeats the last ingest, or finishes it."""
+        sources = [source for (source,) in self._store.views.rows(_SOURCES_OF, _json(self._told))]
+        given = {tag for source in sources for tag in orjson.loads(self._source_tags.get(source, "{}")).items()}
+        tags = {name: value for name, value in self._tags.items() if (name, value) not in given}
+        self._keep({id: {name: tags[name] for name in self._kept(id) if name in tags} for id in self._told})
+        self._store.refresh(sources)
+
+    def _kept(self, session: str) -> Tags:
+        found = self._store.views.rows("select tags from kept_tags where session = ?", session)
+        return dict(orjson.loads(found[0][0])) if found else {}
+
+    def _keep(self, wanted: dict[str, Tags]) -> None:
+        notes = {}
+        for session, tags in wanted.items():
+            if tags and (kept := self._kept(session)) | tags != kept:
+                notes[session] = {"tags": kept | tags}
+        add_notes(self._store.log, notes, SESSION_TAGGED)
+        self._store.index()
+
+    def _outcome(self, name: str, value: str, now: dict[str, Tags]) -> Tagged:
+        changed: Counter[str | None] = Counter()
+        kept: Counter[str | None] = Counter()
+        for session in sorted(now.keys() - self._new):
+            had, has = (_text(tags.get(name)) for tags in (orjson.loads(self._before[session]), now[session]))
+            if has != value:
+                kept[has] += 1
+            elif had != value:
+                changed[had] += 1
+        return Tagged(name, value, len(self._new & now.keys()), changed, kept)
+
+
+def _wholes(path: str) -> Iterable[str]:
+    """A source is a file, or a part of a database or an archive."""
+    return path, path.rpartition("#")[0], path.partition("!/")[0]
+
+
+def _text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def _json(values: Iterable[str]) -> str:
+    return orjson.dumps([*values]).decode()
