@@ -94,6 +94,8 @@ class Traced:
         if self.is_fault:
             return "none"
         is_hearsay = self.source is not None and self.source.origin not in ("page", "user", "tool", "context")
+        if (self.claim.kind, self.verdict) == ("quotation", "translated"):
+            return "weak"  # Its wording is not compared.
         # A lone digit turns up in almost any text by chance.
         return "weak" if is_hearsay or self.verdict == "cannot-check" or len(self.claim.text) == 1 else "good"
 
