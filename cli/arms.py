@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tracestore.cli.opening import open_existing_store, open_paths
 from tracestore.cli.options import current_location
 from tracestore.cli.output import print_warning
-from tracestore.errors import StoreError, TracestoreError, nearest_name
+from tracestore.errors import TracestoreError, nearest_name
 
 if TYPE_CHECKING:
     from tracestore.log.backend import Log
@@ -55,7 +55,7 @@ def open_marks() -> Iterator[Log | None]:
     try:
         location = current_location()
         log = open_log(location)[0] if store_exists(location) else None
-    except StoreError as error:
+    except TracestoreError as error:
         print_warning(f"marks from `review` are not read: {error.message}")
         log = None
     try:
