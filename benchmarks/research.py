@@ -20,7 +20,7 @@ from ingest import TRACESTORE, made_up_home, size_of
 from tracestore.rules.builtin import articles
 from tracestore.rules.engine import rules_in
 
-RULES = [rule.id for rule in rules_in(articles)]
+RULES = [*(rule.id for rule in rules_in(articles)), "duplicate-story"]
 KANJI = "経済産業技術開発研究企業市場製品政府計画通信電力半導体自動車医療教育金融投資生産販売輸出環境地域交通建設農水"
 SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 
@@ -84,10 +84,10 @@ def wrapped(text: str) -> str:
 
 
 def research_run(writer: Writer, page_size: int, pages: int, stories: int) -> Iterator[dict[str, Any]]:
-    """An OpenClaw session that ends in a digest. One in ten has a wrong figure, and one in five cites no page."""
+    """An OpenClaw session that ends in a digest. One in ten has a wrong figure, and one short one in five no link."""
     chance = writer.chance
     read = [writer.page(page_size) for _ in range(pages)]
-    told, cites = chance.sample(read, stories), chance.random() < 0.8
+    told, cites = chance.sample(read, stories), stories > 3 or chance.random() < 0.8
     digest = "\n\n".join(f"## {n}.\n{page.story}" + f"\n出典：{page.url}" * cites for n, page in enumerate(told, 1))
     digest = digest.replace("億ドル", "0億ドル", chance.random() < 0.1)
     listing = [{"url": page.url, "snippet": wrapped(page.text[:100])} for page in read]
@@ -124,10 +124,9 @@ def ingest_seconds(logs: Path, home: Path, rules_on: bool) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run([TRACESTORE, "ingest", logs], env=environment, cwd=home, check=True, stdout=subprocess.DEVNULL)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if rules_on:
-        query = [TRACESTORE, "sql", "select rule from findings", "--json"]
-        rows = orjson.loads(subprocess.check_output(query, env=environment, cwd=home))
-        print(f"  findings: {dict(Counter(row['rule'] for row in rows if row['rule'] in RULES))}")
+    query = [TRACESTORE, "sql", "select rule from findings", "--json"]
+    rows = orjson.loads(subprocess.check_output(query, env=environment, cwd=home))
+    print(f"  findings: {dict(Counter(row['rule'] for row in rows if row['rule'] in RULES))}")
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
@@ -141,7 +140,7 @@ def main() -> None:
         print(f"{runs:,} runs of ten pages, {size_of(logs) / 1e6:,.0f} MB")
         without, with_rules = (ingest_seconds(logs, scratch / "home", rules_on) for rules_on in (False, True))
         print(f"  ingest: {with_rules:.1f} s with the rules, {without:.1f} s without: {with_rules / without:.2f} times")
-        print("The same amount of text, in runs with 10 and with 100 pages and stories")
+        print("The same amount of text, in runs with 10 and with 100 pages and cited stories")
         shapes = (write_logs(scratch / f"{size}", 1000 // size, pages=size, stories=size) for size in (10, 100))
         small, large = (ingest_seconds(logs, scratch / "home", rules_on=True) for logs in shapes)
         print(f"  ingest: {small:.1f} s and {large:.1f} s: {large / small:.2f} times")

@@ -101,7 +101,7 @@ def _elsewhere(claim: Figure, searched: set[Document], setting: Setting) -> Matc
     others = [document for document in setting.evidence.from_the_web if document not in searched]
     if match := find_figure(claim, others, setting.prose, quickly=True, accept=is_same):
         return match
-    related = [other for other in others if other in setting.related][:5]
+    related = [page for page in setting.related if page not in searched][:2]
     return find_figure(claim, related, setting.prose) or derivations.implied(claim, related, setting)
 
 

@@ -53,12 +53,17 @@ def slip_of(claim: Figure, documents: list[Document], setting: Setting) -> Match
     return max(proved, key=lambda match: likeness(claim, match, setting), default=None)
 
 
+def _measure_different_things(prose: str, claim: Figure, match: Match) -> bool:
+    ours = _measures(prose, claim)
+    return bool(ours and (theirs := _measures(match.document.plain, match.figure)) and ours.isdisjoint(theirs))
+
+
 def likeness(claim: Figure, match: Match, setting: Setting) -> int:
     """Positive where the words around two figures agree, and negative where they are amounts of different things."""
-    ours, theirs = _measures(setting.prose, claim), _measures(match.document.plain, match.figure)
-    if ours and theirs and ours.isdisjoint(theirs):
+    if _measure_different_things(setting.prose, claim, match):
         return -1
-    return shared_words(setting.prose, claim, match) + 2 * bool(ours & theirs)
+    is_same_measure = _measures(setting.prose, claim) & _measures(match.document.plain, match.figure)
+    return shared_words(setting.prose, claim, match) + 2 * bool(is_same_measure)
 
 
 @cache
@@ -117,7 +122,9 @@ def swapped_for(claim: Figure, match: Match, setting: Setting) -> Match | None:
         return None
 
     def is_apt(other: Match) -> bool:
-        return likeness(claim, other, setting) >= (1 if is_date else 0) or other.figure == page.dateline
+        if is_money:
+            return not _measure_different_things(setting.prose, claim, other)
+        return other.figure == page.dateline or likeness(claim, other, setting) > 0
 
     if is_apt(match):
         return None
@@ -146,6 +153,8 @@ def nearest(claim: Figure, documents: list[Document], setting: Setting) -> Match
         source = match.figure.values[0]
         if not isinstance(value, Quantity) or not isinstance(source, Quantity) or source.unit == value.unit != BARE:
             return True
+        if source.worded and source.unit != value.unit:
+            return False
         is_foreign = match.document.language != setting.language
         return (is_foreign and _decades_apart(value, source) < 1.1) or likeness(claim, match, setting) > 0
 

@@ -49,10 +49,10 @@ class Setting:
         return self.evidence.snippets_at({*self.part.urls, *(url for page in self.pages for url in page.urls)})
 
     @cached_property
-    def related(self) -> set[Document]:
-        """The pages on the same subject, its own or not."""
+    def related(self) -> list[Document]:
+        """The pages on the same subject, its own or not, closest first."""
         prose = self.prose[self.part.start : self.part.end]
-        return set(matching_pages(prose, self.evidence.turn_pages, share=0.3))
+        return matching_pages(prose, self.evidence.turn_pages, share=0.3)
 
     @cached_property
     def most_listed(self) -> int:

@@ -79,7 +79,8 @@ def matching_pages(prose: str, pages: list[Document], share: float = 0.6) -> lis
     ]
     scores = dict.fromkeys(pages, 0.0)
     for holding, weight in holders:
-        for page in holding:
+        # What most pages have tells none apart.
+        for page in holding if len(pages) < 5 or len(holding) * 3 <= len(pages) else ():
             scores[page] += weight * (2 if page.language != language else 1) / len(holding)
     best = max(scores.values(), default=0)
     if best < max(1, len(terms) / 16):
