@@ -11,7 +11,6 @@ import orjson
 from tracestore.replay.listing import distinct_titles, nested
 from tracestore.replay.paged_session import SEVERITIES
 from tracestore.store import Store
-from tracestore.store.filters import LIVE_COPY
 
 
 class Failure(NamedTuple):
@@ -46,11 +45,10 @@ class Overview:
     """A snapshot. It is held in memory, so that filtering keeps up with typing."""
 
     def __init__(self, store: Store) -> None:
-        query = (
-            "select id, name, title, format, parent, started, length, input_tokens + coalesce(output_tokens, 0), tags"
-            f" from session_rows where not {LIVE_COPY} order by started desc, id"
-        )
-        self.sessions = [*map(Listed._make, store.read.table(query)[1])]
+        listed = [one for one in store.read.headings() if not one.is_live_copy]
+        listed.sort(key=lambda one: one.id)
+        listed.sort(key=lambda one: one.started or "", reverse=True)
+        self.sessions = [Listed._make((*one[:6], one.length, one.tokens, one.tags)) for one in listed]
         self.titles = distinct_titles(store, {session.id: session.title for session in self.sessions})
         self.failures = _failures(store)
         # For each session: the rules that it broke, by their place in `failures`.

@@ -33,20 +33,15 @@ class Line(NamedTuple):
 class Outline:
     def __init__(self, store: Store, id: str) -> None:
         self._store, self.id = store, id
-        query = (
-            "select s.name, s.title, s.format, s.length, s.clock, s.tags, p.id, p.name"
-            " from session_rows s left join session_rows p on p.id = s.parent where s.id = ?"
-        )
-        rows = store.read.table(query, [id])[1]
-        if not rows:
+        if not (found := store.read.headings([id])):
             raise TracestoreError(f"the session `{id}` is no longer in the store")
-        self.name: str
-        self.length: int
-        # `version` changes whenever the session's steps or findings may have. A parent that was never ingested is None.
-        self.name, self.title, self.format, self.length, self.version, self.tags, self.parent, self.parent_name = rows[
-            0
-        ]
+        own = found[0]
+        self.name, self.title, self.format, self.tags = own.name, own.title, own.format, own.tags
+        self.length, self.version = own.length, own.version
         self.folder = store.read.folder(id)
+        parents = store.read.headings([own.parent]) if own.parent else []  # It may never have been ingested.
+        self.parent = parents[0].id if parents else None
+        self.parent_name = parents[0].name if parents else ""
         self.findings: dict[int, list[Finding]] = {}
         for finding in sorted(store.read.findings(id), key=gravity):
             self.findings.setdefault(finding.step, []).append(finding)

@@ -15,13 +15,13 @@ from typing import Any, TypeVar, cast, get_type_hints
 
 import orjson
 
-from tracestore import calls
 from tracestore.classify.names import bare_name
 from tracestore.errors import TracestoreError
 from tracestore.model import Session, Step
+from tracestore.objects import calls
+from tracestore.objects.tools import wrap_tool_object
 from tracestore.replay.rerun.announcing import announce_playback
 from tracestore.sdk.values import parse_json
-from tracestore.tool_objects import wrap_tool_object
 from tracestore.util.text import counted, one_line
 
 __all__ = ["NotRecorded", "Playback"]

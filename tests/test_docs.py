@@ -4,7 +4,7 @@ from importlib.metadata import EntryPoint
 import pytest
 from harness import ROOT, ingested, write_lines
 
-from tracestore.ingest import formats
+from tracestore.sdk import registry
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -29,7 +29,7 @@ def test_the_example_adapter_is_short_and_loads_by_entry_point(tmp_path, monkeyp
     source = python_in("adapters.md")
     (tmp_path / "acme_adapter.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(formats._entry_points(), "acme", EntryPoint("acme", "acme_adapter:Acme", "tracestore.adapters"))
+    monkeypatch.setitem(registry.installed(), "acme", EntryPoint("acme", "acme_adapter:Acme", "tracestore.adapters"))
     log = write_lines(
         "acme.jsonl",
         {"acme_run": "r1", "id": "1", "type": "call", "tool": "web_search", "args": {"query": "潮位"}},

@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 
 from tracestore.errors import TracestoreError
-from tracestore.in_memory import as_log, is_whole_run
 from tracestore.ingest.files.listing import Candidate
 from tracestore.ingest.report import Report
 from tracestore.ingest.run import ingest
 from tracestore.model import Finding, Session
+from tracestore.objects.runs import as_log, is_whole_run
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import load_settings
 from tracestore.store import Store

@@ -312,3 +312,4 @@ class Unchecked:
     session: str
     step: int | None
     reason: str
+    failed: bool = False  # The rule crashed, or ran out of time.

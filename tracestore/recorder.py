@@ -13,15 +13,15 @@ from weakref import WeakSet
 
 import orjson
 
-from tracestore import calls
 from tracestore.errors import StoreError, TracestoreError
 from tracestore.ingest.live import LiveSource
 from tracestore.log.sources import now
 from tracestore.model import Session
+from tracestore.objects import calls
+from tracestore.objects.tools import wrap_tool_object
 from tracestore.settings import load_settings
 from tracestore.store import Store
 from tracestore.store.location import store_location
-from tracestore.tool_objects import wrap_tool_object
 
 F = TypeVar("F", bound=Callable[..., Any])
 Verdict = Literal["PASS", "RESEARCH_MORE", "REJECT"]

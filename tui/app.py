@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -24,6 +24,9 @@ from tracestore.tui.keys import KeyQueue
 from tracestore.tui.look import DARK, LIGHT
 from tracestore.tui.screen import REPAINT_SECONDS, TYPING, BaseScreen, key
 from tracestore.util.scratch import remove_scratch_folders
+
+if TYPE_CHECKING:
+    from tracestore.tui.replay import ReplayScreen
 
 POLL_SECONDS = 0.4
 _HUNG_UP, _TERMINATED = 129, 143  # As a shell reports the signals.
@@ -98,6 +101,12 @@ class TracestoreApp(App[None]):
         else:
             self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)
             self.exit()
+
+    def on_replay_screen_list_wanted(self, wanted: ReplayScreen.ListWanted) -> None:
+        from tracestore.tui.failures import FailuresScreen
+
+        if self._store:
+            self.switch_screen(FailuresScreen(self._store, wanted.session))
 
     def action_toggle_theme(self) -> None:
         self.theme = (LIGHT if self.current_theme.dark else DARK).name

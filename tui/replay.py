@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import Binding, BindingType
+from textual.message import Message
 from textual.timer import Timer
 
 from tracestore.analysis.step_text import steps_holding, whole_text
@@ -66,6 +68,12 @@ class ReplayScreen(SessionScreen):
         *ANNOTATING_KEYS,
         key("escape,backspace", "back", "Back: to the answer, the parent or the list", "back"),
     ]
+
+    @dataclass
+    class ListWanted(Message):
+        """There is no list of sessions behind this screen to go back to."""
+
+        session: str
 
     def __init__(self, store: Store, outline: Outline, n: int, pointer: Pointer | None = None) -> None:
         super().__init__(store, outline, n, pointer)
@@ -339,9 +347,7 @@ class ReplayScreen(SessionScreen):
         elif isinstance(self.app.screen_stack[-2], BaseScreen):
             self.app.pop_screen()
         else:
-            from tracestore.tui.failures import FailuresScreen
-
-            self.app.switch_screen(FailuresScreen(self.store, self.outline.id))
+            self.app.post_message(self.ListWanted(self.outline.id))
 
     # Looking
 

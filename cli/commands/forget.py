@@ -10,11 +10,12 @@ from tracestore.cli.opening import open_existing_store
 from tracestore.cli.options import store_options
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
-from tracestore.ingest.forget import forget, forgotten_names, with_subagents
+from tracestore.ingest.forget import forget, forgotten_names
 from tracestore.log.notes import forgotten_sessions
 from tracestore.store import Store
 from tracestore.store.filters import moment
 from tracestore.util.text import counted, printable
+from tracestore.views.lookups import with_subagents
 
 _LISTED = 20
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}", re.IGNORECASE)
@@ -39,7 +40,7 @@ def command(sessions: tuple[str, ...], before: str | None, yes: bool, dry_run: b
     with open_existing_store() as store:
         gone = _already_forgotten(store, sessions)
         chosen = [_resolve(store, reference, yes) for reference in sessions if reference not in gone]
-        doomed = with_subagents(store, chosen + (_older(store, before) if before else []))
+        doomed = with_subagents(store.views, chosen + (_older(store, before) if before else []))
         rows = [row for id in doomed for row in store.read.sql(_DESCRIBED, [id])]
         if doomed and not (yes or dry_run):
             _confirm(rows)

@@ -5,7 +5,7 @@ import click
 from tracestore.cli.options import current_settings, json_option, store_options
 from tracestore.cli.output import print_json, print_table, print_warning
 from tracestore.errors import TracestoreError
-from tracestore.ingest.formats import adapter_class, format_names
+from tracestore.sdk.registry import adapter_class, format_names
 
 
 @click.command()

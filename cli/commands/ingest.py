@@ -10,8 +10,8 @@ from tracestore.errors import TracestoreError
 from tracestore.ingest.report import STATUSES, Report
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
-from tracestore.store.filters import LIVE_COPY
 from tracestore.util.text import counted, printable
+from tracestore.views import lookups
 
 
 @click.command()
@@ -91,10 +91,9 @@ def print_summary(store: Store, report: Report, verbose: bool = False) -> None:
     for summary in filter(None, (tagged.summary for tagged in report.tagged)):
         echo(printable(summary))
     if counts["skipped"] and not verbose:
-        forgotten = any(result.message.endswith("forgotten") for result in report.results)
+        forgotten = any(result.is_forgotten for result in report.results)
         echo(f"Skipped files {'were forgotten or ' * forgotten}are not logs; -v lists them and says why.", err=True)
     if counts["new"] or counts["updated"]:
-        sessions, steps = store.views.rows(f"select count(*), total(steps) from session_rows where not {LIVE_COPY}")[0]
-        (findings,) = store.views.rows("select count(*) from findings where review is not 'false-alarm'")[0]
-        held = f"{counted(sessions, 'session')}, {counted(int(steps), 'step')} and {counted(findings, 'finding')}"
+        sessions, steps, findings = lookups.totals(store.views)
+        held = f"{counted(sessions, 'session')}, {counted(steps, 'step')} and {counted(findings, 'finding')}"
         echo(f"The store holds {held}. Next: `tracestore check` or `tracestore tui`.")

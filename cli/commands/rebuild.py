@@ -7,6 +7,7 @@ from tracestore.cli.options import store_options
 from tracestore.cli.output import echo
 from tracestore.ingest.report import Report
 from tracestore.util.text import counted
+from tracestore.views import lookups
 
 
 @click.command()
@@ -31,6 +32,6 @@ def command(reread: bool) -> int:
                     f"{counted(kept, 'source')} kept as recorded: without what was forgotten, the rest reads otherwise."
                 )
         store.rebuild()
-        sessions, steps = store.views.rows("select count(*), total(steps) from session_rows")[0]
-    echo(f"Rebuilt the views: {counted(sessions, 'session')}, {counted(int(steps), 'step')}.")
+        sessions, steps, _ = lookups.totals(store.views)
+    echo(f"Rebuilt the views: {counted(sessions, 'session')}, {counted(steps, 'step')}.")
     return 2 if report.failures else 0

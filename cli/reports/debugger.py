@@ -15,13 +15,9 @@ from tracestore.gate.places import is_piped, real_file
 from tracestore.model import Finding
 from tracestore.store import Store
 from tracestore.util.text import printable
+from tracestore.views import lookups
 
 _PASSWORD = re.compile(r"(://[^:/@]*):(?:(?!\?\w+=).)*(?=@)|(?<=[?&])\w*password=[^&]*&?")
-_FAMILY_SOURCES = """
-    with recursive family(id) as (select ? union select s.id from session_rows s join family on s.parent = family.id)
-    select path from sources where id in (
-        select substr(stream, 1, 12) from tellings where session in family
-        union select source from session_rows s join step_rows using (sid) where s.id in family)"""
 
 
 class Debugger:
@@ -53,7 +49,7 @@ class Debugger:
 
     def _in_paths(self, session: str) -> str | None:
         """The least that must be read again: a session may span files, and its subagents are its evidence."""
-        files = {real_file(path) for (path,) in self._store.read.table(_FAMILY_SOURCES, [session])[1]}
+        files = set(map(real_file, lookups.family_paths(self._store.views, session)))
         if not files or any(map(is_piped, files)):
             return None
         place = os.path.commonpath(list(files))

@@ -12,7 +12,7 @@ from tracestore.classify.spelling import field_name
 from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.replay.compare.values import as_figure, figure_or_none, key_of, plain
 from tracestore.sdk.records import Record
-from tracestore.sdk.tables import column_names, find_header, table_records
+from tracestore.sdk.tables import Remark, column_names, find_header, table_records
 from tracestore.util.content import Content
 from tracestore.util.text import one_line
 
@@ -150,7 +150,7 @@ def _records(sheet: Sheet, records: Iterable[Record], item: str, first_column: s
         if record.value is not None:
             if not _is_footer(record.value, item):
                 rows.append((record.line, record.value))
-        elif "remark" in (record.problem or ""):
+        elif isinstance(record, Remark):
             lone.append((record.line, (record.text or "").rstrip(",;|\t")))
         else:
             help = "mend that row, or save the sheet again as CSV UTF-8"

@@ -12,7 +12,8 @@ from decoded import calls, decode, input_tokens, kinds, lines, steps, usages
 from harness import FIXTURES, ingested, run, store_of, write_lines
 
 from tracestore.ingest.discovery import default_folders
-from tracestore.ingest.formats import EARLY, LAST_EARLY_ORDER, adapter_class, format_names
+from tracestore.ingest.formats import EARLY, LAST_EARLY_ORDER
+from tracestore.sdk.registry import adapter_class, format_names
 
 FORMATS = FIXTURES / "formats"
 SECRET = "tok-never-captured"

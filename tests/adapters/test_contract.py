@@ -9,11 +9,12 @@ import pytest
 from harness import FIXTURES, everything_in, store_of
 
 from tracestore.ingest.decoding import Decoding
-from tracestore.ingest.formats import MAPPING, adapter_class, format_names
+from tracestore.ingest.formats import MAPPING
 from tracestore.ingest.linked import reread_everything
 from tracestore.ingest.run import ingest
 from tracestore.model import KINDS
 from tracestore.sdk import Content
+from tracestore.sdk.registry import adapter_class, format_names
 from tracestore.store import Store
 
 SAMPLES = sorted(sample for folder in (FIXTURES / "formats").iterdir() for sample in folder.iterdir())

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import DEMO, run
 
-from tracestore.ingest import formats
+from tracestore.sdk import registry
 
 
 def refusal(*arguments):
@@ -64,7 +64,7 @@ def test_json_that_cannot_be_parsed(text, cause):
 
 def test_a_source_whose_adapter_is_gone(monkeypatch):
     run("ingest", DEMO)
-    installed = {name: entry for name, entry in formats._entry_points().items() if name != "openclaw"}
-    monkeypatch.setattr(formats, "_entry_points", lambda: installed)
-    formats.adapter_class.cache_clear()
+    installed = {name: entry for name, entry in registry.installed().items() if name != "openclaw"}
+    monkeypatch.setattr(registry, "installed", lambda: installed)
+    registry.adapter_class.cache_clear()
     assert "install the package" in refusal("rebuild", "--reread")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import orjson
 
 from tracestore.ingest.decoding import Decoding
-from tracestore.ingest.formats import adapter_class
 from tracestore.sdk import Content, Sample
+from tracestore.sdk.registry import adapter_class
 
 
 def lines(*values):

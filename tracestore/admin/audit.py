@@ -63,6 +63,7 @@ class _Auditor:
         self._expected = expected
         self._digest = sha256()
         self._position = 0
+        self._knows_what_was_removed = False
         self._gaps: list[Damage] = []
         # Version, hash as stored, and hash as worked out. They differ at a damaged event.
         self._tips: dict[str, tuple[int, bytes, bytes]] = {}
@@ -101,7 +102,7 @@ class _Auditor:
             self.damage.append(
                 Damage(f"the digest covers {self._expected[0]:,} events, and only {self.count:,} are left")
             )
-        if not any("removed" in damage.problem for damage in self.damage):
+        if not self._knows_what_was_removed:
             self.damage += self._gaps
         for damage in self.damage:
             self._name(damage)
@@ -123,6 +124,7 @@ class _Auditor:
     def _missing(self, stream: str, first: int, last: int) -> None:
         if first <= last:
             more = f", and so were those up to {last}" * (last > first)
+            self._knows_what_was_removed = True
             self.damage.append(Damage(f"it was removed{more}", stream, first))
 
     def _learn(self, event: Event, head: Any) -> None:

@@ -21,7 +21,6 @@ from tracestore.ingest.remains import remains_of
 from tracestore.ingest.report import Options, Report, Result, Status
 from tracestore.log.backend import retrying
 from tracestore.log.chain import Batch, Tip, head_of
-from tracestore.log.events import source_of
 from tracestore.log.evidence import Change
 from tracestore.log.notes import notes_stream
 from tracestore.log.session_streams import tellings_of
@@ -29,6 +28,7 @@ from tracestore.log.sources import Reading, Rewrite, Source, now
 from tracestore.sdk import Content
 from tracestore.settings import NO_SETTINGS
 from tracestore.store import Store
+from tracestore.views import lookups
 
 
 def push(local: Store, target: Store) -> Report:
@@ -40,8 +40,7 @@ def push(local: Store, target: Store) -> Report:
         raise TracestoreError("a store cannot be pushed into itself", "name the shared store")
     local.index()
     pusher = _Pusher(local, target)
-    ids = [id for (id,) in local.views.rows("select id from sources order by path")]
-    results = [retrying(partial(pusher.source, id)) for id in ids]
+    results = [retrying(partial(pusher.source, source.id)) for source in lookups.sources(local.views)]
     complete_linked(target, [results])
     pusher.notes()
     return Report(results)
@@ -71,11 +70,9 @@ class _Pusher:
     def notes(self) -> None:
         """Every event of the sessions' notes streams, whatever its topic."""
         moved = {
-            notes_stream(session): self._rescoped[source_of(stream)].id_of(session)
-            for stream, session in (
-                self._local.views.rows("select stream, session from tellings") if self._rescoped else ()
-            )
-            if source_of(stream) in self._rescoped
+            notes_stream(session): rescoped.id_of(session)
+            for source, rescoped in self._rescoped.items()
+            for session in lookups.told_by(self._local.views, [source])
         }
         forgotten = set(map(notes_stream, self._catalog.forgotten))
         for stream in self._local.log.streams_under("notes/"):
@@ -103,7 +100,7 @@ class _Pusher:
                 continue
             capture.batch.commit()
         if not results:
-            return Result(pair.origin.path, "skipped", "forgotten")
+            return Result.forgotten(pair.origin.path)
         return results[-1]._replace(status=next((r.status for r in results if r.status != "unchanged"), "unchanged"))
 
     def _copy_steps(self, pair: Counterpart) -> Result:
@@ -112,7 +109,7 @@ class _Pusher:
         tellings = by_session(tellings_of(self._local.log, ours.id))
         doomed = self._forgotten_there(pair, {id: (t.header or {})["parent"] for id, t in tellings.items()})
         if len(doomed) == len(tellings) and (doomed or not ours.evidence.size):
-            return Result(pair.origin.path, "skipped", "forgotten")
+            return Result.forgotten(pair.origin.path)
         is_new, sessions = theirs.origin is None, len(tellings) - len(doomed)
         reconciler = Reconciler(batch, pair.origin.format, [(theirs.id, 0)], is_new)
         if pair.unsent or is_new or not theirs.is_read:

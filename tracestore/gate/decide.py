@@ -10,15 +10,12 @@ from tracestore.gate.baseline import Baseline, Entry
 from tracestore.gate.policy import Policy
 from tracestore.model import PARTLY_READ, Finding, Unchecked
 from tracestore.util.text import counted
+from tracestore.views import lookups
 
 if TYPE_CHECKING:
     from tracestore.ingest.report import Report
     from tracestore.rules import Rule
     from tracestore.store import Store
-from tracestore.store.filters import LIVE_COPY
-
-# How the engine begins the reason for a rule that crashed or ran out of time.
-_RULE_FAILED = "the rule failed:"
 
 
 class Checked(NamedTuple):
@@ -73,9 +70,8 @@ def judge(
 ) -> Judgement:
     """`report` is that of the ingest which filled a throwaway store. `extra` rules run now, and are not stored."""
     findings, unchecked = store.read.findings(), store.read.unchecked()
-    where = f"length > 0 and not {LIVE_COPY}"
-    query = f"select id, name, path, steps from session_rows where {where} order by started, path, id"
-    sessions = {id: Checked(*rest) for id, *rest in store.read.table(query)[1]}
+    stored = store.read.headings()
+    sessions = {one.id: Checked(one.name, one.path, one.steps) for one in stored if one.length and not one.is_live_copy}
     if extra:
         from tracestore.gate.rule_files import run_rules
 
@@ -88,16 +84,14 @@ def judge(
     unchecked = _masked([case for case in unchecked if case.rule in counting or case.rule == PARTLY_READ])
     problems = [Problem(failure.message, failure.help, failure.path) for failure in report.failures] if report else []
     problems += _failed_rules(unchecked, sessions, is_stored=report is None)
-    if not sessions and store.read.table("select 1 from session_rows limit 1")[1]:
+    if not sessions and stored:
         problems.append(Problem("no session was checked", "the logs hold no steps: have the agent record its content"))
     elif not sessions:
         problems.append(Problem("no session was checked", "name your agent's logs: `tracestore check PATH`"))
     judgement = Judgement(policy, sessions, findings, unchecked, problems, extra)
     judgement.skipped_files = report.counts["skipped"] if report else 0
     if baseline:
-        _apply_baseline(
-            judgement, baseline, [path for (path,) in store.read.table("select path from sources")[1]], update
-        )
+        _apply_baseline(judgement, baseline, [source.path for source in lookups.sources(store.views)], update)
     judgement.false_alarms = [finding for finding in judgement.findings if finding.review == "false-alarm"]
     judgement.findings = [finding for finding in judgement.findings if finding.review != "false-alarm"]
     return judgement
@@ -128,7 +122,7 @@ def _masked(unchecked: list[Unchecked]) -> list[Unchecked]:
 def _failed_rules(unchecked: list[Unchecked], sessions: dict[str, Checked], is_stored: bool) -> list[Problem]:
     failed: dict[str, list[Unchecked]] = {}
     for case in unchecked:
-        if case.reason.startswith(_RULE_FAILED):
+        if case.failed:
             failed.setdefault(case.rule, []).append(case)
     problems = []
     for rule, (first, *others) in failed.items():
@@ -136,7 +130,5 @@ def _failed_rules(unchecked: list[Unchecked], sessions: dict[str, Checked], is_s
         where += f" and {counted(len(others), 'other session')}" if others else ""
         advice = f"mend the rule, or leave it out with --ignore {rule}"
         advice += "; `tracestore rebuild` tries it again" if is_stored else ""
-        problems.append(
-            Problem(f"the rule `{rule}` failed on {where}:{first.reason.removeprefix(_RULE_FAILED)}", advice)
-        )
+        problems.append(Problem(f"the rule `{rule}` failed on {where}:{first.reason.partition(':')[2]}", advice))
     return problems

@@ -10,7 +10,7 @@ from hashlib import sha256
 from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.ingest.catalog import Catalog, opening_digest
 from tracestore.ingest.files.opening import spooled
-from tracestore.ingest.formats import Formats, NotALog, adapter_class, format_names
+from tracestore.ingest.formats import NOT_YET, Formats, NotALog, NotYetALog
 from tracestore.ingest.generations import Generation, by_session
 from tracestore.ingest.readings import finish_reading, result_of
 from tracestore.ingest.reconcile import Reconciler
@@ -24,6 +24,7 @@ from tracestore.log.notes import add_note
 from tracestore.log.session_streams import SessionStream, tellings_of
 from tracestore.log.sources import Origin, Rewrite, Source
 from tracestore.sdk import SHAPE_ERRORS, Adapter, Content, Record, Sample, Transcript
+from tracestore.sdk.registry import adapter_class, format_names
 from tracestore.util.content import read_as
 from tracestore.util.text import counted
 
@@ -153,7 +154,7 @@ class Capture:
             source.finish(self.batch, reading)
             return result_of(source, "updated")
         if change and _goes_on_from_forgotten(source, content):
-            return Result(origin.path, "skipped", "forgotten")
+            return Result.forgotten(origin.path)
         number = change.generation if change else source.evidence.generation
         generation = Generation(source, origin, adapter, number, content, self._shelf)
         reconciler = Reconciler(self.batch, origin.format, generation.places, is_new)
@@ -166,7 +167,7 @@ class Capture:
         out = None if links else out or generation.decode()
         doomed = doomed_sessions(out, self._catalog.forgotten) if out else set()
         if out and doomed and len(doomed) == len(out._sessions):
-            return Result(origin.path, "skipped", "forgotten", warnings=tuple(warnings))
+            return Result.forgotten(origin.path)._replace(warnings=tuple(warnings))
         if out and is_new:
             _require_sessions(out, generation.adapter)
         if out and source.origin and generation.number > source.evidence.generation:
@@ -285,7 +286,7 @@ def _require_sessions(out: Transcript, adapter: Adapter) -> None:
             f"no session could be read from it as {adapter.name}; line {first.line}: {first.message}",
             "correct that line, or name the right format with --input-format",
         )
-    raise NotALog(f"it holds no {adapter.name} session", "ingest it again once the agent has written more")
+    raise NotYetALog(f"it holds no {adapter.name} session", NOT_YET)
 
 
 def links_of(adapter: Adapter, path: str, content: Content) -> Iterator[str]:

@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import count, takewhile
 
-import orjson
-
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.files.opening import SQLITE_MAGIC, file_content
 from tracestore.log.chain import short_digest
@@ -19,6 +17,7 @@ from tracestore.log.sources import Source
 from tracestore.sdk import Content
 from tracestore.store import Store
 from tracestore.util.decompression import Decompressed, is_compressed
+from tracestore.views import lookups
 
 
 class Catalog:
@@ -31,7 +30,7 @@ class Catalog:
         self._departed_by_opening: dict[str, dict[int, dict[str, list[str]]]] = {}
         self._is_empty = store.log.end() <= 1
         # A local store may be opened from containers whose host names differ on each run.
-        self._hosts = "host = ?2" if store.log.shared else "?2 is not null"
+        self._only_host = self.host if store.log.shared else None
         if not self._is_empty:
             store.index()
 
@@ -84,8 +83,7 @@ class Catalog:
     def _ids(self, column: str, value: str) -> list[str]:
         if self._is_empty:
             return []
-        query = f"select id from sources where {column} = ?1 and {self._hosts} order by path"
-        return [id for (id,) in self._store.views.rows(query, value, self.host)]
+        return lookups.sources_with(self._store.views, column, value, self._only_host)
 
 
 def opening_digest(content: Content) -> str:
@@ -138,24 +136,3 @@ def _is_still_there(source: Source) -> bool:
             return opening_digest(content) == source.described.opening and _starts_with_any(content, _contents(source))
     except (OSError, UnreadableLog):
         return True
-
-
-def linked_sources(store: Store, id: str) -> set[str]:
-    """`id` and all that it shares a link with, directly or not."""
-    members, new = {id}, {id}
-    links: set[str] = set()
-    while new:
-        new_links = (
-            _column(store, "select link from links where source in (select value from json_each(?))", new) - links
-        )
-        links |= new_links
-        new = (
-            _column(store, "select source from links where link in (select value from json_each(?))", new_links)
-            - members
-        )
-        members |= new
-    return members
-
-
-def _column(store: Store, query: str, values: set[str]) -> set[str]:
-    return {value for (value,) in store.views.rows(query, orjson.dumps([*values]).decode())}

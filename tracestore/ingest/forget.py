@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 
-from tracestore.ingest.catalog import linked_sources
 from tracestore.ingest.generations import by_session
 from tracestore.ingest.readings import finish_reading
 from tracestore.ingest.remains import Remains, remains_of
@@ -20,7 +19,6 @@ from tracestore.log.events import (
     SESSION_FORGOTTEN,
     SOURCE_READ,
     Event,
-    source_of,
 )
 from tracestore.log.evidence import Change
 from tracestore.log.notes import forgotten_sessions, notes_stream
@@ -28,31 +26,21 @@ from tracestore.log.session_streams import tellings_of
 from tracestore.log.sources import Source, now
 from tracestore.sdk import Content
 from tracestore.store import Store
-
-
-def with_subagents(store: Store, sessions: Collection[str]) -> list[str]:
-    family = dict.fromkeys(sessions)
-    queue = list(family)
-    for session in queue:
-        for (child,) in store.views.rows("select distinct session from tellings where parent = ?", session):
-            if child not in family:
-                family[child] = None
-                queue.append(child)
-    return queue
+from tracestore.views import lookups
+from tracestore.views.lookups import linked_sources
 
 
 def forget(store: Store, sessions: Collection[str]) -> None:
     """Erases the sessions' steps, notes and raw records, and then the views, which hold parts of them too."""
     store.index()
-    query = "select stream from tellings where session = ?"
-    sources = {source_of(stream) for session in sessions for (stream,) in store.views.rows(query, session)}
+    sources = lookups.sources_telling(store.views, sessions)
     erase_from_sources(store, set(sessions), sources)
     store.refresh()
 
 
 def erase_from_sources(store: Store, doomed: set[str], sources: Collection[str]) -> None:
     store.index()
-    groups = {frozenset(linked_sources(store, id)) for id in sources}
+    groups = {frozenset(linked_sources(store.views, id)) for id in sources}
     if retrying(partial(_erase, store.log, doomed, groups)):
         store.index()
         store.log.purge()

@@ -1,15 +1,15 @@
-"""The installed adapters, and which of them a source belongs to."""
+"""Which of the installed adapters a source belongs to."""
 
 from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
-from importlib.metadata import EntryPoint, entry_points
+from functools import cached_property
+from importlib.metadata import EntryPoint
 from typing import Any
 
-from tracestore.errors import TracestoreError, UnreadableLog, nearest_name
-from tracestore.sdk import SHAPE_ERRORS, Adapter, Sample
+from tracestore.errors import TracestoreError, UnreadableLog
+from tracestore.sdk import SHAPE_ERRORS, Adapter, Sample, registry
 from tracestore.settings import Settings
 
 # The one format that is configured: it is tried once for each table under [mappings].
@@ -32,27 +32,11 @@ class NotALog(TracestoreError):
     """No adapter knows this file. That is normal in a folder, and an error for a file that was named."""
 
 
-@cache
-def _entry_points() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group="tracestore.adapters")}
+class NotYetALog(NotALog):
+    """The agent has only begun to write it."""
 
 
-def format_names() -> list[str]:
-    return sorted(_entry_points())
-
-
-@cache
-def adapter_class(name: str) -> type[Adapter]:
-    entry = _entry_points().get(name)
-    if entry is None:
-        raise TracestoreError(f"there is no input format `{name}`", nearest_name(name, _entry_points()))
-    try:
-        loaded: type[Adapter] = entry.load()
-    except Exception as error:
-        raise TracestoreError(
-            f"the adapter `{name}` ({entry.value}) cannot be loaded: {error!r}", "mend or uninstall its package"
-        ) from error
-    return loaded
+NOT_YET = "ingest it again once the agent has written more"
 
 
 class Formats:
@@ -63,8 +47,8 @@ class Formats:
         self.forced = only is not None
         self.broken: list[TracestoreError] = []
         if only is None:
-            self._late = [name for name, entry in _entry_points().items() if _is_late(entry)]
-            names = [name for name in _entry_points() if name not in self._late]
+            self._late = [name for name, entry in registry.installed().items() if _is_late(entry)]
+            names = [name for name in registry.installed() if name not in self._late]
         else:
             self._late, names = [], [MAPPING if only in settings.table("mappings") else only]
         # The mappings, other packages' adapters, and the built-in ones that are tried first.
@@ -79,7 +63,7 @@ class Formats:
     def _load(self, names: list[str]) -> Iterator[Adapter]:
         for name in names:
             try:
-                kind = adapter_class(name)
+                kind = registry.adapter_class(name)
             except TracestoreError as error:
                 if self.forced:
                     raise

@@ -7,7 +7,6 @@ from functools import partial
 
 from tracestore.errors import StoreError, TracestoreError
 from tracestore.ingest.capture import recorded_adapter
-from tracestore.ingest.catalog import linked_sources
 from tracestore.ingest.decoders import Decoders
 from tracestore.ingest.forget import erase_from_sources
 from tracestore.ingest.formats import Formats
@@ -22,6 +21,8 @@ from tracestore.log.chain import Batch
 from tracestore.log.notes import forgotten_sessions
 from tracestore.log.sources import Source
 from tracestore.store import Store
+from tracestore.views import lookups
+from tracestore.views.lookups import linked_sources
 
 
 def load_sources(store: Store, ids: Collection[str]) -> list[Source]:
@@ -44,7 +45,7 @@ def decode_linked(
 
 def reread_everything(store: Store) -> list[Result]:
     store.index()
-    ids = [id for (id,) in store.views.rows("select id from sources")]
+    ids = [source.id for source in lookups.sources(store.views)]
     formats = Formats(store.settings)
     for id in ids:
         retrying(partial(recognise_afresh, store.log, formats, id))
@@ -52,11 +53,11 @@ def reread_everything(store: Store) -> list[Result]:
 
 
 def _decode_with_linked(store: Store, id: str, rereads: bool, decoders: Decoders | None) -> list[Result]:
-    members = linked_sources(store, id)
+    members = linked_sources(store.views, id)
     sources = load_sources(store, members)
     if len(members) > 1 or any(source.links for source in sources):
         store.index()
-        if linked_sources(store, id) != members:
+        if linked_sources(store.views, id) != members:
             raise Conflict  # Another writer has just added one.
     if not sources:
         return []
@@ -88,5 +89,5 @@ def _decode(store: Store, sources: list[Source], decoders: Decoders | None) -> l
         # Which sessions a linked source tells is known only after it has been captured.
         erase_from_sources(store, doomed, {source.id for source in sources})
         if len(doomed) == len(out._sessions):
-            return [Result(source.described.path, "skipped", "forgotten", source=source.id) for source in sources]
+            return [Result.forgotten(source.described.path)._replace(source=source.id) for source in sources]
     return results

@@ -98,7 +98,7 @@ def complete_linked(store: Store, results: list[list[Result]]) -> None:
 
 def _completed(captured: Result, decoded: Result | None) -> Result:
     if decoded is None:
-        return Result(captured.path, "skipped", "forgotten")
+        return Result.forgotten(captured.path)
     if decoded.status in ("failed", "skipped"):
         return decoded
     return captured._replace(

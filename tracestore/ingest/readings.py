@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tracestore.ingest.report import Result, Status
+from tracestore.ingest.report import Ongoing, Result, Status
 from tracestore.log.chain import Batch
 from tracestore.log.sources import Reading, Source, now
-from tracestore.sdk import Transcript
+from tracestore.sdk import TORN, Transcript
 from tracestore.util.text import counted
 
 _PROBLEMS_SHOWN = 10
@@ -50,13 +50,19 @@ def result_of(source: Source, status: Status) -> Result:
     origin, reading = source.described, source.reading
     assert reading is not None
     shown = reading.problems[:_PROBLEMS_SHOWN]
-    warnings = [f"{origin.path}:{line}: {message}" if line else f"{origin.path}: {message}" for line, message in shown]
+    warnings: list[str] = []
+    for line, message in shown:
+        text = f"{origin.path}:{line}: {message}" if line else f"{origin.path}: {message}"
+        warnings.append(Ongoing.of(text, None if message == TORN else text))
     if rest := reading.problems[_PROBLEMS_SHOWN:]:
         lines = ", ".join(str(line) for line, _ in rest[:20] if line) + ", …" * (len(rest) > 20)
-        warnings.append(f"{origin.path}: {counted(len(rest), 'more problem')}, at lines {lines}")
+        text = f"{origin.path}: {counted(len(rest), 'more problem')}, at lines {lines}"
+        warnings.append(Ongoing.of(text, (origin.path, "more")))
     if reading.unknown:
         kinds = ", ".join(f"{kind} ({number})" for kind, number in reading.unknown.items())
         total = counted(sum(reading.unknown.values()), "record")
-        warnings.append(f"{origin.path}: {total} of unknown type, kept in the evidence: {kinds}")
-    flat = tuple(warning.replace("\n", " ") for warning in warnings)
-    return Result(origin.path, status, source=source.id, format=origin.format, sessions=reading.sessions, warnings=flat)
+        text = f"{origin.path}: {total} of unknown type, kept in the evidence: {kinds}"
+        warnings.append(Ongoing.of(text, (origin.path, "unknown")))
+    return Result(
+        origin.path, status, source=source.id, format=origin.format, sessions=reading.sessions, warnings=tuple(warnings)
+    )

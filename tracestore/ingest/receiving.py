@@ -18,6 +18,7 @@ from tracestore.log.chain import Batch
 from tracestore.log.sources import Source
 from tracestore.sdk import Content
 from tracestore.store import Store
+from tracestore.views import lookups
 
 # Deriving costs as much as the group is long. So a long group's new records are stored at once, but its steps wait
 # until it has grown by an eighth, or for ten times as long as deriving took.
@@ -82,8 +83,8 @@ class Receiving:
     def recover(self) -> list[Result]:
         """Derives the steps that were still waiting when a receiver was killed."""
         self._store.index()
-        rows = self._store.views.rows("select id from sources where path glob ?", f"{self._format}:*")
-        sources = (Source(self._store.log, id) for (id,) in rows)
+        ours = lookups.sources(self._store.views, f"{self._format}:*")
+        sources = (Source(self._store.log, known.id) for known in ours)
         return self._decode([source for source in sources if source.evidence.size and not source.is_read])
 
     def _capture(self, lines: Mapping[str, bytes]) -> dict[str, tuple[_OpenSource, int]]:

@@ -20,6 +20,18 @@ class Options(NamedTuple):
     encoding: str | None = None
 
 
+class Ongoing(str):
+    """A warning whose words change as a file grows. A follower gives one for each `about`, and none for None."""
+
+    about: object = None
+
+    @classmethod
+    def of(cls, text: str, about: object) -> Ongoing:
+        warning = cls(text.replace("\n", " "))
+        warning.about = about
+        return warning
+
+
 class Result(NamedTuple):
     path: str
     status: Status
@@ -32,6 +44,12 @@ class Result(NamedTuple):
     awaits_others: bool = False  # Captured, and to be decoded along with the sources that it is linked to.
     encoding: str | None = None  # None where it was not read this time.
     is_guess: bool = False  # Nobody named the encoding.
+    is_forgotten: bool = False
+    is_early: bool = False  # It will mend itself when the agent writes more.
+
+    @classmethod
+    def forgotten(cls, path: str) -> Result:
+        return cls(path, "skipped", "forgotten", is_forgotten=True)
 
 
 class Tagged(NamedTuple):

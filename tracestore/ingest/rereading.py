@@ -7,7 +7,7 @@ from typing import Any
 
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.capture import links_of, recorded_adapter
-from tracestore.ingest.formats import MAPPING, Formats, NotALog, format_names
+from tracestore.ingest.formats import MAPPING, Formats, NotALog
 from tracestore.ingest.generations import Generation, by_session, decode_latest, run_id
 from tracestore.ingest.readings import finish_reading, result_of
 from tracestore.ingest.reconcile import Reconciler
@@ -21,6 +21,7 @@ from tracestore.log.notes import forgotten_sessions
 from tracestore.log.session_streams import SessionStream, telling_stream, tellings_of
 from tracestore.log.sources import Rewrite, Source
 from tracestore.sdk import Content, Sample, Transcript
+from tracestore.sdk.registry import format_names
 
 
 def recognise_afresh(log: Log, formats: Formats, id: str) -> None:

@@ -16,6 +16,7 @@ from tracestore.ingest.report import Options, Report, Result
 from tracestore.ingest.tagging import Tagger
 from tracestore.store import Store
 from tracestore.util.workers import meanwhile
+from tracestore.views import lookups
 from tracestore.views.freshness import installation_stamp
 
 # Bytes done and bytes in all.
@@ -111,16 +112,13 @@ def _already_seen(store: Store, files: dict[str, Candidate], how: str) -> dict[s
         return {}
     store.index()
     results: dict[str, list[Result]] = {}
-    paths = list(files)
-    for start in range(0, len(paths), 900):
-        some = paths[start : start + 900]
-        query = f"select path, signature, summary, warnings from seen where path in ({','.join('?' * len(some))})"
-        for path, signature, summary, warnings in store.healing(lambda: store.views.rows(query, *some)):  # noqa: B023
-            sessions, format, reason = summary.split("\n", 2)
-            if signature == files[path].signature + how and not (reason and files[path].named):
-                said = tuple(warnings.split("\n")) if warnings else ()
-                status = "skipped" if reason else "unchanged"
-                results[path] = [Result(path, status, reason, None, "", format, int(sessions), said)]  # type: ignore[arg-type]
+    for path, signature, summary, warnings in store.healing(lambda: [*lookups.seen_files(store.views, [*files])]):
+        sessions, format, reason = summary.split("\n", 2)
+        if signature == files[path].signature + how and not (reason and files[path].named):
+            said = tuple(warnings.split("\n")) if warnings else ()
+            results[path] = [
+                Result(path, "skipped" if reason else "unchanged", reason, None, "", format, int(sessions), said)
+            ]
     return results
 
 
@@ -131,24 +129,23 @@ def _remember(store: Store, files: list[Candidate], results: dict[str, list[Resu
     rows = []
     for file in files:
         inner = results[file.path]
-        if file.signature and inner and all(result.status != "failed" for result in inner):
+        if file.signature and inner and not any(result.status == "failed" or result.is_forgotten for result in inner):
             read = [result for result in inner if result.status != "skipped"]
             summary = f"{sum(r.sessions for r in read)}\n{read[0].format}\n" if read else f"0\n\n{inner[0].message}"
             rows.append((file.path, file.signature + how, summary, "\n".join(w for r in inner for w in r.warnings)))
     store.index()
     try:
-        with store.views.writing() as database:
-            database.executemany("replace into seen (path, signature, summary, warnings) values (?, ?, ?, ?)", rows)
+        lookups.remember_files(store.views, rows)
     except (sqlite3.Error, OSError) as error:
         raise storage_failure(store.folder, error) from None
 
 
 def _nothing_found(path: str, inner: list[Result]) -> Result:
-    from tracestore.ingest.formats import format_names
+    from tracestore.sdk.registry import format_names
     from tracestore.util.text import counted
 
-    if inner and all(result.message == "forgotten" for result in inner):
-        return Result(path, "skipped", "all its sessions were forgotten")
+    if inner and all(result.is_forgotten for result in inner):
+        return Result(path, "skipped", "all its sessions were forgotten", is_forgotten=True)
     if not os.path.isdir(path) and len(inner) == 1:
         return Result(path, "failed", "it holds no session", "name the folder that holds the logs")
     return Result(

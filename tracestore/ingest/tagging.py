@@ -12,14 +12,11 @@ from typing import Any
 import orjson
 
 from tracestore.ingest.report import Result, Tagged
-from tracestore.log.events import SESSION_TAGGED, SOURCE_ID_LENGTH
+from tracestore.log.events import SESSION_TAGGED
 from tracestore.log.notes import add_notes
 from tracestore.store import Store
+from tracestore.views import lookups
 
-_TOLD_BY = """select session, max(tellings.parent)
-    from json_each(?) cross join tellings on stream between value and value || '~' group by session"""
-_SOURCES_OF = f"""select distinct substr(stream, 1, {SOURCE_ID_LENGTH})
-    from json_each(?) cross join tellings on session = value"""
 Tags = dict[str, Any]
 
 
@@ -27,7 +24,7 @@ class Tagger:
     """Call `before` and `after` around the reading of files, and `finish` once the views are up to date."""
 
     def __init__(self, store: Store, tags: Iterable[tuple[str, str]]) -> None:
-        self._store = store
+        self._store, self._views = store, store.views
         self._tags = dict(tags)
         self._before: dict[str, str] = {}  # Every session's tags, as JSON.
         self._source_tags: dict[str, str] = {}
@@ -38,20 +35,19 @@ class Tagger:
         """Sessions are kept before their sources change, so that an ingest that is killed relabels nothing."""
         if not self._tags or self._store.log.end() <= 1:
             return
-        rows = self._store.views.rows
-        sources = rows("select id, path, tags from sources")
+        sources = lookups.sources(self._views)
         self._source_tags = {id: tags for id, _, tags in sources}
         ours = {id for id, path, _ in sources if any(whole in paths for whole in _wholes(path))}
         self._store.refresh(ours)
-        self._before = dict(rows("select id, tags from session_rows"))
-        self._keep({session: self._others(session) for session, _ in self._told_by(ours)})
+        self._before = {one.id: one.tags for one in lookups.headings(self._views)}
+        self._keep({session: self._others(session) for session in lookups.told_by(self._views, ours)})
 
     def after(self, results: Iterable[Result]) -> None:
         """A new or moved file may tell an earlier session too, and such a session may have a new subagent."""
         if not self._tags:
             return
         self._store.index()
-        parents = dict(self._told_by({result.source for result in results} - {""}))
+        parents = lookups.told_by(self._views, {result.source for result in results} - {""})
         self._told.update(parents)
         kept = {}
         for session in parents:
@@ -75,12 +71,8 @@ class Tagger:
             now = self._current()
         return [self._outcome(name, value, now) for name, value in self._tags.items()]
 
-    def _told_by(self, sources: Collection[str]) -> list[Any]:
-        return self._store.views.rows(_TOLD_BY, _json(sources))
-
     def _current(self) -> dict[str, Tags]:
-        query = "select id, tags from session_rows where id in (select value from json_each(?))"
-        return {id: orjson.loads(tags) for id, tags in self._store.views.rows(query, _json(self._told))}
+        return {one.id: orjson.loads(one.tags) for one in lookups.headings(self._views, self._told)}
 
     def _others(self, session: str) -> Tags:
         """The values that it had, where the tags now give another."""
@@ -89,20 +81,17 @@ class Tagger:
 
     def _retag(self) -> None:
         """Not with a tag that a source has already: that only repeats the last ingest, or finishes it."""
-        sources = [source for (source,) in self._store.views.rows(_SOURCES_OF, _json(self._told))]
+        sources = lookups.sources_telling(self._views, self._told)
         given = {tag for source in sources for tag in orjson.loads(self._source_tags.get(source, "{}")).items()}
         tags = {name: value for name, value in self._tags.items() if (name, value) not in given}
-        self._keep({id: {name: tags[name] for name in self._kept(id) if name in tags} for id in self._told})
+        kept = {id: lookups.kept_tags(self._views, id) for id in self._told}
+        self._keep({id: {name: tags[name] for name in kept[id] if name in tags} for id in kept})
         self._store.refresh(sources)
-
-    def _kept(self, session: str) -> Tags:
-        found = self._store.views.rows("select tags from kept_tags where session = ?", session)
-        return dict(orjson.loads(found[0][0])) if found else {}
 
     def _keep(self, wanted: dict[str, Tags]) -> None:
         notes = {}
         for session, tags in wanted.items():
-            if tags and (kept := self._kept(session)) | tags != kept:
+            if tags and (kept := lookups.kept_tags(self._views, session)) | tags != kept:
                 notes[session] = {"tags": kept | tags}
         add_notes(self._store.log, notes, SESSION_TAGGED)
         self._store.index()
@@ -126,7 +115,3 @@ def _wholes(path: str) -> Iterable[str]:
 
 def _text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
-
-
-def _json(values: Iterable[str]) -> str:
-    return orjson.dumps([*values]).decode()

@@ -85,7 +85,8 @@ class RuleSet:
             except Exception as error:
                 # One faulty rule must not hide what the others found, nor pass for clean.
                 what = error if isinstance(error, TracestoreError) else f"{type(error).__name__}: {error}"
-                unchecked.append(Unchecked(rule.id, session.id, None, one_line(mask(f"the rule failed: {what}"), 300)))
+                reason = one_line(mask(f"the rule failed: {what}"), 300)
+                unchecked.append(Unchecked(rule.id, session.id, None, reason, failed=True))
         findings.sort(key=lambda finding: finding.step)
         return findings, unchecked
 

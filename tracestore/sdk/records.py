@@ -37,6 +37,14 @@ class Record:
     index: int = 0
 
 
+class NotJson(Record):
+    __slots__ = ()
+
+
+class TooDeep(Record):
+    __slots__ = ()
+
+
 def json_records(content: Content) -> Iterator[Record]:
     """Every JSON value, with a top-level array given as its elements. Other text comes as a problem."""
     spread = _SpreadValues()
@@ -178,7 +186,7 @@ class _SpreadValues:
         self._depth += bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
         if self._depth > MAX_NESTING:
             self._too_deep, self._lines, self._array = True, [], None
-            yield Record(None, self._start, f"{TOO_DEEP}; reading goes on at the next record that starts a line")
+            yield TooDeep(None, self._start, f"{TOO_DEEP}; reading goes on at the next record that starts a line")
         elif self._depth <= 0 or (in_string and len(self._lines) == 1):
             yield from self._parse()
 
@@ -226,9 +234,10 @@ class _SpreadValues:
     def _failure(self, error: Exception, number: int, text: str) -> Record:
         if isinstance(error, json.JSONDecodeError):
             problem = f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
-            return Record(None, self._start + error.lineno - 1, problem, text)
-        problem = TOO_DEEP if isinstance(error, RecursionError) else "not valid JSON (a number is too long)"
-        return Record(None, number, problem, text)
+            return NotJson(None, self._start + error.lineno - 1, problem, text)
+        if isinstance(error, RecursionError):
+            return TooDeep(None, number, TOO_DEEP, text)
+        return NotJson(None, number, "not valid JSON (a number is too long)", text)
 
 
 def _skip_gap(text: str, position: int) -> int:

@@ -71,8 +71,8 @@ def table_records(content: Content, header: Header) -> Iterator[Record]:
             continue
         elif len(cells) < len(names) and lines.unterminated:
             yield Record(None, number, TORN)
-        elif problem := _misfit(cells, len(names), header.separator):
-            yield Record(None, number, problem, header.separator.join(cells))
+        elif misfit := _misfit(cells, len(names), header.separator, number):
+            yield misfit
         else:
             yield Record({name: cell for name, cell in zip(names, cells, strict=False) if cell}, number)
 
@@ -87,11 +87,18 @@ def _opens_json(line: str) -> bool:
     return line.lstrip().startswith(("{", "[{", "[ {")) or line.strip() == "["
 
 
-def _misfit(cells: list[str], columns: int, separator: str) -> str | None:
+class Remark(Record):
+    """A line of a table that is no row."""
+
+    __slots__ = ()
+
+
+def _misfit(cells: list[str], columns: int, separator: str, line: int) -> Record | None:
     if any(cells[columns:]):
-        return f"{len(cells)} cells under {columns} headings; put quotes around values that hold {separator!r}"
+        problem = f"{len(cells)} cells under {columns} headings; put quotes around values that hold {separator!r}"
+        return Record(None, line, problem, separator.join(cells))
     if cells[0].startswith("# ") or (columns > 2 and cells[0] and not any(cells[1:])):
-        return "a remark, not a row of the table"
+        return Remark(None, line, "a remark, not a row of the table", separator.join(cells))
     return None
 
 

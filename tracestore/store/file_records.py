@@ -10,8 +10,8 @@ from typing import Any
 
 from tracestore.analysis.contents import ABSENT, Recorded
 from tracestore.analysis.edits import edits_by_tool
-from tracestore.ingest.formats import adapter_class
 from tracestore.model import Session
+from tracestore.sdk.registry import adapter_class
 from tracestore.sdk.values import parse_json
 from tracestore.store import Store
 

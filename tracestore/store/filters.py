@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.store import Store
 from tracestore.util.sql import QueryError
+from tracestore.views.database import LIVE_COPY
 
 # A tag that a log gives as a number or a boolean is typed as text on the command line.
 _HAS_TAG = """exists (select 1 from json_each(sessions.tags) where key = ? and (
     case when type in ('true', 'false') then type = lower(?) when type = 'text' then value = ? else value = ? end))"""
-# Of `session_rows`: the MCP server's own session, once the host's log has all its calls.
-LIVE_COPY = "(steps = 0 and length > 0 and instr(blind, 'answers'))"
 
 
 class Selection(NamedTuple):
@@ -71,7 +70,7 @@ def _of_session_or_step(store: Store, expression: str) -> str:
 
 def _known_format(store: Store, name: str) -> str:
     if not store.read.table("select 1 from sessions where format = ? limit 1", [name])[1]:
-        from tracestore.ingest.formats import format_names
+        from tracestore.sdk.registry import format_names
 
         if name not in format_names():
             raise TracestoreError(f"there is no log format `{name}`", nearest_name(name, format_names()))

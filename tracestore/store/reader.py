@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import cached_property
 from itertools import islice
@@ -16,6 +16,7 @@ import orjson
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Session, Step, Unchecked, nests_deeper_than
 from tracestore.util.paths import folder_of
+from tracestore.views import lookups
 from tracestore.views.querying import Queries
 
 if TYPE_CHECKING:
@@ -105,6 +106,9 @@ class Reader:
         where = "where parent is null or parent not in (select id from session_rows)" if roots_only else ""
         return [id for (id,) in self.table(f"select id from session_rows {where} order by started, path, id")[1]]
 
+    def headings(self, ids: Collection[str] | None = None) -> list[lookups.Heading]:
+        return self._store.healing(lambda: lookups.headings(self._store.views, ids))
+
     def session(self, id: str) -> Session:
         """The whole session with its subagents. It stays usable after the store is closed."""
         family = self._store.healing(lambda: self._assembler.family(id))
@@ -175,15 +179,17 @@ class Reader:
 
     def unchecked(self, session: str | None = None) -> list[Unchecked]:
         where, parameters = ("where session = ?", [session]) if session else ("", [])
-        query = f"select rule, session, step, reason from unchecked {where} order by session, step, rule"
-        return [Unchecked(*row) for row in self.table(query, parameters)[1]]
+        query = f"select rule, session, step, reason, failed from unchecked {where} order by session, step, rule"
+        return [
+            Unchecked(rule, id, n, why, bool(failed)) for rule, id, n, why, failed in self.table(query, parameters)[1]
+        ]
 
     def raw_record(self, session: str, n: int) -> str | None:
         """The captured record that a step was read from: its line, or as JSON where it is not one line of text."""
-        from tracestore.ingest.formats import adapter_class
         from tracestore.log.events import source_of
         from tracestore.log.session_streams import SessionStream
         from tracestore.log.sources import Source
+        from tracestore.sdk.registry import adapter_class
         from tracestore.sdk.values import parse_json
         from tracestore.util.content import decode_line
 

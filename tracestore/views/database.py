@@ -18,7 +18,9 @@ from tracestore.util.connections import PerThread, connect
 from tracestore.util.locks import exclusive
 
 # Raise it with any change to schema.py. Views of another version are simply remade.
-SCHEMA = 5
+SCHEMA = 6
+# Of `session_rows`: the MCP server's own session, once the host's log has all its calls.
+LIVE_COPY = "(steps = 0 and length > 0 and instr(blind, 'answers'))"
 _FILE = re.compile(r"views(\.[0-9a-f]{12})?\.db")
 # Views of other settings are dropped past this many, once nobody has written to them for so long.
 _MOST_FILES, _IDLE_SECONDS = 4, 3600

@@ -88,7 +88,7 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
         new_steps,
         compress(orjson.dumps(spends)) if spends else None,
         tuple(map(_finding_row, sorted(findings, key=lambda finding: (finding.step, finding.rule)))),
-        tuple((u.rule, u.step, u.reason) for u in unchecked),
+        tuple((u.rule, u.step, u.reason, u.failed) for u in unchecked),
         assembled.marks,
         frozenset(assembled.borrowed),
         unchanged,

@@ -60,7 +60,7 @@ _TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "topic_rows": ("topic time sid number", _columns("time", "topic sid number")),
     "stale_topics": ("topic", _columns("since", "topic")),
-    "unchecked_rows": ("sid number", _columns("rule reason", "sid number step")),
+    "unchecked_rows": ("sid number", _columns("rule reason", "sid number step failed")),
 }
 _INDEXES = {
     "sources": ["path", "opening"],
@@ -100,7 +100,8 @@ _VIEWS = {
                 other_session, other_step from entry_rows where message is not null
         ) f join session_rows s on s.sid = f.sid""",
     "unchecked": """
-        select rule, s.id as session, step, reason from unchecked_rows u join session_rows s on s.sid = u.sid""",
+        select rule, s.id as session, step, reason, failed
+        from unchecked_rows u join session_rows s on s.sid = u.sid""",
 }
 
 

@@ -110,7 +110,7 @@ class _Writer:
         database.execute("insert into session_extras (sid, spends, marks) values (?, ?, ?)", extras)
         database.executemany(INSERT_FINDING, [(sid, number, *row) for number, row in enumerate(rows.findings)])
         database.executemany(
-            "insert into unchecked_rows (sid, number, rule, step, reason) values (?, ?, ?, ?, ?)",
+            "insert into unchecked_rows (sid, number, rule, step, reason, failed) values (?, ?, ?, ?, ?, ?)",
             [(sid, number, *row) for number, row in enumerate(rows.unchecked)],
         )
 

@@ -15,10 +15,11 @@ from logs import stored_bytes
 
 from tracestore.admin.audit import audit
 from tracestore.admin.push import push
-from tracestore.ingest.forget import forget, with_subagents
+from tracestore.ingest.forget import forget
 from tracestore.ingest.linked import reread_everything
 from tracestore.ingest.run import ingest
 from tracestore.store import Store
+from tracestore.views.lookups import with_subagents
 
 FORMATS = sorted((FIXTURES / "formats").iterdir())
 
@@ -41,7 +42,7 @@ def without(tables, ids):
 
 
 def forget_and_check(store, logs, victim, private=None):
-    doomed = with_subagents(store, [victim])
+    doomed = with_subagents(store.views, [victim])
     others = [id for id in store.read.session_ids() if id not in doomed]
     before, raw = everything_in(store), raw_of(store)
     theirs = texts_of(store, others)

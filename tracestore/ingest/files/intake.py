@@ -14,10 +14,10 @@ from tracestore.ingest.capture import Capture
 from tracestore.ingest.files.archives import is_workbook
 from tracestore.ingest.files.listing import Candidate
 from tracestore.ingest.files.opening import SQLITE_MAGIC, file_content, open_database, spooled
-from tracestore.ingest.formats import NotALog
+from tracestore.ingest.formats import NOT_YET, NotALog, NotYetALog
 from tracestore.ingest.report import Result
 from tracestore.sdk import SHAPE_ERRORS, Content, Sample, json_records
-from tracestore.sdk.records import TOO_DEEP, TORN
+from tracestore.sdk.records import TOO_DEEP, TORN, NotJson, TooDeep
 from tracestore.util.content import HEAD_BYTES
 from tracestore.util.decompression import Decompressed, is_compressed
 from tracestore.util.scratch import scratch_folder
@@ -37,7 +37,8 @@ def read_file(capture: Capture, file: Candidate) -> list[Result]:
                 return _read_database(capture, file, content)
             return [_read_log(capture, file, content)]
     except NotALog as error:
-        return [Result(file.path, "failed" if file.named else "skipped", error.message, error.help)]
+        result = Result(file.path, "failed" if file.named else "skipped", error.message, error.help)
+        return [result._replace(is_early=isinstance(error, NotYetALog))]
     except UnreadableLog as error:
         return [Result(file.path, "failed", error.message, error.help)]
     except FileNotFoundError:
@@ -60,17 +61,17 @@ def _explain(error: NotALog, file: Candidate, content: Content) -> NotALog:
     from tracestore.ingest.suggest import suggest_mapping
 
     if not content.head.strip() and len(content.head) < HEAD_BYTES:
-        return NotALog("the file is empty", "ingest it again once the agent has written to it")
+        return NotYetALog("the file is empty", "ingest it again once the agent has written to it")
     if is_workbook(file.path):
         return NotALog("a spreadsheet's workbook, which is not read", "save the sheet as CSV, and ingest that")
     if content.head.startswith(_OTHER_PACKINGS):
         return NotALog("packed in a way that is not read", "unpack it first; gzip, zstd, zip and tar need no unpacking")
     first = next(json_records(Content(content.head)), None)
     if len(content.head) == file.size and first and first.problem == TORN:
-        return NotALog("its first record is unfinished", "ingest it again once the agent has written more")
-    if first and first.problem and first.problem.startswith(TOO_DEEP):
+        return NotYetALog("its first record is unfinished", NOT_YET)
+    if isinstance(first, TooDeep):
         return NotALog(f"its first record is {TOO_DEEP}", "if it really is a log, flatten that record")
-    if first and first.problem and first.problem.startswith("not valid JSON") and len(content.head) < HEAD_BYTES:
+    if isinstance(first, NotJson) and len(content.head) < HEAD_BYTES:
         error = NotALog(f"{error.message}; line {first.line} is {first.problem}")
     general = "`tracestore formats` lists what is read, and --input-format names a format"
     return NotALog(error.message, suggest_mapping(Sample(file.path, content)) or general)

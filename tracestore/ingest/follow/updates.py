@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tracestore.ingest.report import Report
+from tracestore.ingest.report import Ongoing, Report
 from tracestore.model import Finding
 from tracestore.store import Store
 
 # What an ingest says of a log that is in the middle of being written.
-_MERELY_EARLY = re.compile(r"it will be read once it is complete$|^ingest it again once the agent")
-_RUNNING_TOTAL = re.compile(r"[\d,]+ (?:records? (of unknown type)|more problems?, at lines).*")
 
 
 class Growth(NamedTuple):
@@ -27,17 +24,15 @@ class News:
     def __init__(self, store: Store, covers: Callable[[str], bool]) -> None:
         self._read = store.read
         self._covers = covers
-        rows = self._read.table("select id, clock, length from session_rows")[1]
-        self._sessions = {id: (clock, length) for id, clock, length in rows}
+        self._sessions = {one.id: (one.version, one.length) for one in self._read.headings()}
         self._findings = set(self._read.table("select session, rule, key, subject from findings")[1])
         self._problems: set[object] = set()
 
     def in_views(self) -> tuple[list[Growth], list[Finding]]:
         grown: list[Growth] = []
         findings: list[Finding] = []
-        for id, clock, length, path in self._read.table(
-            "select id, clock, length, path from session_rows order by started, id"
-        )[1]:
+        for one in self._read.headings():
+            id, clock, length, path = one.id, one.version, one.length, one.path
             known = self._sessions.get(id, (None, 0))
             if known == (clock, length) or not self._covers(path):
                 continue
@@ -51,11 +46,10 @@ class News:
         """The report without what was said before, or will mend itself when the agent writes more."""
         results = []
         for result in report.results:
-            fresh = tuple(w for w in result.warnings if self._first_time(w, _RUNNING_TOTAL.sub(r"\1", w)))
-            is_old = result.status == "failed" and not self._first_time(
-                result.help or "", (result.path, result.message)
-            )
-            is_guess = result.is_guess and self._first_time("", (result.path, result.encoding))
+            fresh = tuple(w for w in result.warnings if self._first_time(w.about if isinstance(w, Ongoing) else w))
+            problem = None if result.is_early else (result.path, result.message)
+            is_old = result.status == "failed" and not self._first_time(problem)
+            is_guess = result.is_guess and self._first_time((result.path, result.encoding))
             results.append(
                 result._replace(warnings=fresh, is_guess=is_guess, status="skipped" if is_old else result.status)
             )
@@ -67,8 +61,8 @@ class News:
         self._findings.add(identity)
         return is_new and finding.review != "false-alarm"
 
-    def _first_time(self, text: str, identity: object) -> bool:
-        if _MERELY_EARLY.search(text) or identity in self._problems:
+    def _first_time(self, identity: object) -> bool:
+        if identity is None or identity in self._problems:
             return False
         self._problems.add(identity)
         return True

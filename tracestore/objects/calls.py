@@ -16,8 +16,8 @@ from typing import Any
 from uuid import UUID
 
 from tracestore.errors import TracestoreError, nearest_name
+from tracestore.objects.tools import is_context, is_injected
 from tracestore.sdk.values import tame
-from tracestore.tool_objects import is_context, is_injected
 
 # Keys of a step's `details`.
 RETURNED, HOLDS, INEXACT, RAISED = "python_type", "python_holds", "python_inexact", "python_exception"

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from tracestore.calls import Flattener
+from tracestore.objects.calls import Flattener
 
 # An object with one of these is a whole run, and not one message of it.
 _OF_A_RUN = ("all_messages_json", "to_input_list", "memory", "steps")
