@@ -5,15 +5,13 @@ Such a tag belongs to a source. A session that is to keep another value gets an 
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
-import orjson
-
 from tracestore.ingest.report import Result, Tagged
 from tracestore.log.events import SESSION_TAGGED
-from tracestore.log.notes import add_notes
 from tracestore.store import Store
 from tracestore.views import lookups
 
@@ -72,23 +70,25 @@ class Tagger:
         return [self._outcome(name, value, now) for name, value in self._tags.items()]
 
     def _current(self) -> dict[str, Tags]:
-        return {one.id: orjson.loads(one.tags) for one in lookups.headings(self._views, self._told)}
+        return {one.id: json.loads(one.tags) for one in lookups.headings(self._views, self._told)}
 
     def _others(self, session: str) -> Tags:
         """The values that it had, where the tags now give another."""
-        had = orjson.loads(self._before.get(session, "{}"))
+        had = json.loads(self._before.get(session, "{}"))
         return {name: had[name] for name, value in self._tags.items() if name in had and _text(had[name]) != value}
 
     def _retag(self) -> None:
         """Not with a tag that a source has already: that only repeats the last ingest, or finishes it."""
         sources = lookups.sources_telling(self._views, self._told)
-        given = {tag for source in sources for tag in orjson.loads(self._source_tags.get(source, "{}")).items()}
+        given = {tag for source in sources for tag in json.loads(self._source_tags.get(source, "{}")).items()}
         tags = {name: value for name, value in self._tags.items() if (name, value) not in given}
         kept = {id: lookups.kept_tags(self._views, id) for id in self._told}
         self._keep({id: {name: tags[name] for name in kept[id] if name in tags} for id in kept})
         self._store.refresh(sources)
 
     def _keep(self, wanted: dict[str, Tags]) -> None:
+        from tracestore.log.notes import add_notes
+
         notes = {}
         for session, tags in wanted.items():
             if tags and (kept := lookups.kept_tags(self._views, session)) | tags != kept:
@@ -100,7 +100,7 @@ class Tagger:
         changed: Counter[str | None] = Counter()
         kept: Counter[str | None] = Counter()
         for session in sorted(now.keys() - self._new):
-            had, has = (_text(tags.get(name)) for tags in (orjson.loads(self._before[session]), now[session]))
+            had, has = (_text(tags.get(name)) for tags in (json.loads(self._before[session]), now[session]))
             if has != value:
                 kept[has] += 1
             elif had != value:
@@ -114,4 +114,4 @@ def _wholes(path: str) -> Iterable[str]:
 
 
 def _text(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
+    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
