@@ -1,4 +1,4 @@
-"""Options that many commands share."""
+"""Options and help that many commands share."""
 
 from __future__ import annotations
 
@@ -16,6 +16,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 _USUAL_ENCODINGS = ("utf-8", "utf-16", "shift_jis", "euc-jp", "euc-kr", "gbk", "big5", "cp1252", "latin-1")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def examples(*lines: str) -> str:
+    """A command's `epilog`. The `\\b` keeps click from rewrapping the lines."""
+    heading = "Examples:" if len(lines) > 1 else "Example:"
+    return "\n  tracestore ".join([f"\b\n{heading}", *lines])
 
 
 def _keep(context: click.Context, parameter: click.Parameter, value: str | None) -> None:

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from tracestore.cli.opening import open_paths, open_store
-from tracestore.cli.options import current_location, current_settings, input_format_option, json_option, store_options
+from tracestore.cli.options import (
+    current_location,
+    current_settings,
+    examples,
+    input_format_option,
+    json_option,
+    store_options,
+)
 from tracestore.cli.output import echo, nearby, print_error, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.gate.baseline import Baseline
@@ -34,7 +41,13 @@ _FORMATS = {
 }
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "check ~/.openclaw",
+        "check runs/ --format github --fail-on warning",
+        "check runs/ --baseline baseline.json --update-baseline",
+    )
+)
 @click.argument("paths", nargs=-1)
 @click.option("--format", type=click.Choice(list(_FORMATS)), help="How to print the findings. Default: full.")
 @json_option

@@ -6,6 +6,7 @@ from importlib import resources
 import click
 
 from tracestore.cli.opening import on_terminal
+from tracestore.cli.options import examples
 from tracestore.cli.output import echo, nearby
 from tracestore.cli.reports.full import print_findings
 from tracestore.ingest.run import ingest
@@ -15,7 +16,7 @@ from tracestore.util.text import counted
 _SCRIPTED = "These logs are scripted: no model wrote them, and their companies and pages are made up."
 
 
-@click.command()
+@click.command(epilog=examples("demo"))
 def command() -> None:
     """Check scripted sample logs, and browse them when on a terminal. Your own store and settings are not used."""
     with resources.as_file(resources.files("tracestore.fixtures") / "demo") as folder, Store.temporary() as store:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tracestore.cli.opening import open_existing_store, open_logs, open_session, split_reference
-from tracestore.cli.options import input_format_option, store_options
+from tracestore.cli.options import examples, input_format_option, store_options
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
 from tracestore.util.text import counted, printable
@@ -35,7 +35,7 @@ _BY_EXTENSION = {
 Chosen = tuple["Store", list[str] | None]
 
 
-@click.command()
+@click.command(epilog=examples("export SESSION --format markdown", "export --out runs.db"))
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
 @click.option(
     "--format", type=click.Choice([*STREAMED, *NEEDS_OUT]), help="Default: by --out's extension, else native."

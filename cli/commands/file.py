@@ -9,7 +9,7 @@ import click
 from tracestore.analysis.contents import ABSENT, Contents, Known
 from tracestore.analysis.trace import Trace
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import input_format_option, json_option, store_options
+from tracestore.cli.options import examples, input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_table
 from tracestore.cli.reports.coding import print_diff_line
 from tracestore.errors import TracestoreError
@@ -18,15 +18,8 @@ from tracestore.replay.state import require_step
 from tracestore.store.file_records import recorded_files
 from tracestore.util.text import printable
 
-_EXAMPLES = """\b
-Examples:
-  tracestore file SESSION                       the files that it changed
-  tracestore file SESSION cart.py --at 12       the file after step 12
-  tracestore file SESSION cart.py --log
-  tracestore file SESSION cart.py --diff 12 30"""
 
-
-@click.command(epilog=_EXAMPLES)
+@click.command(epilog=examples("file SESSION", "file SESSION cart.py --at 12", "file SESSION cart.py --diff 12 30"))
 @click.argument("session")
 @click.argument("path", required=False)
 @click.argument("steps", nargs=-1, type=int, metavar="[FROM [TO]]")

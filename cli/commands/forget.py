@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from tracestore.cli.opening import open_existing_store
-from tracestore.cli.options import store_options
+from tracestore.cli.options import examples, store_options
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
 from tracestore.ingest.forget import forget, forgotten_names
@@ -23,7 +23,7 @@ _SURE_DIGITS = 8
 _DESCRIBED = "select id, name, steps, title from sessions where id = ?"
 
 
-@click.command(epilog="Example: tracestore forget --before 2026-06-01 --dry-run")
+@click.command(epilog=examples("forget SESSION", "forget --before 2026-06-01 --dry-run"))
 @click.argument("sessions", nargs=-1)
 @click.option("--before", metavar="DATE", help="Every session whose last step is before this day or time (UTC).")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask. Takes whole ids and names, or a UUID's first 8 digits.")

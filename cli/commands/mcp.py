@@ -10,7 +10,14 @@ import click
 
 from tracestore.adapters.live.hosts import HOSTS
 from tracestore.adapters.live.tools import THINKING_TOOLS
-from tracestore.cli.options import current_location, current_settings, given_options, store_options, tag_option
+from tracestore.cli.options import (
+    current_location,
+    current_settings,
+    examples,
+    given_options,
+    store_options,
+    tag_option,
+)
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import missing_extra, nearest_name
 
@@ -23,7 +30,7 @@ def _tool_names(context: click.Context, parameter: click.Parameter, value: str |
     return [name for name in THINKING_TOOLS if name in names]
 
 
-@click.command()
+@click.command(epilog=examples("mcp --print-config openclaw --tools deep_think,verify"))
 @click.option("--tools", metavar="NAMES", callback=_tool_names, help="Offer only these, as in deep_think,verify.")
 @tag_option("Tag the session, such as with the arm of an experiment.")
 @click.option("--guard", is_flag=True, help="Answer a verdict that contradicts itself with the finding.")

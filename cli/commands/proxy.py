@@ -9,7 +9,7 @@ from uuid import uuid4
 import click
 
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import given_options, input_format_option, store_options, tag_option
+from tracestore.cli.options import examples, given_options, input_format_option, store_options, tag_option
 from tracestore.cli.output import echo, print_error, print_warning
 from tracestore.cli.rerunning.options import edit_option
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 
 @click.command(
-    context_settings={"allow_interspersed_args": False}, epilog="Example: tracestore proxy -- node mcp-server.js"
+    context_settings={"allow_interspersed_args": False},
+    epilog=examples("proxy -- node mcp-server.js", "proxy --playback SESSION"),
 )
 @click.argument("server", nargs=-1, metavar="-- COMMAND...")
 @click.option("--playback", metavar="SESSION", help="Answer calls from this recording, and do not start the server.")

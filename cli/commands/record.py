@@ -4,15 +4,14 @@ from pathlib import Path
 
 import click
 
-from tracestore.cli.options import store_options
+from tracestore.cli.options import examples, store_options
 from tracestore.cli.output import echo, print_warning
 from tracestore.cli.rerunning.options import SPELLING, recording_options
 from tracestore.util.text import counted, printable
 
 
 @click.command(
-    context_settings={"allow_interspersed_args": False},
-    epilog="Example: tracestore record --out tram.jsonl -- python agent.py",
+    context_settings={"allow_interspersed_args": False}, epilog=examples("record --out tram.jsonl -- python agent.py")
 )
 @click.argument("agent", nargs=-1, required=True, metavar="-- COMMAND...")
 @recording_options

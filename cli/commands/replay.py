@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import input_format_option, json_option, store_options
+from tracestore.cli.options import examples, input_format_option, json_option, store_options
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.cli.reports.coding import print_denial, work_as_json, work_as_lists
 from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS
@@ -19,7 +19,11 @@ from tracestore.util.text import printable
 _MARK_COLOURS = {"+": "green", "-": "red"}
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "replay SESSION --at 7", "replay SESSION --break tests-failed", "replay SESSION --break 'confidence < 0.7'"
+    )
+)
 @click.argument("session")
 @click.option("--at", type=int, metavar="N", help="The step. With --break, the step to run from. Default: the last.")
 @click.option("--break", "breaks", metavar="EXPR", multiple=True, help="Run until this holds. May be repeated.")
@@ -32,12 +36,7 @@ def command(session: str, at: int | None, breaks: tuple[str, ...], reverse: bool
 
     SESSION is an id, the start of one, a name, a log's path, or PATH#NAME for a log that holds several.
 
-    \b
-    EXPR is a kind, a tool, `finding`, a rule, `tests-failed`, `denied`,
-    `file:GLOB`, or SQL over the `steps` table:
-      tracestore replay SESSION --break tests-failed
-      tracestore replay SESSION --break verify
-      tracestore replay SESSION --break "kind = 'verify' and not primary_source_found"
+    EXPR is a kind, a tool, `finding`, a rule, `tests-failed`, `denied`, `file:GLOB`, or SQL over the `steps` table.
     """
     if reverse and not breaks:
         raise click.UsageError("--reverse needs --break EXPR")

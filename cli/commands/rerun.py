@@ -5,13 +5,15 @@ from pathlib import Path
 import click
 
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import current_settings, store_options
+from tracestore.cli.options import current_settings, examples, store_options
 from tracestore.cli.output import echo, print_error, print_warning
 from tracestore.cli.rerunning.options import SPELLING, edit_option, recording_options
 from tracestore.util.text import counted
 
 
-@click.command(epilog="Example: tracestore rerun tram.jsonl --edit 4=page.txt -- python agent.py")
+@click.command(
+    epilog=examples("rerun tram.jsonl -- python agent.py", "rerun tram.jsonl --edit 4=page.txt -- python agent.py")
+)
 @click.argument("session")
 @click.argument("agent", nargs=-1, required=True, metavar="-- COMMAND...")
 @click.option("--until", type=click.IntRange(min=0), metavar="N", help="Go live after step N.")

@@ -6,7 +6,7 @@ import click
 import orjson
 
 from tracestore.cli.opening import on_terminal, open_logs
-from tracestore.cli.options import input_format_option, json_option, selection_options, store_options
+from tracestore.cli.options import examples, input_format_option, json_option, selection_options, store_options
 from tracestore.cli.output import Figure, echo, print_json, print_table, terminal_width
 from tracestore.replay.listing import distinct_titles, nested
 from tracestore.store import Store
@@ -31,7 +31,13 @@ _ORDERS = {
 }
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "sessions --rule stuck-loop --since 2026-09-01",
+        "sessions --tag arm=thinking --where \"verdict = 'REJECT'\"",
+        "sessions --sort cost --limit 10",
+    )
+)
 @click.argument("paths", nargs=-1)
 @selection_options
 @click.option("--sort", type=click.Choice([*_ORDERS]), default="newest", help="What comes first. Default: newest.")

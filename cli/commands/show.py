@@ -5,7 +5,7 @@ import orjson
 
 from tracestore.analysis.spending import has_placeholders
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import input_format_option, json_option, store_options
+from tracestore.cli.options import examples, input_format_option, json_option, store_options
 from tracestore.cli.output import echo, nearby, print_json, print_table
 from tracestore.cli.reports.coding import print_denial, print_work
 from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS, known_facts, session_as_json, step_as_json
@@ -16,7 +16,7 @@ from tracestore.store import Store
 from tracestore.util.text import counted, printable
 
 
-@click.command()
+@click.command(epilog=examples("show SESSION", "show SESSION --at 7 --raw"))
 @click.argument("session")
 @click.option("--at", type=int, metavar="N", help="Print step N in full.")
 @click.option("--raw", is_flag=True, help="With --at, print the log's own record of the step.")

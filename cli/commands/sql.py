@@ -3,11 +3,11 @@ from __future__ import annotations
 import click
 
 from tracestore.cli.opening import open_logs
-from tracestore.cli.options import input_format_option, json_option, store_options
+from tracestore.cli.options import examples, input_format_option, json_option, store_options
 from tracestore.cli.output import print_json, print_table
 
 
-@click.command()
+@click.command(epilog=examples("sql 'select rule, count(*) from findings group by rule'"))
 @click.argument("query")
 @click.argument("paths", nargs=-1)
 @json_option
@@ -25,14 +25,11 @@ def command(query: str, paths: tuple[str, ...], as_json: bool) -> None:
                page_read duration_ms dropped key path line file command tests
                not_run model input_tokens output_tokens cost
     findings   rule severity session step message evidence stage help subject key
-               path line review
+               path line review other_session other_step
     unchecked  rule session step reason
     notes      session key rule subject review text tags time
 
-    Unknown is NULL. For example:
-
-    \b
-      tracestore sql "select verdict, count(*) from steps where kind = 'verify' group by 1"
+    Unknown is NULL.
     """
     if not query.strip():
         raise click.UsageError("the query is empty")

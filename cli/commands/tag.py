@@ -5,21 +5,21 @@ from typing import Any
 import click
 
 from tracestore.cli.opening import open_existing_store
-from tracestore.cli.options import json_option, selection_options, store_options
+from tracestore.cli.options import examples, json_option, selection_options, store_options
 from tracestore.cli.output import echo, print_json
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.store import Store, notes
 from tracestore.store.filters import Selection
 from tracestore.util.text import counted, printable
 
-_EXAMPLES = """\b
-Examples:
-  tracestore tag 734160ed arm=baseline
-  tracestore tag --since 2026-12-21 --until 2026-12-25 arm=baseline
-  tracestore tag --tag arm=baseline --until 2026-12-20 --remove arm"""
 
-
-@click.command(epilog=_EXAMPLES)
+@click.command(
+    epilog=examples(
+        "tag 734160ed arm=baseline",
+        "tag --since 2026-12-21 --until 2026-12-25 arm=baseline",
+        "tag --tag arm=baseline --until 2026-12-20 --remove arm",
+    )
+)
 @click.argument("words", nargs=-1, metavar="[SESSION]... [K=V]...")
 @click.option("--remove", metavar="K", multiple=True, help="Take this tag away.")
 @selection_options
