@@ -2,6 +2,8 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,9 +18,9 @@ from tracestore.util.text import counted, printable
 
 if TYPE_CHECKING:
     from tracestore.cli.reports.compare import Report
-    from tracestore.log.backend import Log
-    from tracestore.replay.compare.cases import By
+    from tracestore.replay.compare.experiment import Experiment, Unit
     from tracestore.replay.compare.pairing import Arm, Pairing
+    from tracestore.replay.compare.sheet import Sheet
 
 _BY_EXTENSION = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
 
@@ -37,9 +39,9 @@ class Output(NamedTuple):
 @click.option("--pair-by", metavar="TAG", help="Pair sessions by this tag. Default: by first prompt.")
 @click.option(
     "--by",
-    type=click.Choice(["session", "item"]),
+    type=click.Choice(["session", "item", "story"]),
     default="session",
-    help="What one task is: a session (the default), or each item that a session works through.",
+    help="What one task is: a session (the default), each item of one, or each story even where items have names.",
 )
 @click.option(
     "--score",
@@ -65,7 +67,7 @@ def command(
     a: str,
     b: str,
     pair_by: str | None,
-    by: By,
+    by: Unit,
     score: str | None,
     scores: str | None,
     fail_if: tuple[str, ...],
@@ -77,11 +79,13 @@ def command(
 
     \b
       tracestore compare old/ new/ --pair-by task_id --score reward
+      tracestore compare arm=baseline arm=thinking --by item
       tracestore compare arm=plain arm=think --by item --score-template scores.csv
       tracestore compare arm=plain arm=think --by item --scores scores.csv -o report.html
     """
     from tracestore.cli.reports.compare import report_of
     from tracestore.replay.compare import comparison, gate, marks, pairing, sheet
+    from tracestore.replay.compare.usage import unused_tools
     from tracestore.rules.engine import RuleSet
 
     output = Output(**to)
@@ -90,12 +94,14 @@ def command(
         if written != "-" and os.path.realpath(written) in map(os.path.realpath, filter(None, (a, b, scores))):
             raise click.UsageError(f"{written} is one of the inputs; write to another file")
     filled = sheet.read_sheet(scores, pair_by, score) if scores else None
-    arms = _read_arms(a, b, by)
-    paired = pairing.pair(arms, by, pair_by)
+    arms, paired, remarks = _read(a, b, by, pair_by, score, filled)
+    unused = [*filter(None, (unused_tools(arm.name, arm.run.cases) for arm in arms))]
+    for warning in unused:
+        print_warning(warning)
     if output.score_template:
         _write_template(arms, paired, output.score_template, output.force)
         return 0
-    notes = pairing.add_sheet(paired, arms, filled) if filled else []
+    notes = [*unused, *remarks, *(pairing.add_sheet(paired, arms, filled) if filled else ())]
     result = comparison.compare(arms, paired, score, filled, RuleSet(current_settings()).rules)
     notes += marks.notes(arms, result.is_marked)
     if by == "session" and any(case.items > 1 for arm in arms for case in arm.run.cases):
@@ -119,28 +125,22 @@ def _format(output: Output, judging: bool) -> str:
     return format or "table"
 
 
-def _read_arms(a: str, b: str, by: By) -> tuple[Arm, Arm]:
-    from tracestore.replay.compare.pairing import name_arms
+def _read(a: str, b: str, by: Unit, pair_by: str | None, score: str | None, sheet: Sheet | None) -> Experiment:
+    from tracestore.replay.compare.comparison import is_scored
+    from tracestore.replay.compare.experiment import Given, read_experiment
 
     if a == b == "-":
         raise click.UsageError("only one of A and B can be standard input")
-    with open_marks() as marks:
-        arms = _read_arm(a, by, marks), _read_arm(b, by, marks)
-    name_arms(*arms)
-    if both := not (arms[0].is_path or arms[1].is_path) and len(arms[0].run.ids & arms[1].run.ids):
+    with open_marks() as marks, open_arm(a) as first, open_arm(b) as second:
+        given = Given(a, *first), Given(b, *second)
+        experiment = read_experiment(given, by, pair_by, marks, partial(is_scored, score, sheet))
+    one, other = experiment.arms
+    if both := not (one.is_path or other.is_path) and len(one.run.ids & other.run.ids):
         print_warning(f"both arms hold the same {counted(both, 'session')}, which hides any difference")
-    return arms
+    return experiment
 
 
-def _read_arm(reference: str, by: By, marks: Log | None) -> Arm:
-    from tracestore.replay.compare.cases import read_run
-    from tracestore.replay.compare.pairing import Arm
-
-    with open_arm(reference) as (store, selection):
-        return Arm(reference, store.is_temporary, read_run(store, by, selection, marks))
-
-
-def _write_template(arms: tuple[Arm, Arm], pairing: Pairing, path: str, force: bool) -> None:
+def _write_template(arms: Sequence[Arm], pairing: Pairing, path: str, force: bool) -> None:
     from tracestore.export.files import new_file
     from tracestore.replay.compare.comparison import require_pairs
     from tracestore.replay.compare.template import template

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -52,6 +53,9 @@ def command(
         spend = None if records else spend_summary(store, selection)
     if not run.cases:
         print_warning("no session matches")
+    for arm, cases in _by_arm(run.cases, " ".join([*map(os.path.basename, paths), *options["tags"].values()])).items():
+        if warning := usage.unused_tools(arm, cases):
+            print_warning(warning)
     name, scores = _scores(run.cases, score, options["scores"], options["arm"], options["pair_by"])
     if records and as_json:
         print_json([usage.record(case, name, scores) for case in run.cases])
@@ -66,6 +70,13 @@ def command(
         print_stats(usage.summary(run, name, scores), by or "item")
         if spend:
             print_spend(spend)
+
+
+def _by_arm(cases: list[Case], chosen: str) -> dict[str, list[Case]]:
+    arms: dict[str, list[Case]] = {}
+    for case in cases:
+        arms.setdefault(str(case.tags.get("arm", chosen)), []).append(case)
+    return arms
 
 
 def _scores(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tracestore.cli.reports.debugger import shell_quoted, without_password
-from tracestore.replay.compare import conclusions
+from tracestore.replay.compare import conclusions, coverage
 from tracestore.replay.compare.cases import Case
 from tracestore.replay.compare.comparison import Comparison, Metric, Point
 from tracestore.replay.compare.pairing import Arm
@@ -136,6 +136,7 @@ def as_json(report: Report) -> dict[str, Any]:
             "unpaired": comparison.unpaired(side),
             "missed": comparison.missed(side),
         }
+        | (_stories_json(comparison, side) if comparison.pairing.by_story else {})
         for side, (letter, arm) in enumerate(zip("ab", comparison.arms, strict=True))
     }
     return {
@@ -154,6 +155,12 @@ def as_json(report: Report) -> dict[str, Any]:
         "explanation": " ".join(conclusions.explanation(comparison)),
         "fail_if": dict(report.gates),
     }
+
+
+def _stories_json(comparison: Comparison, side: int) -> dict[str, Any]:
+    totals = coverage.totals(comparison.arms[side].run)._asdict()
+    alone = [task.label for task in coverage.told_alone(comparison.pairing, side)]
+    return {"told_alone": alone, "totals": totals.pop("figures") | totals}
 
 
 def _metric_json(metric: Metric) -> dict[str, Any]:

@@ -1,12 +1,11 @@
-"""One attempt at one task, a session or an item, reduced to what `compare` and `stats` count."""
+"""One attempt at one task, a session, an item or a story, reduced to what `compare` and `stats` count."""
 
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tracestore.analysis.told import told_stories
 from tracestore.analysis.trace import Trace
@@ -16,11 +15,25 @@ from tracestore.model import Finding, Session
 from tracestore.replay.compare.outcome import Outcome, outcome_of
 from tracestore.replay.compare.thinking import Thinking, thinking_in
 from tracestore.replay.compare.values import figure_or_none, label_of
+from tracestore.replay.compare.verdicts import Verdicts
 from tracestore.replay.compare.work import Work, by_item, whole
 from tracestore.store import Store
 from tracestore.store.filters import Selection
 
+if TYPE_CHECKING:
+    from tracestore.analysis.gists import Gist
+
 By = Literal["session", "item"]
+
+
+class Telling(NamedTuple):
+    """What a case that is a story is paired by."""
+
+    digest: tuple[str, int]  # Its session and turn.
+    gist: Gist
+    pages: dict[str, int | None]  # Each with a checksum of its text, where it was read.
+    own_pages: frozenset[str]  # Those that no other story of its digest has.
+    times: int  # How often it was told: 0 if only read of, and 2 with a duplicate.
 
 
 @dataclass(slots=True, eq=False)
@@ -43,10 +56,11 @@ class Case:
     thinking: Thinking
     outcome: Outcome
     marks: list[Verdict | None] = field(default_factory=list)  # Of its stories, once its session has any.
+    story: Telling | None = None
 
     @property
     def label(self) -> str:
-        return self.item or self.prompt or label_of(self.session) or "?"
+        return (self.story and label_of(self.title)) or self.item or self.prompt or label_of(self.session) or "?"
 
     @property
     def own_tags(self) -> Mapping[str, Any]:
@@ -62,65 +76,54 @@ class Run:
     ids: set[str] = field(default_factory=set)
     shared_steps: int = 0
     shared_tokens: int = 0
-    shared_findings: int = 0
+    shared_findings: list[Finding] = field(default_factory=list)
+    digests: int = 0  # Where its cases are stories: the turns that told any.
     loose_marks: int = 0  # Those that no case has.
     findings_by_day: list[tuple[str | None, Finding]] = field(default_factory=list)
 
 
-def read_run(store: Store, by: By, selection: Selection | None = None, log: Log | None = None) -> Run:
-    """Subagents count for their parents, and findings that were marked as false alarms do not count.
-
-    `log` has the marks that `review` gave to stories.
-    """
-    run, short_id = Run(), store.read.short_ids()
-    findings, unchecked = _verdicts_of_rules(store)
+def read_run(
+    store: Store, by: By, selection: Selection | None = None, log: Log | None = None, verdicts: Verdicts | None = None
+) -> Run:
+    """Subagents count for their parents. `log` has the marks that `review` gave to stories."""
+    run, name_of, verdicts = Run(), names_in(store), verdicts or Verdicts(store)
     for session in top_sessions(store, selection or Selection()):
         run.ids.add(session.id)
-        trace = Trace(session, store.settings)
+        trace, name = Trace(session, store.settings), name_of(session)
         works, shared = by_item(session) if by == "item" else ([whole(session)], Work())
-        name = short_id(session.id)
-        # Given to another command, a name that is also a file's would open that file.
-        name = session.id if os.path.exists(name) else name
         marks = marks_of(log, session.id) if log else {}
         stories = [(told.step, marks.get(told.key, Mark()).verdict) for told in told_stories(trace)] if marks else []
         run.loose_marks += sum(mark.verdict is not None for mark in marks.values())
         for work in works:
-            places = [(step.session, step.n) for step in work.steps]
-            found = [finding for place in places for finding in findings.get(place, ())]
-            everywhere = [(member.id, None) for member in work.members]
-            blocked = frozenset(rule for place in (*places, *everywhere) for rule in unchecked.get(place, ()))
-            run.cases.append(case := _case(trace, name, work, len(works) > 1, found, blocked))
+            found, gaps = verdicts.findings(work.steps), verdicts.unchecked(work.steps, work.members)
+            run.cases.append(case := case_of(trace, name, work, len(works) > 1, found, gaps))
             own = set(work.steps) if stories else ()
             case.marks = [verdict for step, verdict in stories if step in own]
             run.loose_marks -= len(case.marks) - case.marks.count(None)
         run.shared_steps += len(shared.steps)
         run.shared_tokens += _tokens(shared) or 0
-        run.shared_findings += sum(len(findings.get((step.session, step.n), ())) for step in shared.steps)
+        run.shared_findings += verdicts.findings(shared.steps)
         for step in (step for work in (*works, shared) for step in work.steps):
             time = step.time or session.started
-            run.findings_by_day += [(time and time[:10], one) for one in findings.get((step.session, step.n), ())]
+            run.findings_by_day += [(time and time[:10], one) for one in verdicts.findings([step])]
     return run
 
 
-Place = tuple[str, int | None]
+def names_in(store: Store) -> Callable[[Session], str]:
+    """Given to another command, a name that is also a file's would open that file."""
+    short_id = store.read.short_ids()
+    return lambda session: session.id if os.path.exists(name := short_id(session.id)) else name
 
 
-def _verdicts_of_rules(store: Store) -> tuple[dict[Place, list[Finding]], dict[Place, list[str]]]:
-    findings: dict[Place, list[Finding]] = defaultdict(list)
-    unchecked: dict[Place, list[str]] = defaultdict(list)
-    for finding in store.read.findings():
-        if finding.review != "false-alarm":
-            findings[finding.session, finding.step].append(finding)
-    for gap in store.read.unchecked():
-        unchecked[gap.session, gap.step].append(gap.rule)
-    return findings, unchecked
+def chosen_ids(store: Store, selection: Selection) -> list[str]:
+    where, parameters = selection.as_sql(store)
+    query = f"select id from sessions where {where} order by started, path, id"
+    return [id for (id,) in store.read.table(query, parameters)[1]]
 
 
 def top_sessions(store: Store, selection: Selection) -> Iterator[Session]:
-    where, parameters = selection.as_sql(store)
     parents = dict(store.read.table("select id, parent from sessions")[1])
-    query = f"select id from sessions where {where} order by started, path, id"
-    chosen = dict.fromkeys(id for (id,) in store.read.table(query, parameters)[1])
+    chosen = dict.fromkeys(chosen_ids(store, selection))
     for id in chosen:
         above, parent = set(), parents[id]
         while parent is not None and parent not in above:
@@ -130,11 +133,10 @@ def top_sessions(store: Store, selection: Selection) -> Iterator[Session]:
             yield store.read.tree(id)
 
 
-def _case(trace: Trace, name: str, work: Work, partial: bool, found: list[Finding], gaps: frozenset[str]) -> Case:
+def case_of(trace: Trace, name: str, work: Work, partial: bool, found: list[Finding], gaps: frozenset[str]) -> Case:
     session = trace.session
     tags = {} if partial else session.tags
-    blind = frozenset().union(*(member.blind for member in work.members))
-    figures = _figures(work, blind, tags)
+    figures = figures_of(work, tags)
     claims = [step.facts.claim for step in work.steps] + [query for step in work.steps for query in step.facts.queries]
     claim = next(filter(None, claims), None)
     return Case(
@@ -153,14 +155,14 @@ def _case(trace: Trace, name: str, work: Work, partial: bool, found: list[Findin
         findings=found,
         unchecked=gaps,
         kinds=frozenset(step.kind for step in work.steps),
-        thinking=thinking_in(work.steps, tags, blind),
+        thinking=thinking_in(work.steps, tags, work.blind),
         outcome=outcome_of(trace, work, tags),
     )
 
 
-def _figures(work: Work, blind: frozenset[str], tags: Mapping[str, Any]) -> dict[str, float | None]:
+def figures_of(work: Work, tags: Mapping[str, Any]) -> dict[str, float | None]:
     """What the log shows, else what the tag of that name says, as in a record that sums up an item."""
-    kinds = [step.kind for step in work.steps]
+    kinds, blind = [step.kind for step in work.steps], work.blind
     shown = {
         "searches": None if "searches" in blind else kinds.count("search"),
         "additional_searches": None,

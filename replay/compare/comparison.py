@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import PARTLY_READ
-from tracestore.replay.compare import marks
+from tracestore.replay.compare import coverage, marks
 from tracestore.replay.compare.cases import Case
 from tracestore.replay.compare.paired import ALPHA, Result, bootstrap, mcnemar
 from tracestore.replay.compare.pairing import Arm, Pairing, Task, require_tag
@@ -28,6 +29,8 @@ FINDINGS = "findings."
 # stage also holds faults, such as loops, that need no thinking tool.
 _NEEDS = dict.fromkeys(("acted-despite-verdict", "answer-despite-verdict"), "verify")
 _NEEDS |= dict.fromkeys(("confidence-without-evidence", "unresolved-conflict", "next-action-ignored"), "think")
+# For stories, these are worth a row even where they are 0.
+_OF_STORIES = ("duplicate-story", "misstated-figure", "unsupported-figure")
 
 
 class Point(NamedTuple):
@@ -49,6 +52,7 @@ class Metric:
     a: float
     b: float
     result: Result
+    units: int  # What was tested: the points, or the digests whose effort they share.
 
     @property
     def label(self) -> str:
@@ -85,7 +89,7 @@ class Comparison:
 
     @property
     def pairs(self) -> int:
-        return sum(task.paired for task in self.pairing.tasks.values())
+        return self.pairing.pairs
 
     @property
     def shown(self) -> list[Metric]:
@@ -121,11 +125,13 @@ def compare(
     sources = _scores(arms, score, sheet, marks.can_score(pairing))
     score = next((name for name, (kind, _) in sources.items() if kind == "score"), None)
     comparison = Comparison(arms, pairing, score, ("score", marks.share_right) in sources.values())
+    if pairing.by_story:
+        sources.setdefault("misses", ("sheet", coverage.misses))
     reasons = {}
     for rule in rules:
         fired = [any(one.rule == rule.id for case in arm.run.cases for one in case.findings) for arm in arms]
         lacking = [None if found else _lacking_tool(arm, rule) for arm, found in zip(arms, fired, strict=True)]
-        if not any(fired):
+        if not (any(fired) or (pairing.by_story and rule.id in _OF_STORIES)):
             checked = [any(case.unchecked.isdisjoint((rule.id, PARTLY_READ)) for case in arm.run.cases) for arm in arms]
             comparison.silent_rules[rule.id] = [checked[side] and not lacking[side] for side in (0, 1)]
             continue
@@ -143,17 +149,24 @@ def compare(
 
 
 def require_pairs(arms: Sequence[Arm], pairing: Pairing) -> None:
-    if any(task.paired for task in pairing.tasks.values()):
+    if pairing.pairs:
         return
     first = [
         next((f"`{task.label}`" for task in pairing.in_order() if task.trials[side]), "no task") for side in (0, 1)
     ]
+    nothing = (
+        f"nothing pairs by {pairing.basis}: {arms[0].name} starts with {first[0]}, and {arms[1].name} with {first[1]}"
+    )
+    if pairing.by_story:
+        raise TracestoreError(
+            nothing, "run both arms on the same day's news, or leave out --by, to compare whole sessions"
+        )
     tags = set.intersection(*({name for case in arm.run.cases for name in case.tags} for arm in arms))
     raise TracestoreError(
-        f"nothing pairs by {pairing.basis}: {arms[0].name} starts with {first[0]}, and {arms[1].name} with {first[1]}",
+        nothing,
         "name the tag that tells the task with --pair-by"
         + (f" (both have {', '.join(sorted(tags))})" if tags else "")
-        + "; --by item pairs the items that calls name, and turns with the same prompt",
+        + "; --by item pairs the items that calls name, turns with the same prompt, or stories with the same pages",
     )
 
 
@@ -181,6 +194,13 @@ def _scores(
         if column != "misses" or column not in sheet.filled:
             sources.setdefault("misses", ("sheet", _misses))
     return sources
+
+
+def is_scored(score: str | None, sheet: Sheet | None, arms: Sequence[Arm], pairing: Pairing) -> bool:
+    """Whether these very tasks have scores, in the sheet or as tags."""
+    if sheet:
+        return any(key in pairing.tasks for key, _ in sheet.keyed(pairing.tasks))
+    return all(any((score or "score") in case.own_tags for case in arm.run.cases) for arm in arms)
 
 
 def _default_tag(arms: Sequence[Arm]) -> str | None:
@@ -263,7 +283,21 @@ def _measure(into: Comparison, tasks: list[Task], name: str, kind: Kind, values:
         return
     a, b = (round(fmean(means), 12) for means in ([point.a for point in points], [point.b for point in points]))
     is_share = kind in ("score", "sheet") and seen <= {0, 1}
-    into.metrics[name] = Metric(name, kind, points, missing, unknown_trials, is_share, a, b, _test(points))
+    by_digest = _by_digest(points) if kind == "effort" and into.pairing.by_story else []
+    result, units = (
+        (bootstrap(by_digest), len(by_digest)) if 0 < len(by_digest) < len(points) else (_test(points), len(points))
+    )
+    into.metrics[name] = Metric(name, kind, points, missing, unknown_trials, is_share, a, b, result, units)
+
+
+def _by_digest(points: Sequence[Point]) -> list[float]:
+    """The stories of a digest share its effort, and are one observation of it. Scaled to have the points' mean."""
+    sums: list[dict[object, float]] = [defaultdict(float), defaultdict(float)]
+    for task, a, b in points:
+        for of_arm, (case, *_) in zip(sums, task.trials, strict=True):
+            of_arm[case.story and case.story.digest] += b - a
+    fewest = min(sums, key=len)
+    return [round(total * len(fewest) / len(points), 12) for total in fewest.values()]
 
 
 def _why_unknown(arms: Sequence[Arm], kind: Kind, a: float | None, b: float | None) -> str:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import floor, log10
 
+from tracestore.replay.compare import coverage
 from tracestore.replay.compare.comparison import Comparison, Metric
 from tracestore.replay.compare.paired import FEWEST_PAIRS
 from tracestore.util.text import counted
@@ -59,9 +60,11 @@ def conclusion(comparison: Comparison) -> str:
     metrics = comparison.shown
     parts = [f"{metric.label} {change(metric)}" for metric in metrics if metric.detected]
     unsure = [metric for metric in metrics if not metric.detected]
-    few = [metric for metric in unsure if metric.diff and len(metric.points) < FEWEST_PAIRS]
-    if few:
-        parts.append(", ".join(f"{metric.label} {change(metric)}" for metric in few) + ": too few pairs to tell")
+    few = [metric for metric in unsure if metric.diff and metric.units < FEWEST_PAIRS]
+    for units, of_pairs in (("pairs", True), ("digests", False)):
+        if some_of := [metric for metric in few if (metric.units == len(metric.points)) is of_pairs]:
+            changes = ", ".join(f"{metric.label} {change(metric)}" for metric in some_of)
+            parts.append(f"{changes}: too few {units} to tell")
     unsure = [metric for metric in unsure if metric not in few]
     rules = [metric for metric in metrics if metric.kind == "findings"]
     quiet = sum(metric.kind == "findings" for metric in unsure)
@@ -111,6 +114,8 @@ def _reach(metric: Metric) -> str:
 
 def caveats(comparison: Comparison) -> Iterator[str]:
     """Everything that was left out, averaged or estimated."""
+    if comparison.pairing.by_story:
+        yield from _about_stories(comparison)
     for side in (0, 1):
         yield from _about_arm(comparison, side)
     shown = {metric.name for metric in comparison.shown}
@@ -136,10 +141,40 @@ def caveats(comparison: Comparison) -> Iterator[str]:
         yield f"Missing: {left_out}, having no value in {name}: {some(labels)}."
 
 
+def _about_stories(comparison: Comparison) -> Iterator[str]:
+    yield (
+        "A search or fetch counts for the stories whose pages it found, with its tokens and time. The rest of a digest,"
+        " such as its writing and its dead ends, is split evenly among its stories. So effort is tested by digest."
+    )
+    for arm in comparison.arms:
+        stories, digests, figures, findings, marks = coverage.totals(arm.run)
+        amounts = [_total(name, value) for name, value in figures.items() if value is not None]
+        parts = [
+            f"{counted(stories, 'story', 'stories')} in {counted(digests, 'digest')}",
+            ", ".join(amounts),
+            ", ".join(f"{count:,} {rule}" for rule, count in findings.items()) or "no findings",
+            f"{marks.get('right', 0):,} of {sum(marks.values()):,} marked right" * bool(marks),
+        ]
+        yield f"{arm.name} in all, paired or not: {'; '.join(filter(None, parts))}."
+    for side, (arm, other) in enumerate((comparison.arms, comparison.arms[::-1])):
+        if read := [task.label for task in coverage.told_alone(comparison.pairing, side) if task.paired]:
+            told = f"{counted(len(read), 'story', 'stories')} that only {arm.name} told"
+            yield f"Paired: {told}, and that {other.name} read of and left out: {some(read)}."
+    if any(coverage.told_alone(comparison.pairing, side) for side in (0, 1)):
+        yield "A story that only one arm told is a miss of the other, unless you mark it wrong or a duplicate."
+
+
+def _total(name: str, value: float) -> str:
+    if name in ("time", "cost"):
+        return with_unit(name, number(value))
+    return counted(round(value), *{"searches": ("search", name), "fetches": ("fetch", name)}.get(name, ("token",)))
+
+
 def _about_arm(comparison: Comparison, side: int) -> Iterator[str]:
     arm, tasks = comparison.arms[side], comparison.pairing.in_order()
     if alone := [task.label for task in tasks if task.trials[side] and not task.paired]:
-        yield f"Unpaired: {counted(len(alone), 'task')} that only {arm.name} handled: {some(alone)}."
+        what = counted(len(alone), *(("story", "stories") if comparison.pairing.by_story else ("task",)))
+        yield f"Unpaired: {what} that only {arm.name} handled: {some(alone)}."
     if keyless := [case.label for case in comparison.pairing.keyless[side]]:
         yield f"Unpaired: {len(keyless):,} of {arm.name} with no {comparison.pairing.basis}: {some(keyless)}."
     if missed := comparison.missed(side):
@@ -149,7 +184,7 @@ def _about_arm(comparison: Comparison, side: int) -> Iterator[str]:
     if twice := [task.label for task in tasks if len(task.rows[side]) > max(1, len(task.trials[side]))]:
         yield f"The sheet has more rows than {arm.name} has trials, and they were averaged: {some(twice)}."
     run = arm.run
-    shared = {"step": run.shared_steps, "token": run.shared_tokens, "finding": run.shared_findings}
+    shared = {"step": run.shared_steps, "token": run.shared_tokens, "finding": len(run.shared_findings)}
     if amounts := [counted(count, noun) for noun, count in shared.items() if count]:
         yield f"In {arm.name}, not counted because they belong to no one item: {', '.join(amounts)}."
     if "cost" in comparison.metrics and any(case.cost_estimated for case in run.cases):

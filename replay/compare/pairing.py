@@ -61,6 +61,11 @@ class Pairing(NamedTuple):
     tasks: dict[str, Task]
     keyless: tuple[list[Case], list[Case]]  # They lack the tag, or a prompt.
     basis: str
+    by_story: bool = False
+
+    @property
+    def pairs(self) -> int:
+        return sum(task.paired for task in self.tasks.values())
 
     def in_order(self) -> list[Task]:
         return sorted(self.tasks.values(), key=lambda task: in_natural_order(task.label))

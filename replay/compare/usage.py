@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import correlation, fmean
@@ -14,7 +15,23 @@ from tracestore.secrets import mask_value
 
 Scores = Mapping[Case, float]
 Json = dict[str, Any]
+_THINKS = re.compile("think|思考", re.IGNORECASE)
+_DOES_NOT = re.compile(
+    "(?<![a-z])(?:no[nt]?|without)(?:[^a-z]|deep|think)|(?<![a-z])(?:off|false)$|なし|無", re.IGNORECASE
+)
 _BANDS = ((0, 0.5), (0.5, UNSURE_BELOW), (UNSURE_BELOW, SURE_FROM), (SURE_FROM, 0.9), (0.9, 1))
+
+
+def unused_tools(arm: str, cases: Sequence[Case]) -> str | None:
+    """A warning, for an arm whose name promises thinking tools."""
+    is_known = any(case.thinking.used is False for case in cases)
+    is_used = any(case.thinking.used or case.kinds & {"think", "verify", "review"} for case in cases)
+    if is_used or not is_known or not _THINKS.search(arm) or _DOES_NOT.search(arm):
+        return None
+    return (
+        f"{arm} made no thinking call. If it was meant to, its host may not show the model the tools:"
+        " see `tracestore mcp --print-config HOST`."
+    )
 
 
 def summary(run: Run, score: str | None, scores: Scores) -> Json:

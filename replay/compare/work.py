@@ -30,13 +30,17 @@ class Work:
     members: list[Session] = field(default_factory=list)  # The sessions that worked on it.
     usage_known: bool = True
 
+    @property
+    def blind(self) -> frozenset[str]:
+        return frozenset().union(*(member.blind for member in self.members))
+
 
 class Division(NamedTuple):
     items: list[Work]
     shared: Work  # What belongs to no one item, such as the prompt and answer of a turn that handles fifty.
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
     member: Session
     step: Step
     item: str | None
@@ -45,19 +49,19 @@ class _Entry(NamedTuple):
 
 
 def whole(session: Session) -> Work:
-    entries = list(_entries(session))
+    entries = list(entries_of(session))
     named = {entry.item for entry in entries if entry.item is not None}
     work = Work(item=named.pop() if len(named) == 1 else None, members=list(session.family()))
     work.prompt = next(filter(None, map(_prompt, session.steps)), None)
     work.steps = [entry.step for entry in entries]
     work.spends = [spend for member in work.members for spend in member.spends if not spend.inherited]
-    work.seconds = sum(_durations(session).values())
+    work.seconds = sum(durations_of(session).values())
     work.usage_known = all(_logs_usage(member) for member in work.members)
     return work
 
 
 def by_item(session: Session) -> Division:
-    entries = list(_entries(session))
+    entries = list(entries_of(session))
     shared = Work()
     places = _places(session, entries, shared)
     items = [work for work in dict.fromkeys(places) if work is not shared]
@@ -66,7 +70,7 @@ def by_item(session: Session) -> Division:
         if items:
             only.prompt, only.part = items[0].prompt, items[0].part
         return Division([only] if items or not any(step.inherited for step in session.steps) else [], Work())
-    durations = _durations(session)
+    durations = durations_of(session)
     of_member: dict[str, dict[int, Work]] = defaultdict(dict)
     for (member, step, *_), work in zip(entries, places, strict=True):
         work.steps.append(step)
@@ -77,22 +81,22 @@ def by_item(session: Session) -> Division:
     return Division(items, shared)
 
 
-def _entries(session: Session, outer: _Entry | None = None) -> Iterator[_Entry]:
+def entries_of(session: Session, outer: Entry | None = None) -> Iterator[Entry]:
     """The family's own steps, with a subagent's after the step that started it."""
     trace = Trace(session)
     for step in session.steps:
         item = trace.item(step)
         named = item if item != turn_item(step.turn) else outer.item if outer else None
-        entry = _Entry(session, step, named, outer.turn if outer else step.turn, outer.part if outer else item)
+        entry = Entry(session, step, named, outer.turn if outer else step.turn, outer.part if outer else item)
         if not step.inherited:
             yield entry
         for subagent in trace.subagents.get(step.n, ()):
-            yield from _entries(subagent, entry)
+            yield from entries_of(subagent, entry)
     for subagent in () if session.steps else session.subagents:
-        yield from _entries(subagent, outer)
+        yield from entries_of(subagent, outer)
 
 
-def _places(session: Session, entries: list[_Entry], shared: Work) -> list[Work]:
+def _places(session: Session, entries: list[Entry], shared: Work) -> list[Work]:
     """The work that each entry is a part of."""
     named: dict[int, set[str]] = defaultdict(set)
     for entry in entries:
@@ -149,7 +153,7 @@ def _logs_usage(member: Session) -> bool:
     return bool(member.spends) or all(step.inherited or step.kind in ("prompt", "context") for step in member.steps)
 
 
-def _durations(session: Session) -> dict[Step, float]:
+def durations_of(session: Session) -> dict[Step, float]:
     """The time by which each step moved the clock on. Waiting for the user is not counted."""
     durations = {}
     clock, idle = None, True

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache, partial
 from hashlib import blake2b
+from typing import Any
 
 import orjson
 
+from tracestore.model import Finding
 from tracestore.rules.across import LOOK_BACK, Entry, Filed
 from tracestore.rules.engine import RuleSet
 from tracestore.views.database import Views, tick
 
 # Its rule, step, key, path, line, time, subject and data, and then its topics.
 EntryRow = tuple[tuple[str, int, str, str, int, str, str, bytes], set[int]]
+Place = tuple[int, int]
+Rows = Callable[..., list[Any]]
 _PER_TRANSACTION = 500
 _STALE = (
     "insert into stale_topics (topic, since) select topic, time from topic_rows where sid = ?"
@@ -23,6 +27,9 @@ _STALE = (
 _MARK = """update entry_rows set stale = 1 where (sid, number) in (
     select sid, number from stale_topics s cross join topic_rows t on t.topic = s.topic and t.time >= s.since)"""
 _FILED = "select id, name, step, time, data from entry_rows join session_rows using (sid) where (sid, number) = (?, ?)"
+_OF_FINDING = (
+    "select sid, number from entry_rows join session_rows using (sid) where (id, rule, step, subject) = (?, ?, ?, ?)"
+)
 _BEFORE = "select sid, number from topic_rows where topic = ? and time < ? order by time desc limit ?"
 
 
@@ -63,19 +70,36 @@ def judge_entries(views: Views, rules: RuleSet) -> None:
             tick(database)
 
 
-def _judge_some(database: sqlite3.Connection, rules: RuleSet) -> None:
-    @lru_cache(maxsize=4096)
-    def filed(place: tuple[int, int]) -> Filed:
-        session, name, step, time, data = database.execute(_FILED, place).fetchone()
-        return Filed(session, name, step, time, orjson.loads(data))
+def earlier_apart_from(views: Views, rules: RuleSet, finding: Finding, apart: Collection[str]) -> tuple[Any, ...]:
+    """The session and step that a finding would point at without the sessions in `apart`. Empty if it would be none."""
+    filed = partial(_filed, views.rows)
+    for place in views.rows(_OF_FINDING, finding.session, finding.rule, finding.step, finding.subject):
+        earlier = [other for other in _earlier(views.rows, filed, place) if other.session not in apart]
+        if found := rules.run_across(finding.rule, filed(place), earlier):
+            return found[-2:]
+    return ()
 
+
+def _filed(rows: Rows, place: Place) -> Filed:
+    session, name, step, time, data = rows(_FILED, *place)[0]
+    return Filed(session, name, step, time, orjson.loads(data))
+
+
+def _earlier(rows: Rows, filed: Callable[[Place], Filed], place: Place) -> list[Filed]:
+    topics = rows("select topic from topic_rows where (sid, number) = (?, ?)", *place)
+    places = {other for (topic,) in topics for other in rows(_BEFORE, topic, filed(place).time, LOOK_BACK)}
+    return sorted(map(filed, sorted(places)), key=lambda other: (other.time, other.session))
+
+
+def _judge_some(database: sqlite3.Connection, rules: RuleSet) -> None:
+    def rows(query: str, *parameters: object) -> list[Any]:
+        return database.execute(query, parameters).fetchall()
+
+    filed = lru_cache(maxsize=4096)(partial(_filed, rows))
     stale = database.execute("select sid, number, rule from entry_rows where stale limit ?", (_PER_TRANSACTION,))
     for sid, number, rule in stale.fetchall():
         entry = filed((sid, number))
-        topics = database.execute("select topic from topic_rows where (sid, number) = (?, ?)", (sid, number))
-        before = (database.execute(_BEFORE, (topic, entry.time, LOOK_BACK)) for (topic,) in topics.fetchall())
-        places = {place for found in before for place in found}
-        earlier = sorted(map(filed, sorted(places)), key=lambda other: (other.time, other.session))
+        earlier = _earlier(rows, filed, (sid, number))
         database.execute(
             "update entry_rows set stale = 0, (severity, stage, message, help, other_session, other_step)"
             " = (?, ?, ?, ?, ?, ?) where (sid, number) = (?, ?)",
