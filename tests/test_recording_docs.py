@@ -1,4 +1,4 @@
-"""Runs what docs/experiment.md and docs/recording.md show. `...` in an output stands for any text."""
+"""Runs what the pages on experiments and recording show. `...` in an output stands for any text."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 from harness import ROOT, run
 
 
@@ -25,8 +26,10 @@ def output_of(command):
     return ran.stdout
 
 
-def test_the_experiment():
-    shown = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks("experiment.md", "console")), re.MULTILINE)
+@pytest.mark.parametrize("page", ["experiment.md", "recorded-experiment.md"])
+def test_the_experiment(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENT_HOME", str(tmp_path / "agent"))
+    shown = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks(page, "console")), re.MULTILINE)
     (setup, _), *commands = shown
     # Every test has a store of its own already.
     assert setup.startswith("export TRACESTORE_STORE=") and commands

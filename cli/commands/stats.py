@@ -42,6 +42,7 @@ def command(
     """
     from tracestore.replay.compare import usage
     from tracestore.replay.compare.cases import read_run
+    from tracestore.replay.compare.pairing import stem
     from tracestore.replay.spend import spend_summary
     from tracestore.store.filters import Selection
 
@@ -53,7 +54,9 @@ def command(
         spend = None if records else spend_summary(store, selection)
     if not run.cases:
         print_warning("no session matches")
-    for arm, cases in _by_arm(run.cases, " ".join([*map(os.path.basename, paths), *options["tags"].values()])).items():
+    for arm, cases in _by_arm(
+        run.cases, " ".join([*(stem(os.path.basename(path)) for path in paths), *options["tags"].values()])
+    ).items():
         if warning := usage.unused_tools(arm, cases):
             print_warning(warning)
     name, scores = _scores(run.cases, score, options["scores"], options["arm"], options["pair_by"])
