@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-import os
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -42,7 +42,6 @@ def command(
     """
     from tracestore.replay.compare import usage
     from tracestore.replay.compare.cases import read_run
-    from tracestore.replay.compare.pairing import stem
     from tracestore.replay.spend import spend_summary
     from tracestore.store.filters import Selection
 
@@ -54,11 +53,7 @@ def command(
         spend = None if records else spend_summary(store, selection)
     if not run.cases:
         print_warning("no session matches")
-    for arm, cases in _by_arm(
-        run.cases, " ".join([*(stem(os.path.basename(path)) for path in paths), *options["tags"].values()])
-    ).items():
-        if warning := usage.unused_tools(arm, cases):
-            print_warning(warning)
+    _warn_of_unused_tools(run.cases, paths, options["tags"])
     name, scores = _scores(run.cases, score, options["scores"], options["arm"], options["pair_by"])
     if records and as_json:
         print_json([usage.record(case, name, scores) for case in run.cases])
@@ -75,11 +70,16 @@ def command(
             print_spend(spend)
 
 
-def _by_arm(cases: list[Case], chosen: str) -> dict[str, list[Case]]:
+def _warn_of_unused_tools(cases: list[Case], paths: tuple[str, ...], tags: dict[str, str]) -> None:
+    from tracestore.replay.compare.pairing import stem
+    from tracestore.replay.compare.usage import unused_tools
+
+    chosen = " ".join([*(stem(PurePath(path).name) for path in paths), *tags.values()])
     arms: dict[str, list[Case]] = {}
     for case in cases:
         arms.setdefault(str(case.tags.get("arm", chosen)), []).append(case)
-    return arms
+    for warning in filter(None, map(unused_tools, arms, arms.values())):
+        print_warning(warning)
 
 
 def _scores(

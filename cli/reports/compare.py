@@ -86,6 +86,8 @@ def _diff(arms: Sequence[Arm], cases: Sequence[Case], options: Mapping[str, str]
     parts = [case.part for case in cases]
     narrowed = all(parts) and any(case.partial for case in cases)
     flags = [word for part in dict.fromkeys(parts) if part and narrowed for word in ("--item", part)]
+    if any(case.story for case in cases):
+        flags += ["--level", "full"]  # Stories differ in their text.
     for name, value in options.items():
         if name == "--store" and not all(arm.is_path for arm in arms):
             flags += [name, without_password(value)]
