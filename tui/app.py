@@ -85,7 +85,7 @@ class TracestoreApp(App[None]):
         await super().on_event(event)
 
     def poll(self) -> None:
-        screen = self.screen
+        screen = self.screen if self.is_running else None  # The stack is empty while the app closes.
         if self._store is not None and isinstance(screen, BaseScreen):
             screen.in_background("poll", self._store.refresh, partial(self._polled, screen))
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import dropwhile
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
 
@@ -56,6 +56,7 @@ class ClaimsScreen(BaseScreen):
         self.title_bar, self.article, self.source = TitleBar(), ArticlePane(), Pager(id="source")
         self.marked: MarkedText | None = None
         self.cursor = 0
+        self.counts = Text()
         self._faults: list[int] = []
 
     @property
@@ -77,7 +78,7 @@ class ClaimsScreen(BaseScreen):
 
     def show(self, marked: MarkedText, cursor: int | None = None) -> None:
         """By default at the first fault."""
-        self.marked = marked
+        self.marked, self.counts = marked, tally(claim.traced for claim in marked.claims)
         self._faults = [index for index, claim in enumerate(marked.claims) if claim.traced.is_fault]
         self.select(next(iter(self._faults), 0) if cursor is None else cursor)
 
@@ -115,8 +116,25 @@ class ClaimsScreen(BaseScreen):
         return dropwhile(lambda block: isinstance(block, Text) and not block, blocks())
 
 
+class Opening(NamedTuple):
+    name: str  # The session's.
+    step: Step
+    marked: MarkedText
+    cursor: int | None
+    visit: Callable[[Sighting, int], None]  # Given the place to go to and the cursor, it closes the screen.
+
+
+def open_article(app: App[Any], opening: Opening) -> None:
+    """The app keeps one such screen, since making one takes several frames and users go back and forth."""
+    if app.is_screen_installed("article"):
+        app.get_screen("article", ArticleScreen).open(opening)
+    else:
+        app.install_screen(ArticleScreen(opening), "article")
+    app.push_screen("article")
+
+
 class ArticleScreen(ClaimsScreen):
-    """Of one step of a session. `visit` is given the place to go to and the cursor, and closes this screen."""
+    """The article of one step of a session."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         *CLAIM_KEYS,
@@ -125,25 +143,25 @@ class ArticleScreen(ClaimsScreen):
         key("escape,backspace,w", "app.pop_screen", "Back to the steps", "back"),
     ]
 
-    def __init__(
-        self, name: str, step: Step, marked: MarkedText, visit: Callable[[Sighting, int], None], cursor: int | None
-    ) -> None:
+    def __init__(self, opening: Opening) -> None:
         super().__init__()
-        self._step, self._visit, self._opening = step, visit, (marked, cursor)
-        self._heading = Text.assemble(
-            (one_line(name, 20), "bold"), plain(f"  step {step.n:,}: {one_line(step.tool or step.kind)}", "muted")
-        )
-        self._tally = tally(claim.traced for claim in marked.claims)
+        self._opening = opening
 
     def on_mount(self) -> None:
-        self.show(*self._opening)
+        self.open(self._opening)
+
+    def open(self, opening: Opening) -> None:
+        self._opening = opening
+        self.show(opening.marked, opening.cursor)
 
     def about(self, claim: Marked | None) -> Iterator[Block]:
-        return claim_blocks(claim.traced, self._step.n) if claim else iter(())
+        return claim_blocks(claim.traced, self._opening.step.n) if claim else iter(())
 
     def show_title(self) -> None:
-        position = f"  claim {self.cursor + 1:,}/{len(self._opening[0].claims):,}"
-        self.title_bar.show(self._heading, self._tally + position)
+        name, step, marked, *_ = self._opening
+        place = plain(f"  step {step.n:,}: {one_line(step.tool or step.kind)}", "muted")
+        position = f"  claim {self.cursor + 1:,}/{len(marked.claims):,}"
+        self.title_bar.show(Text.assemble((one_line(name, 20), "bold"), place), self.counts + position)
 
     def action_first(self) -> None:
         if claim := self.claim:
@@ -157,4 +175,4 @@ class ArticleScreen(ClaimsScreen):
         if place is None:
             self.say("It has no source in this session.")
         elif self.is_active:
-            self._visit(place.sighting() if isinstance(place, Passage) else place, self.cursor)
+            self._opening.visit(place.sighting() if isinstance(place, Passage) else place, self.cursor)

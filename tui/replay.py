@@ -275,14 +275,14 @@ class ReplayScreen(SessionScreen):
             self.say("This session has no answer, post or saved article.")
 
     def _open_article(self, step: Step, marked: MarkedText) -> None:
-        from tracestore.tui.article import ArticleScreen
+        from tracestore.tui.article import Opening, open_article
 
         left, self._left_claim = self._left_claim, None
         if not marked.claims:
             self.say("This text holds no URL, figure or quotation.")
         elif self.is_active:
             cursor = min(left[1], len(marked.claims) - 1) if left and left[0] == step.n else None
-            self.app.push_screen(ArticleScreen(self.outline.name, step, marked, partial(self._visit, step.n), cursor))
+            open_article(self.app, Opening(self.outline.name, step, marked, cursor, partial(self._visit, step.n)))
 
     def _visit(self, article: int, sighting: Sighting, cursor: int) -> None:
         self.app.pop_screen()

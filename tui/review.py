@@ -15,7 +15,7 @@ from tracestore.log.marks import Mark, Verdict
 from tracestore.replay.review import Entry, Review
 from tracestore.tui.article import CLAIM_KEYS, ClaimsScreen
 from tracestore.tui.blocks import prose
-from tracestore.tui.claim_view import blind_claim_blocks, tally
+from tracestore.tui.claim_view import blind_claim_blocks
 from tracestore.tui.dialogs import Question
 from tracestore.tui.marked_text import Marked, MarkedText
 from tracestore.tui.pager import Block
@@ -69,7 +69,7 @@ class ReviewScreen(ClaimsScreen):
         parts = [
             Text(f"story {self._index + 1:,}/{total:,}", "bold"),
             Text.assemble((f" {verdict} ", "reverse"), style=_STYLES[verdict]) if verdict else None,
-            tally(claim.traced for claim in self.marked.claims) if self.marked else None,
+            self.counts,
         ]
         left = Text("  ").join(filter(None, parts))
         self.title_bar.show(left, Text(f"{review.marked:,} marked", "good" if review.marked == total else "muted"))
