@@ -26,6 +26,7 @@ USAGE_RECORDED = "usage.recorded.v1"
 NOTE_ADDED = "note.added.v1"
 SESSION_TAGGED = "session.tagged.v1"
 STORY_MARKED = "story.marked.v1"
+STORY_JUDGED = "story.judged.v1"
 
 STORE_STREAM = "store"
 FORGOTTEN_STREAM = "forgotten"

@@ -17,6 +17,7 @@ from tracestore.classify.classifier import Classifier
 from tracestore.log.actions import unpack_action
 from tracestore.log.events import SOURCE_ID_LENGTH, damaged, source_of
 from tracestore.log.frames import Frame, Fresh, Shelf
+from tracestore.log.opinions import opinions_in
 from tracestore.log.session_streams import SessionStream, Told
 from tracestore.model import Body, Session, Spend, Step
 from tracestore.settings import Settings
@@ -29,9 +30,9 @@ T = TypeVar("T")
 _TELLINGS = f"""
     select stream, path, tags from tellings left join sources on id = substr(stream, 1, {SOURCE_ID_LENGTH})
     where session = ?"""
-_LATER_TAGS = """
-    select 0 as version, tags from kept_tags where session = ?1
-    union all select version, tags from notes where session = ?1 and tags is not null order by version"""
+_NOTES = """
+    select 0 as version, tags, null, null from kept_tags where session = ?1
+    union all select version, tags, opinions, time from notes where session = ?1 order by version"""
 # Past about this much memory in one family, bodies stay packed until they are asked for.
 _UNPACKED_BUDGET = 16 << 20
 
@@ -119,15 +120,18 @@ class Assembler:
         merged = merge(memory.tellings.values(), lambda stream: self._source(source_of(stream))[0])
         if merged is None:
             return None
-        header = merged.header
+        header, notes = merged.header, self._views.rows(_NOTES, id)
         session = Session(
             *(id, header["name"], header["format"], header["title"], header["parent"]),
             status=header["status"],
-            tags=self._tags(merged, memory.tellings),
+            tags=self._tags(merged, memory.tellings, [(version, tags) for version, tags, *_ in notes if tags]),
             blind=frozenset(header["blind"]),
             unread=tuple(header["unread"]),
             path=self._source(source_of(merged.streams[0]))[0],
         )
+        if notes:
+            judged = sorted((time, version, opinions) for version, _, opinions, time in notes if opinions)
+            session._opinions = tuple(one for *_, text in judged for one in opinions_in(orjson.loads(text)))
         query = "select mark from marks join session_rows using (sid) where id = ? and borrowed"
         assembled = Assembled(session, merged.steps, {}, {mark for (mark,) in self._views.rows(query, id)})
         self._add_steps(assembled, memory)
@@ -181,11 +185,11 @@ class Assembler:
                 Spend(n, _shared(model), given, output, read, write, cost, time, inherited, *fields[9:10])
             )
 
-    def _tags(self, merged: Merged, streams: Iterable[str]) -> dict[str, Any]:
+    def _tags(self, merged: Merged, streams: Iterable[str], added: list[tuple[int, str]]) -> dict[str, Any]:
         """The log's own, then its sources', then those that it kept at an ingest, then users'. Null removes one."""
         tags = dict(merged.header["tags"])
         given = sorted(self._source(source_of(stream)) for stream in streams)
-        for *_, text in [*given, *self._views.rows(_LATER_TAGS, merged.header["id"])]:
+        for *_, text in [*given, *added]:
             later = orjson.loads(text)
             tags = {name: value for name, value in (tags | later).items() if value is not None or name not in later}
         return tags

@@ -90,6 +90,12 @@ class _Indexer:
                 )
                 if tags:
                     self._touch("select ? as session", head["session"])
+            case events.STORY_JUDGED:
+                self._run(
+                    "replace into notes (session, version, time, opinions) values (?, ?, ?, ?)",
+                    (head["session"], event.version, head["time"], _json(head["opinions"])),
+                )
+                self._touch("select ? as session", head["session"])
 
     def finish(self) -> None:
         self._database.executemany(

@@ -6,8 +6,11 @@ from tracestore.rules.builtin import RULES
 from tracestore.rules.engine import RuleSet
 from tracestore.settings import NO_SETTINGS, load_settings
 
+# The fixture of `judged-unsupported` needs a model's verdicts, and is tried in test_judge.py.
+OF_ONE_LOG = [rule for rule in RULES if not isinstance(rule, RuleAcross) and rule.id != "judged-unsupported"]
 
-@pytest.mark.parametrize("rule", [rule for rule in RULES if not isinstance(rule, RuleAcross)], ids=lambda rule: rule.id)
+
+@pytest.mark.parametrize("rule", OF_ONE_LOG, ids=lambda rule: rule.id)
 def test_the_guilty_log_is_flagged_and_its_twin_is_not(rule, snapshot):
     folder = FIXTURES / "rules" / rule.id
     settings = folder / "tracestore.toml"
