@@ -43,6 +43,7 @@ SECTIONS = {
         "snapshot": "Hold runs against stored snapshots.",
         "compare": "Decide an A/B experiment.",
         "review": "Score its stories blind, beside their sources.",
+        "judge": "Ask a model whether stories follow from their pages.",
         "stats": "Show spend, and how thinking and verifying are used.",
     },
     "Record live": {
