@@ -152,7 +152,7 @@ class _Reader:
         return replace(
             case,
             part=f"turn {turn}" if self._trace.steps[-1].turn > 1 else None,
-            title=told.story.title if told else min(gist.sources),
+            title=told.story.title.rstrip("。.") if told else min(gist.sources),
             time=(told and told.step.time) or case.time,
             figures={name: None if value is None else 0.0 for name, value in self._known.items()},
             cost_estimated=any(spend.cost_estimated for spend in self._whole.spends),

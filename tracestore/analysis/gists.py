@@ -25,7 +25,8 @@ class Gist(NamedTuple):
     @classmethod
     def of(cls, told: Told) -> Gist:
         text = plain(told.story.text.strip()[:_OPENING])
-        lead = terms_of(text[slice(*next(sentence_spans(text, 0, len(text)), (0, 0)))])
+        # A digest's title may stand above its first story, and names nobody.
+        lead = next(filter(None, (terms_of(text[start:end]) for start, end in sentence_spans(text, 0, len(text)))), [])
         is_english = text.isascii()
         names = [*lead[:1], *(t for t in lead if (t.capitalize() in text if is_english else t < "一"))]
         figures = (_key(figure.values[0]) for figure in figures_in(text))

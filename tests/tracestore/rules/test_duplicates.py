@@ -100,3 +100,10 @@ def test_each_story_is_held_against_a_bounded_number(monkeypatch):
     for n in range(12):
         day(f"d{n}", f"{n + 2:02}T07:00")
     assert (len(flagged("logs")), len(shown), max(shown)) == (11, 12, 4)
+
+
+def test_a_digests_title_above_its_first_story_hides_no_duplicate():
+    day("mon", "02T07:00", text=f"本日のニュース\n\n{PLANT}")
+    day("tue", "03T07:00", text="本日のニュース\n\nミナトロボティクスが函館市に新工場を建てる。")
+    (finding,) = run("check", "logs", "--json", "--select", "duplicate-story").json["findings"]
+    assert '"ミナトロボティクスが' in finding["message"]

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from tracestore.analysis.articles.bearing import find_figure
@@ -262,11 +263,16 @@ class Splitter:
                 part.pages += [page for page in pages if page not in part.pages]
 
     def _title(self, part: Part) -> str:
+        """A digest's title may stand above its first story, and has no word of its own."""
+        openings = [*islice(self._sentences(part), 2)]
+        title = next(filter(terms_of, openings), openings[0] if openings else "")
+        return title if len(title) <= 80 else title[:79] + "…"
+
+    def _sentences(self, part: Part) -> Iterator[str]:
         for start, end in part.headings[:1] + part.body:
             for left, right in sentence_spans(self._prose, start, end):
                 words = re.sub(r"^[\s#*|■◆●▼•・-]*(?:[0-9]{1,3}[.)](?![0-9]))?", "", self._text[left:right])
                 for _, url in url_spans(words):
                     words = words.replace(f"({url})", "").replace(without_prose(url), "")
                 if words := " ".join(words.replace("**", "").split()):
-                    return words if len(words) <= 80 else words[:79] + "…"
-        return ""
+                    yield words
