@@ -57,7 +57,9 @@ def words_shared(one: Gist, other: Gist) -> float:
 
 
 def is_alike(one: Gist, other: Gist) -> bool:
-    return words_shared(one, other) >= 0.4
+    """News of one kind has the same words, so most of the names must agree too."""
+    is_same_party = any(2 * len(a.names & b.terms) > len(a.names) for a, b in ((one, other), (other, one)))
+    return is_same_party and words_shared(one, other) >= 0.4
 
 
 def read_stories(

@@ -111,6 +111,14 @@ def test_a_story_pairs_by_a_page_that_was_read_and_not_cited():
     assert result["pairs"] == 2 and result["a"]["told_alone"] == result["b"]["told_alone"] == []
 
 
+def test_like_news_of_another_party_is_another_story(monkeypatch):
+    for name in ("ハルナ", "ミナト"):
+        monkeypatch.setitem(NEWS, name, f"{name}は倉庫の建設資金を銀行から調達した。")
+    steps = [*research("ハルナ"), *research("ミナト"), *research("bus")]
+    result = compared([digest("a", 1, "ハルナ", "bus")], [digest("b", 1, "ミナト", "bus", steps=steps)])
+    assert (result["a"]["told_alone"], result["b"]["told_alone"]) == (["ハルナ"], ["ミナト"])
+
+
 def test_only_a_duplicate_within_an_arm_counts():
     b = [digest("b", 2, "dam", "bus"), digest("b", 3, "dam", "tea")]
     result = compared([digest("a", 1, "dam", "bus")], b)
