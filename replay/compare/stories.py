@@ -203,12 +203,14 @@ def _with_pages_read(told: list[_Story], entries: list[Entry], elsewhere: Mappin
 
 def _story_at_fault(finding: Finding, stories: list[_Story], owners: Owners) -> int | None:
     """The one that has what the finding is about, else the only one that its step worked on."""
+    subject, quoting = finding.subject, []
     for place, (told, gist) in enumerate(stories):
-        if told and finding.subject and place in owners:
+        if told and subject and place in owners:
             faults = (traced.claim.text[:80] for traced in told.story.claims if traced.is_fault)
-            if finding.subject == told.key[1] or url_key(finding.subject) in gist.sources or finding.subject in faults:
+            if subject == told.key[1] or url_key(subject) in gist.sources or subject in faults:
                 return place
-    return min(owners) if len(owners) == 1 else None
+            quoting += [place] * (subject in told.story.text)
+    return min(places) if len(places := quoting or owners) == 1 else None
 
 
 def _with_gaps(stories: list[_Story], step: Step) -> Owners:

@@ -9,6 +9,8 @@ from scripted import fetch, say, search
 
 from tracestore.log.marks import Mark, add_mark
 from tracestore.replay.review import entries_of
+from tracestore.rules import engine
+from tracestore.rules.rule import Fault, rule
 from tracestore.store import Store
 from tracestore.store.filters import Selection
 
@@ -84,6 +86,17 @@ def test_a_wrong_figure_counts_for_its_own_story_with_no_verify_tool():
     result = compared([digest("a", 1, "dam", "bus", "tea", stories=wrong)], [digest("b", 2, "dam", "bus")])
     assert means(result, "findings.misstated-figure") == (0, 0)
     assert sum(result["a"]["totals"]["findings"].values()) == 1 and result["a"]["unpaired"] == ["tea"]
+
+
+def test_a_finding_about_a_sentence_counts_for_the_story_that_has_it(monkeypatch):
+    @rule("doubted", stage="answer")
+    def doubted(trace):
+        """Flags the sentence about buses."""
+        return (Fault(step, "doubted", subject=NEWS["bus"]) for step in trace.of_kind("answer"))
+
+    monkeypatch.setattr(engine, "installed_rules", lambda: (doubted,))
+    result = compared([digest("a", 1, "dam", "bus")], [digest("b", 1, "dam", "bus")])
+    assert (0.5, 0.5) == means(result, "findings.doubted")
 
 
 def test_a_page_with_other_news_on_another_day_does_not_pair():
