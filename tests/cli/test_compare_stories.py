@@ -96,7 +96,7 @@ def test_a_finding_about_a_sentence_counts_for_the_story_that_has_it(monkeypatch
 
     monkeypatch.setattr(engine, "installed_rules", lambda: (doubted,))
     result = compared([digest("a", 1, "dam", "bus")], [digest("b", 1, "dam", "bus")])
-    assert (0.5, 0.5) == means(result, "findings.doubted")
+    assert means(result, "findings.doubted") == (0.5, 0.5)
 
 
 def test_a_page_with_other_news_on_another_day_does_not_pair():
