@@ -163,7 +163,8 @@ def test_cursor_cannot_show_results_and_raises_no_alarm():
     run("ingest", FORMATS / "cursor")
     report = run("check", "--format", "json").json
     assert report["findings"] == []
-    assert [(rule["rule"], rule["step"]) for rule in report["unchecked"]] == [("cites-failed-fetch", 5)]
+    gaps = [(gap["rule"], gap["step"]) for gap in report["unchecked"]]
+    assert gaps == [("cites-failed-fetch", 5), ("unsupported-figure", 5)]
     assert {session.started for session in ingested(FORMATS / "cursor")} == {"2026-09-01T00:00:00.000Z", None}
 
 

@@ -115,7 +115,7 @@ def test_a_fetch_that_was_not_understood_is_not_reported_missing():
     search = {"type": "function_call", "call_id": "c", "name": "web_search", "arguments": "{}"}
     run = [ASKED, search, {"type": "function_call_output", "call_id": "c", "output": url}]
     cites = {"role": "assistant", "content": f"6:40, says {url}"}
-    assert [finding.rule for finding in tracestore.check([*run, cites])] == ["cites-unread-source"]
+    assert {f.rule for f in tracestore.check([*run, cites])} == {"cites-unread-source", "unsupported-figure"}
     assert tracestore.check([*run, {"type": "page_visit"}, cites]) == []
     failed = [search | {"name": "web_fetch", "arguments": json.dumps({"url": url})}, run[-1] | {"status": "failed"}]
     assert [finding.rule for finding in tracestore.check([*failed, {"type": "new"}, cites])] == ["cites-failed-fetch"]

@@ -118,8 +118,8 @@ def test_search_finds_any_substring_in_any_case(text, logged):
 
 
 def test_search_does_not_find_what_was_revised_away():
-    run("ingest", write_lines("run.jsonl", call("a", output="old words")))
-    run("ingest", write_lines("run.jsonl", call("a", output="new words")))
+    run("ingest", write_lines("run.jsonl", call("b"), call("a", output="old words")))
+    run("ingest", write_lines("run.jsonl", call("b"), call("a", output="new words")))
     assert [hit["snippet"] for hit in run("search", "words", "--json").json] == ["new words"]
 
 

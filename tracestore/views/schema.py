@@ -24,7 +24,7 @@ _TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "dirty": ("session", _columns("session", "clock")),
     "seen": ("path", _columns("path signature summary warnings")),
     "rates": ("model", _columns("model tiers")),
-    "notes": ("session version", _columns("session key rule subject review text tags opinions time", "version")),
+    "notes": ("session version", _columns("session key rule subject review text tags time opinions", "version")),
     "kept_tags": ("session", _columns("session tags")),
     "marks": ("mark sid", _columns(integer="mark sid yields borrowed")),
     "session_rows": (
