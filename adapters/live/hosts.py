@@ -50,6 +50,7 @@ HOSTS = {
     "openclaw": Host(
         "~/.openclaw/openclaw.json",
         _openclaw,
+        "Keep what your `tools` table already holds, such as the web search settings. "
         "With Tool Search on, OpenClaw hides these tools from the model. In an experiment, set tools.toolSearch "
         "to false in both arms, since it changes token use.",
     ),
