@@ -17,43 +17,43 @@ from tracestore.errors import TracestoreError
 
 # Each is the function `command` of the module of that name in commands/.
 SECTIONS = {
-    "Get logs in": {
+    "Check logs": {
         "demo": "Try it on scripted sample logs.",
-        "ingest": "Read agent logs into the store.",
-        "tag": "Set or remove tags of sessions.",
-        "formats": "List the log formats that are read.",
-    },
-    "Find what went wrong": {
         "check": "Report findings; exit 1 on an error.",
-        "tui": "Browse failures and replay sessions.",
-        "replay": "Print what the agent knew at a step.",
-        "why": "Trace an answer's claims to their sources.",
+        "ingest": "Keep agent logs in the store.",
+        "serve": "Receive OpenTelemetry traces into the store.",
+        "formats": "List the log formats that are read.",
         "rules": "List the rules, or explain one.",
     },
-    "Look around": {
-        "sessions": "List sessions.",
+    "Debug a run": {
+        "tui": "Browse failures, and step through a session.",
+        "why": "Trace an answer's claims to their sources.",
+        "replay": "Print what the agent knew at a step.",
         "show": "Print a session's steps, or one step in full.",
         "file": "Print a file as it was after a step.",
+        "diff": "Align two runs and show where they part.",
+    },
+    "Test an agent in CI": {
+        "record": "Record any agent's model calls.",
+        "rerun": "Run it again with no key, or with a step changed.",
+        "proxy": "Record or play back a stdio MCP server.",
+        "snapshot": "Hold runs against stored snapshots.",
+    },
+    "Decide an experiment": {
+        "compare": "Say whether arm B is better than arm A, and at what cost.",
+        "review": "Score both arms' stories blind, beside their sources.",
+        "judge": "Ask a model whether stories follow from their pages.",
+        "stats": "Show spend, and how thinking and verifying are used.",
+        "mcp": "Give an agent thinking tools that record themselves.",
+        "tag": "Set or remove sessions' tags, such as their arm.",
+    },
+    "Query the store": {
+        "sessions": "List sessions.",
         "search": "Find text in prompts, calls, results and thoughts.",
         "sql": "Run a read-only query.",
         "export": "Write sessions in another format.",
     },
-    "Compare runs": {
-        "diff": "Align two runs and show where they part.",
-        "snapshot": "Hold runs against stored snapshots.",
-        "compare": "Decide an A/B experiment.",
-        "review": "Score its stories blind, beside their sources.",
-        "judge": "Ask a model whether stories follow from their pages.",
-        "stats": "Show spend, and how thinking and verifying are used.",
-    },
-    "Record live": {
-        "record": "Record any agent's model calls.",
-        "rerun": "Run it again with no key, or with a step changed.",
-        "mcp": "Serve thinking tools that record themselves.",
-        "proxy": "Record or play back a stdio MCP server.",
-        "serve": "Receive OpenTelemetry traces over HTTP.",
-    },
-    "Keep the store": {
+    "Look after the store": {
         "audit": "Check the log's hash chains.",
         "rebuild": "Remake the views from the log.",
         "backup": "Copy the store, while it is in use.",
@@ -100,6 +100,7 @@ def cli() -> None:
     """A store and replay debugger for the decisions of AI agents.
 
     Start with `tracestore demo`, or with `tracestore check PATH` on your agent's logs.
+    `tracestore COMMAND --help` gives a command's options, with examples.
 
     Exit status: 0 done, 1 findings or differences, 2 something could not be read or written.
     """

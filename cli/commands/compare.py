@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from tracestore.cli.arms import open_arm, open_marks
-from tracestore.cli.options import current_settings, given_options, input_format_option, json_option, store_options
+from tracestore.cli.options import (
+    current_settings,
+    examples,
+    given_options,
+    input_format_option,
+    json_option,
+    store_options,
+)
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.util.text import counted, printable
@@ -33,7 +40,13 @@ class Output(NamedTuple):
     force: bool
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "compare old/ new/ --pair-by task_id --score reward",
+        "compare arm=baseline arm=thinking --by item -o report.html",
+        "compare old/ new/ --by item --score-template scores.csv",
+    )
+)
 @click.argument("a")
 @click.argument("b")
 @click.option("--pair-by", metavar="TAG", help="Pair sessions by this tag. Default: by first prompt.")
@@ -76,12 +89,6 @@ def command(
     """Decide an A/B experiment: is B better than A on the same tasks, and at what cost?
 
     A and B are each a log or folder, or a tag K=V of sessions in the store. Changes are B - A.
-
-    \b
-      tracestore compare old/ new/ --pair-by task_id --score reward
-      tracestore compare arm=baseline arm=thinking --by item
-      tracestore compare arm=plain arm=think --by item --score-template scores.csv
-      tracestore compare arm=plain arm=think --by item --scores scores.csv -o report.html
     """
     from tracestore.cli.reports.compare import report_of
     from tracestore.replay.compare import comparison, gate, marks, pairing, sheet

@@ -11,7 +11,7 @@ import click
 from tracestore.analysis.trace import Trace
 from tracestore.cli.arms import open_arm
 from tracestore.cli.opening import open_existing_store
-from tracestore.cli.options import json_option, selection_options, store_options
+from tracestore.cli.options import examples, json_option, selection_options, store_options
 from tracestore.cli.output import echo, print_error
 from tracestore.cli.reports.judge import estimate_line, print_dry_run, print_run
 from tracestore.errors import TracestoreError
@@ -20,13 +20,13 @@ from tracestore.judge.run import Request, Run
 from tracestore.store import Store
 from tracestore.store.filters import Selection
 
-_EXAMPLES = """\b
-Examples:
-  tracestore judge arm=baseline arm=thinking --model MODEL --dry-run
-  tracestore judge --since 2026-08-22 --model MODEL --url http://localhost:8000/v1"""
 
-
-@click.command(epilog=_EXAMPLES)
+@click.command(
+    epilog=examples(
+        "judge arm=baseline arm=thinking --model MODEL --dry-run",
+        "judge --since 2026-08-22 --model MODEL --url http://localhost:8000/v1",
+    )
+)
 @click.argument("sessions", nargs=-1)
 @click.option("--url", metavar="URL", help="The base address of an OpenAI-compatible server. There is no default.")
 @click.option("--model", metavar="NAME", required=True, help="The model to ask.")

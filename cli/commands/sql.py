@@ -26,8 +26,8 @@ def command(query: str, paths: tuple[str, ...], as_json: bool) -> None:
                not_run model input_tokens output_tokens cost
     findings   rule severity session step message evidence stage help subject key
                path line review other_session other_step
-    unchecked  rule session step reason
-    notes      session key rule subject review text tags time
+    unchecked  rule session step reason failed
+    notes      session key rule subject review text tags time version opinions
 
     Unknown is NULL.
     """

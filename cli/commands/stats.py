@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tracestore.cli.opening import open_logs
-from tracestore.cli.options import input_format_option, json_option, store_options, tag_option
+from tracestore.cli.options import examples, input_format_option, json_option, store_options, tag_option
 from tracestore.cli.output import print_json, print_warning
 from tracestore.errors import TracestoreError
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tracestore.replay.compare.cases import By, Case
 
 
-@click.command()
+@click.command(epilog=examples("stats --since 2026-09-01", "stats --tag arm=thinking --score correct"))
 @click.argument("paths", nargs=-1)
 @tag_option("Only sessions with this tag.")
 @click.option("--since", metavar="DATE", help="Only sessions that started on or after this day or time (UTC).")
