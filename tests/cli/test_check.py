@@ -38,9 +38,9 @@ def test_an_unread_path_does_not_hide_the_others():
 
 def test_no_session_is_no_pass(made_up_home):
     os.mkdir("empty")
-    for arguments in ([], ["empty"], [log("bare.jsonl", {"kind": "session"})]):
+    for arguments in ([], ["empty"], ["missing"], [log("bare.jsonl", {"kind": "session"})]):
         ran = run("check", *arguments)
-        assert ran.status == 2 and "no session was checked" in ran.err and "no findings" not in ran.out
+        assert ran.status == 2 and ran.err.count("error:") == 1 and "no findings" not in ran.out
     assert os.listdir(made_up_home) == []
 
 

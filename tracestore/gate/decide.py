@@ -86,7 +86,7 @@ def judge(
     problems += _failed_rules(unchecked, sessions, is_stored=report is None)
     if not sessions and stored:
         problems.append(Problem("no session was checked", "the logs hold no steps: have the agent record its content"))
-    elif not sessions:
+    elif not sessions and not problems:
         problems.append(Problem("no session was checked", "name your agent's logs: `tracestore check PATH`"))
     judgement = Judgement(policy, sessions, findings, unchecked, problems, extra)
     judgement.skipped_files = report.counts["skipped"] if report else 0
