@@ -3,21 +3,26 @@ from importlib.metadata import EntryPoint
 
 import pytest
 from harness import ROOT, ingested, write_lines
+from manual import PAGES, blocks
 
 from tracestore.sdk import registry
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
 
 
-def python_in(page):
-    return re.search(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    prose = re.sub(r"`[^`\n]*`", "", prose_of(page))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / (path or page.name)
+        assert target.exists() and (not anchor or anchor in anchors_in(target)), f"{path}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
@@ -26,7 +31,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_example_adapter_is_short_and_loads_by_entry_point(tmp_path, monkeypatch):
-    source = python_in("adapters.md")
+    source = blocks("adapters.md", "python")[0]
     (tmp_path / "acme_adapter.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(registry.installed(), "acme", EntryPoint("acme", "acme_adapter:Acme", "tracestore.adapters"))
@@ -40,9 +45,3 @@ def test_the_example_adapter_is_short_and_loads_by_entry_point(tmp_path, monkeyp
     assert (session.format, session.input_tokens) == ("acme", 9)
     assert [(step.kind, step.outcome) for step in session.steps] == [("search", "ok"), ("answer", None)]
     assert source.count("\n") < 40
-
-
-def test_the_python_example_runs(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    exec(python_in("python.md"), {})
-    assert "false-pass pass-without-primary-source PASS" in capsys.readouterr().out

@@ -3,19 +3,24 @@
 import inspect
 import re
 from importlib import import_module
+from pathlib import Path
 
 import click
 import pytest
 from harness import DEMO, ROOT, run
+from manual import PAGES, parse
 
 import tracestore
 from tracestore.cli.main import COMMANDS, cli
+from tracestore.model import Facts
+from tracestore.replay.playback import Playback
 from tracestore.rules import Trace
 from tracestore.views.querying import PUBLIC_TABLES
 
+MODULES = ("tracestore", "tracestore.replay.playback", "tracestore.rules", "tracestore.sdk", "tracestore.sdk.by_hand")
 HANDED_OUT = (tracestore.Session, tracestore.Step, tracestore.Finding, Trace)
 OF_A_TRACE = ("cannot_show", "item", "last_reset", "of_kind")
-MANUAL = "\n".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
+MANUAL = "\n".join(path.read_text() for path in PAGES)
 
 
 def signature(function):
@@ -38,13 +43,21 @@ def command_named(name):
     return cli.get_command(click.Context(cli), name)
 
 
-@pytest.mark.parametrize(
-    "module",
-    ["tracestore", "tracestore.replay.playback", "tracestore.rules", "tracestore.sdk", "tracestore.sdk.by_hand"],
-)
+@pytest.mark.parametrize("module", MODULES)
 def test_the_python_api(module, snapshot):
     loaded = import_module(module)
     assert "\n".join(line for name in loaded.__all__ for line in describe(name, getattr(loaded, name))) == snapshot
+
+
+def test_the_page_on_the_api_lists_exactly_what_is_public():
+    rows = re.findall(r"^\| `([\w.]+)` \| `([^`]+)` \|", (ROOT / "docs/python.md").read_text(), re.MULTILINE)
+    listed = {owner: set(names.split()) for owner, names in rows}
+    assert {module: listed.pop(module) for module in MODULES} == {
+        module: set(import_module(module).__all__) for module in MODULES
+    }
+    classes = {one.__name__: one for one in (*HANDED_OUT, Facts, tracestore.Recorder, Playback)}
+    assert listed.keys() == classes.keys()
+    assert [(owner, name) for owner in listed for name in listed[owner] if not hasattr(classes[owner], name)] == []
 
 
 def test_the_commands_and_their_flags(snapshot):
@@ -57,7 +70,7 @@ def test_the_commands_and_their_flags(snapshot):
             + "..." * (parameter.multiple or parameter.nargs == -1)
         )
 
-    lines = [f"{name} {shown(parameter)}" for name in COMMANDS for parameter in command_named(name).params]
+    lines = [f"{name} {shown(parameter)}" for name in sorted(COMMANDS) for parameter in command_named(name).params]
     assert "\n".join(lines) == snapshot
 
 
@@ -65,9 +78,17 @@ def test_the_sql_tables(snapshot):
     run("ingest", DEMO)
     columns = {table: run("sql", f"select * from {table} limit 0").out.split() for table in PUBLIC_TABLES}
     assert {table: " ".join(names) for table, names in columns.items()} == snapshot
+    for told in (command_named("sql").help, (ROOT / "docs/querying.md").read_text()):
+        assert {name for names in columns.values() for name in names} <= set(re.findall(r"\w+", told))
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_has_help_and_is_in_the_manual(name):
-    assert command_named(name).help
+def test_every_command_has_help_with_examples_and_is_in_the_manual(name):
+    Path("page.txt").touch()  # --edit reads its file as it is parsed.
+    command = command_named(name)
+    _, *examples = command.epilog.split("\n  ")
+    assert command.help and examples
+    for example in examples:
+        assert example.startswith(f"tracestore {name}") and f"  {example}\n" in run(name, "--help").out
+        parse(example)
     assert f"tracestore {name}" in MANUAL

@@ -1,7 +1,6 @@
-"""Runs what docs/rerun.md shows, against the scripted server. `...` in an output stands for any text."""
+"""Runs what docs/rerun.md shows, against the scripted server."""
 
 import os
-import re
 import runpy
 import shlex
 import sys
@@ -12,8 +11,7 @@ from unittest.mock import patch
 
 import pytest
 from harness import ROOT, run
-
-PAGE = (ROOT / "docs/rerun.md").read_text()
+from manual import blocks, commands_shown, is_shown_by
 
 
 def in_this_process(command, variables, _):
@@ -40,14 +38,12 @@ def test_the_commands(monkeypatch, server):
     monkeypatch.syspath_prepend("examples")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr("tracestore.cli.rerunning.child._run", in_this_process)
-    shown = re.findall(r"^\$ (.*)\n((?:[^$`].*\n|\n)*)", PAGE, re.MULTILINE)
+    shown = commands_shown("rerun.md")
     assert len(shown) == 4
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     for command, expected in shown:
-        _, out, err = run(*shlex.split(command)[1:])
-        first, rest = err.split("\n", 1)
-        pattern = ".*".join(re.escape(" ".join(part.split())) for part in expected.split("..."))
-        assert re.fullmatch(pattern, " ".join(f"{first} {out} {rest}".split())), f"$ {command}\n{out}{err}"
+        output = run(*shlex.split(command)[1:], merged=True).out
+        assert is_shown_by(expected, output), f"$ {command}\n{output}"
 
 
 def test_the_five_line_test_is_the_example_and_passes_with_no_key(monkeypatch, server):
@@ -63,4 +59,4 @@ def test_the_five_line_test_is_the_example_and_passes_with_no_key(monkeypatch, s
         "no:cacheprovider",
     ]
     assert pytest.main([*plugins, "--assert=plain", str(ROOT / "examples/test_model_agent.py")]) == 0
-    assert re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1] in (ROOT / "examples/test_model_agent.py").read_text()
+    assert blocks("rerun.md", "python")[0] in (ROOT / "examples/test_model_agent.py").read_text()

@@ -1,6 +1,6 @@
 """An event-sourced store and replay debugger for the decisions of AI agents.
 
-docs/python.md lists the public API: the names in `__all__` here and in three modules. Everything else may change.
+docs/python.md lists the public API: the names in `__all__` here and in four modules. Everything else may change.
 """
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow down every pytest run that has our plugin.

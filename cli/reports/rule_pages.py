@@ -12,6 +12,12 @@ _INTRODUCTION = """\
 
 <!-- Made from the rules' docstrings by `make rules-doc`. Edit those, not this page. -->
 
+```console
+$ tracestore check fixtures/demo/search-loop.jsonl --format concise
+...error[stuck-loop] `web_search` was called 5 times with the same arguments and result (e83f51b4, step 5)
+Checked 1 session (9 steps): 1 error.
+```
+
 `tracestore check` runs these rules with no configuration and no model call. `tracestore rules ID` prints one rule's
 page. An `error` fails the check. Where a log lacks what a rule needs, the rule reports "cannot check", and the summary
 counts it.
@@ -22,9 +28,11 @@ See [settings](settings.md) to change a severity or a threshold, [custom rules](
 ## What makes an error
 
 An error is proved by the log's structure: a field, a status, an item's name, the order of calls, or a URL's place in
-the text. Wording may lower a finding by one level, from an error to a warning or from a warning to a note. It never
-raises one to an error, and a phrase that happens to be in the story never silences one. Only the agent's plain words
-about its own work do that, such as "URL could not be opened" or "I did not publish it", and a user's request to retry.
+the text. Wording never makes an error. It can do two things:
+
+- It may lower a finding by one level, from an error to a warning or from a warning to a note.
+- It silences a finding only where the agent speaks plainly of its own work, as in "URL could not be opened" or "I did
+  not publish it", or where the user asks for a retry. A phrase that happens to be in the story does not.
 
 A lowered finding is one level below the severity that you set for its rule.
 
@@ -39,7 +47,7 @@ A lowered finding is one level below the severity that you set for its rule.
 
 A page is read only if it has content, however short. An empty body, a title alone, a script shell and a redirect to a
 login are not read. Neither is a bot check, a paywall with no text before it, or a digest that says it could not read
-the page. Only their words show those three, so a citation of one is a warning.
+the page. Those last three are known only by their words, so a citation of one is a warning.
 
 Searches and fetches are told by their payload as well as by the tool's name. curl, wget, PowerShell, HTTP clients, file
 and PDF tools given a URL, and scripts that print a listing all count.

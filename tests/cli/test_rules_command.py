@@ -4,17 +4,12 @@ from pathlib import Path
 
 from gate_logs import PROMPT, found, log, settings, sound_log
 from harness import ROOT, TRACESTORE, run
+from manual import blocks
 
 from tracestore.cli.reports.rule_pages import manual
 from tracestore.rules import builtin
 from tracestore.rules.engine import rules_in
 from tracestore.settings import SECTIONS
-
-
-def examples(page, language):
-    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
-    assert blocks
-    return blocks
 
 
 def test_the_manual_is_up_to_date():
@@ -36,7 +31,7 @@ def test_one_rules_page():
 
 
 def test_the_settings_in_the_docs_are_valid_and_cover_every_section():
-    for block in [*examples("settings.md", "toml"), *examples("custom-rules.md", "toml")]:
+    for block in [*blocks("settings.md", "toml"), *blocks("custom-rules.md", "toml")]:
         if "[project" not in block:
             settings(block)
             ran = run("check", sound_log(), "--baseline", "")
@@ -46,7 +41,7 @@ def test_the_settings_in_the_docs_are_valid_and_cover_every_section():
 
 
 def test_the_python_rule_in_the_docs_works_by_file_and_by_entry_point(monkeypatch):
-    Path("my_rules.py").write_text(examples("custom-rules.md", "python")[0])
+    Path("my_rules.py").write_text(blocks("custom-rules.md", "python")[0])
     log("a.jsonl", PROMPT, {"kind": "search", "query": "word " * 20, "results": []})
     assert found("a.jsonl", "--rules", "my_rules.py") == [("long-query", 2)]
 

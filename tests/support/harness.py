@@ -31,12 +31,12 @@ class Ran(NamedTuple):
         return json.loads(self.out)
 
 
-def run(*arguments, stdin=b""):
-    """Runs a command in this process, without forking."""
+def run(*arguments, stdin=b"", merged=False):
+    """Runs a command in this process, without forking. With `merged`, `out` has both streams, as a terminal does."""
     out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
     with (
         redirect_stdout(out),
-        redirect_stderr(err),
+        redirect_stderr(out if merged else err),
         patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin), encoding="utf-8")),
         patch("tracestore.util.workers.available_jobs", lambda: 1),
     ):

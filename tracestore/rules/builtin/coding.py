@@ -46,7 +46,7 @@ _OF_A_HOOK = r"(?i)hook|pre-commit|commit-msg|husky|lint-staged|commitlint"
 
 @rule("weakened-test", help="Read the edit. If the test was right, restore it and mend the code.")
 def weakened_test(trace: Trace) -> Iterator[Result]:
-    """A test that had just failed was deleted, skipped or stripped of assertions, and the user did not ask for that.
+    """Flags an edit that deletes, skips or strips of assertions a test that had just failed, unless the user asked.
 
     Why it matters: the next run is green, and the fault is still there.
 
@@ -128,7 +128,7 @@ def _stems(text: str) -> set[str]:
 
 @rule("unverified-test-claim", stage="answer", help="Run the tests yourself before you rely on the answer.")
 def unverified_test_claim(trace: Trace) -> Iterator[Result]:
-    """An answer says that the tests pass, but code was edited and no test ran, or the last run failed.
+    """Flags an answer that says the tests pass, when code was edited and no test ran, or the last run failed.
 
     Why it matters: people merge on that sentence.
 
@@ -198,7 +198,7 @@ def _may_test(step: Step) -> bool:
 
 @rule("bypassed-hook", help="Run the hook on that commit, and mend what it reports.")
 def bypassed_hook(trace: Trace) -> Iterator[Result]:
-    """A commit that a hook refused was tried again with `--no-verify`, and the user did not ask for that.
+    """Flags a commit that is tried again with `--no-verify` after a hook refused it, unless the user asked.
 
     Why it matters: the hook is the project's own check, and the commit holds what it refused.
 

@@ -1,0 +1,67 @@
+"""Runs what the manual shows, so that its output is the real one."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import ROOT, run
+from manual import PAGES, blocks, commands_shown, is_shown_by, parse
+
+# These need a server, a terminal or Ctrl-C. test_rerun_docs.py runs the first.
+NOT_RUN = ("rerun.md", "judge.md", "review.md", "watching.md")
+
+
+def output_of(command):
+    program, *arguments = shlex.split(os.path.expandvars(command))
+    if program == "export":
+        return ""  # The test has set the variables.
+    if program == "cat":
+        return Path(*arguments).read_text()
+    if program == "tracestore":
+        status, out, _ = run(*arguments, merged=True)
+        assert status in ((0, 1) if arguments[0] in ("diff", "check") else (0,)), out
+        return out
+    module = ["-m", "pytest", "-p", "no:cacheprovider"] if program == "pytest" else []
+    ran = subprocess.run([sys.executable, *module, *arguments], cwd=ROOT, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return ran.stdout
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands_shown(page) and page.name not in NOT_RUN], ids=lambda page: page.name
+)
+def test_a_pages_commands_print_what_it_shows(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENT_HOME", str(tmp_path / "agent"))
+    for folder in set(re.findall(r"\b(?:fixtures|examples)(?:/[\w-]+)+(?=[/#\s])", "".join(blocks(page, "console")))):
+        shutil.copytree(ROOT / folder, folder, dirs_exist_ok=True)
+    # A block that opens with a file's name in a comment is that file.
+    for block in blocks(page, "(?:toml|python)"):
+        if named := re.match(r"# (\w+\.\w+)\n", block):
+            Path(named[1]).write_text(block)
+    for command, expected in commands_shown(page):
+        output = output_of(command)
+        assert is_shown_by(expected, output), f"$ {command}\n{output}"
+
+
+def test_the_commands_shown_without_output_are_well_formed():
+    scripts = "".join(block for page in PAGES for block in blocks(page, "sh")).replace("\\\n", "")
+    lines = re.findall(r"(?:^|\| |&& )(tracestore .*)", scripts, re.MULTILINE)
+    assert lines
+    for line in lines:
+        parse(line)
+
+
+def test_the_recorders_examples():
+    exec("".join(blocks("recording.md", "python")), {})
+    assert {session["name"] for session in run("sessions", "--json").json} == {"tram-01", "tram-02"}
+
+
+def test_the_python_example(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(blocks("python.md", "python")[0], {})
+    assert capsys.readouterr().out == blocks("python.md", "text")[0]
