@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tracestore.analysis.effects import Effect, configured_effects
+from tracestore.analysis.addresses import Effect
+from tracestore.analysis.effects import configured_effects
 from tracestore.classify.classifier import Classifier
 from tracestore.classify.names import bare_name
 from tracestore.log.actions import Action
@@ -24,7 +25,7 @@ class Guard:
         """The calls of a reply that would change the world. One that the provider ran is already done."""
         done = results_by_call(reply)
         for at, part in enumerate(reply):
-            if part.kind == "call" and at not in done and (effect := self._effects.of(self._step(part))):
+            if part.kind == "call" and at not in done and (effect := self._effects.risked(self._step(part))):
                 played = self._announcements.read_text("utf-8").splitlines()
                 if part.tool not in played and bare_name(part.tool) not in played:
                     yield part, effect

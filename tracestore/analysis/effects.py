@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
+from tracestore.analysis.addresses import Effect, requests_of
 from tracestore.analysis.posts import Post, post_by_command, post_by_request
 from tracestore.classify.names import (
     bare_name,
@@ -21,8 +22,6 @@ from tracestore.classify.shell import command_of
 from tracestore.classify.spelling import as_bool
 from tracestore.model import Step
 from tracestore.settings import Settings
-
-Effect = Literal["publish", "send", "delete", "update"]
 
 _VERBS: dict[Effect, frozenset[str]] = {
     "delete": word_set("delete remove unpublish"),
@@ -69,6 +68,12 @@ class Effects:
             return None
         rehearsal = any(as_bool(fields.get(name)) for name in ("dry_run", "draft", "preview"))
         return None if rehearsal or fields.get("status") in ("draft", "下書き") else effect
+
+    def risked(self, step: Step) -> Effect | None:
+        """For a call that has yet to run. A request counts even if it holds no text, or stays on this machine."""
+        if step.tool is None or is_named(step.tool, self._harmless):
+            return None
+        return self.of(step) or next(filter(None, (request.effect for request in requests_of(step))), None)
 
 
 def configured_effects(settings: Settings) -> Effects:

@@ -8,16 +8,13 @@ from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
+from tracestore.analysis.addresses import purpose_of
 from tracestore.classify.names import only_reads, word_set
 from tracestore.classify.payload import Fields, first, strings_in
 from tracestore.classify.shell import heredocs, simple_commands
 from tracestore.classify.urls import is_local
 from tracestore.sdk.values import parse_json
 
-# Searches and models are called by POST too, so the address or the program must say what it is for.
-_PUBLISHES = re.compile(r"(?<![a-z])(?:publish|posts?|articles?|entries|statuses|tweets?)(?![a-z])", re.IGNORECASE)
-_SENDS = re.compile(r"(?<![a-z])(?:(?:web)?hooks?|send|notify|ntfy|slack|discord|telegram|push)(?![a-z])|Message")
-_ASKS = re.compile(r"search|query|graphql|draft|preview|dry.?run|test", re.IGNORECASE)
 _MAY_POST = re.compile("curl |wget |publish|post|tweet|send|notify")
 _UPLOADS = re.compile(r"-[sSLfk]*[dF]|--(?:data|json|form|post-)")
 _A_DRAFT = re.compile(r"""status\W{1,5}draft""")
@@ -60,14 +57,11 @@ def post_by_command(command: str) -> Post | None:
 
 
 def _post(purpose: str, texts: list[str]) -> Post | None:
-    if _ASKS.search(purpose) or any(map(_A_DRAFT.search, texts)):
+    if not (effect := purpose_of(purpose)) or any(map(_A_DRAFT.search, texts)):
         return None
     # JSON has escapes, and a form has percent signs.
     plain = (parse_json(text, text) if " " in text or "{" in text else unquote(text) for text in texts)
-    text = "\n".join(strings_in(list(plain)))
-    if _SENDS.search(purpose) or _SENDS.search(purpose.lower()):
-        return Post("send", text)
-    return Post("publish", text) if _PUBLISHES.search(purpose) else None
+    return Post(effect, "\n".join(strings_in(list(plain))))
 
 
 def _destination(words: list[str]) -> str | None:

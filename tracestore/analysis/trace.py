@@ -7,9 +7,10 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from tracestore.analysis.addresses import Effect
 from tracestore.analysis.articles.writings import researched_writings, saved_prose
 from tracestore.analysis.drafts import Draft, published_drafts
-from tracestore.analysis.effects import Effect, configured_effects, published_text
+from tracestore.analysis.effects import configured_effects, published_text
 from tracestore.analysis.items import assign_items
 from tracestore.analysis.pages import Pages
 from tracestore.analysis.subagents import place_subagents

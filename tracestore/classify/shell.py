@@ -170,6 +170,13 @@ def downloads(command: str, action: Action) -> tuple[Page, ...]:
     return tuple(Page(url, None, read, status, lack) for url in dict.fromkeys(urls))
 
 
+def web_commands(command: str) -> Iterator[list[str]]:
+    """The words of each use of curl, wget or PowerShell's like."""
+    lowered = command[:_LONGEST_COMMAND].lower()
+    if any(name in lowered for name in _MAY_DOWNLOAD):
+        yield from (words for words in _unwrapped(command) if _program(words) in _MAY_DOWNLOAD)
+
+
 def _unwrapped(command: str) -> Iterator[list[str]]:
     """`simple_commands`, through `pwsh -Command` and PowerShell's `$page = ...`."""
     for words in simple_commands(command):
