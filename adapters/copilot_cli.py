@@ -98,6 +98,7 @@ class _Events:
         self._started_by: dict[str, str] = {}  # A subagent's call, by its id.
         self._metered: set[str] = set()
         self._thought = ""
+        self._stopped: dict[Speaker, object] = {}  # Why a reply stopped is logged before the reply.
 
     def read(self, id: str, event: Json) -> None:
         kind, data, agent = event["type"], event.get("data") or {}, event.get("agentId")
@@ -121,6 +122,7 @@ class _Events:
             speaker.session.tags |= {tag: value for tag, value in tags.items() if value}
         elif kind == "session.usage_record":
             self._metered.add(id)
+            self._stopped[speaker] = data["usage"].get("finishReason")
             speaker.spend_ahead(event["id"], _usage(data["usage"], data["usage"].get("model")))
         elif kind == "session.shutdown" and id not in self._metered:
             # Older releases log only these totals, which run on over resumes. So the latest replaces the others.
@@ -143,6 +145,7 @@ class _Events:
             speaker.say("text", text_of(data.get("content")))
             for call in data.get("toolRequests") or ():
                 speaker.call(call["toolCallId"], call["name"], parse_arguments(call.get("arguments")))
+            speaker.end_reply(self._stopped.pop(speaker, None))
         elif kind == "tool.execution_start":
             if not speaker.awaits(data["toolCallId"]):
                 speaker.call(data["toolCallId"], data["toolName"], parse_arguments(data.get("arguments")))

@@ -7,6 +7,7 @@ from typing import Any
 
 from tracestore.adapters.atif.documents import Fields, fields, objects, results_of
 from tracestore.adapters.dialects import Conversation, parse_arguments, text_of, turn_text
+from tracestore.adapters.dialects.endings import limit_in
 from tracestore.sdk import Action, ActionKind, Kind, SessionDraft, Usage
 
 _HARNESS_TEXT = re.compile(r"\s*(<(local-command-|command-(name|message)|system-reminder|bash-)|\[Request interrupted)")
@@ -45,6 +46,8 @@ class StepWriter:
         if not (calls and text == "[tool call]"):
             conversation.say(kind, text)
         keys = [self._call(call) for call in calls]
+        if kind == "text":
+            conversation.end_reply(limit_in(step.get("extra")))
         if usage := usage_of(fields(step.get("metrics")), step.get("model_name") or model):
             usage.step = conversation.first_key
             self.session.spend(conversation.first_key or self.session.key_for("usage"), usage)

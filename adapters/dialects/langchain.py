@@ -8,6 +8,7 @@ from typing import Any
 from tracestore.adapters.dialects import anthropic, chat, responses
 from tracestore.adapters.dialects.content import parse_arguments, text_of
 from tracestore.adapters.dialects.conversation import Conversation
+from tracestore.adapters.dialects.endings import limit_in
 from tracestore.adapters.dialects.usage import anthropic_usage, openai_usage
 from tracestore.sdk import ActionKind, Outcome, Usage
 
@@ -85,7 +86,7 @@ def _add_reply(conversation: Conversation, message: Message, extra: dict[str, An
     for call in calls:
         conversation.call(*call)
     about = message.get("response_metadata") or {}
-    conversation.end_reply(about.get("finish_reason") or about.get("stop_reason"))
+    conversation.end_reply(limit_in(about) or about.get("finish_reason") or about.get("stop_reason"))
     conversation.session.pass_over([value for name, value in message.items() if name not in _OF_A_REPLY])
 
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
+from tracestore.adapters.dialects.endings import bad_ending, limit_in
 from tracestore.adapters.model_calls import lines
 from tracestore.adapters.model_calls.exchange import Exchange
 from tracestore.adapters.model_calls.streams import Json
@@ -13,6 +14,8 @@ from tracestore.adapters.model_calls.threads import Thread, Threads
 from tracestore.model_requests import Part, results_by_call
 from tracestore.sdk import ActionKind, Decoder, Record, SessionDraft, Transcript
 
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_LONGEST_PROBE = 16
 _UNFINISHED = "interrupted or still running"
 # Requests that are no turn of a conversation, by the last word of their path.
 _ASIDES = frozenset({"embeddings", "moderations", "count_tokens", "input_tokens", "files", "rerank", "ingest"})
@@ -119,6 +122,8 @@ class ModelCallsDecoder(Decoder):
             else:
                 self._add(thread, Origin(exchange, part, True, self.out.at), time)
             thread.seen.add(part.mark)
+        if not error and (ending := _ending(exchange, value, parts)):
+            self._add(thread, Origin(exchange, ending, True, self.out.at), time)
         self._threads.replied(thread, parts, [*exchange.links, *([str(value["id"])] if "id" in value else ())])
         if type(counts := value.get("usage")) is dict:
             usage = exchange.api.usage(counts, value.get("model") or exchange.body.get("model"))
@@ -172,6 +177,14 @@ class ModelCallsDecoder(Decoder):
             self.out.at = self.origins[key].record
             self._session.add(key, action)
         self.out.at = end
+
+
+def _ending(exchange: Exchange, reply: Json, parts: Sequence[Part]) -> Part | None:
+    """Of a reply that was cut short. Hosts ask for a token or two only to see that the server answers."""
+    is_a_probe = any(exchange.body.get(name) in range(_LONGEST_PROBE + 1) for name in _TOKEN_LIMITS)
+    if is_a_probe or any(part.kind == "call" for part in parts) or not (broken := bad_ending(limit_in(reply), True)):
+        return None
+    return Part("error", broken.output or "", details=broken.details)
 
 
 def _tagged_beside_a_prompt(parts: Sequence[Part]) -> list[Part]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import Any
 
 from tracestore.adapters.dialects import text_of
+from tracestore.adapters.dialects.endings import bad_ending
 from tracestore.sdk import ActionKind, Decoder, Outcome, Record, SessionDraft, Transcript, Usage
 
 Json = dict[str, Any]
@@ -97,6 +98,11 @@ class OpenCodeDecoder(Decoder):
         if kind == "tool":
             self._tool(session, part, time)
         elif kind == "step-finish":
+            said_so_far = [action for key in self._response if (action := session.get(key))]
+            has_text = any(action.kind in ("text", "compaction") for action in said_so_far)
+            is_last = not any(action.tool for action in said_so_far)
+            if is_last and (broken := bad_ending(part.get("reason"), has_text, time)):
+                session.add(key, broken)
             self._spend(session, message, part)
         elif said := self._words(message, part):
             if said[1].strip():

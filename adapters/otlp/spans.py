@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tracestore.adapters.dialects.endings import limit_in
 from tracestore.adapters.dialects.gemini import parts_of
 from tracestore.adapters.otlp.messages import (
     MESSAGE_EVENTS,
@@ -70,7 +71,19 @@ _ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "input.value", "tr
 _RESULT = ("gen_ai.tool.call.result", "tool_response", "output.value", "traceloop.entity.output", SHOWN_RESULT)
 # ADK adds a span of this tool after calls that ran in parallel.
 _MERGED_CALLS = "(merged tools)"
-_FINISH_REASONS = ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason", "llm.finish_reason")
+_RESPONSES = (
+    "gen_ai.output.messages",
+    "gen_ai.completion",
+    "output.value",
+    f"{LANGFUSE}output",
+    "gcp.vertex.agent.llm_response",
+)
+_FINISH_REASONS = (
+    "gen_ai.response.finish_reasons",
+    "gen_ai.completion.0.finish_reason",
+    "llm.finish_reason",
+    "ai.response.finishReason",
+)
 _RESPONSE_ID = re.compile(r'"id":\s*"((?:chatcmpl-|resp_|msg_|cmpl-|gen-)[\w-]+)"')
 _CALL_ID = re.compile(r'"(?:lc_)?tool_call_id":\s*"([^"]+)"')
 
@@ -122,7 +135,7 @@ def read_span(raw: Json, at: Record, problems: list[str]) -> Span:
 
 def describe_span(span: Span, name: str, attributes: Json, events: list[tuple[Any, Json]], problems: list[str]) -> None:
     """Fills in what the attributes and events say."""
-    attributes = in_common_terms(attributes, name)
+    logged, attributes = attributes, in_common_terms(attributes, name)
     span.role, span.conversation = role_of(attributes), conversation_of(attributes)
     span.agent = name_or_none(first_of(attributes, "gen_ai.agent.name", "agent.name", "agent_name"))
     span.usage = usage_of(attributes, problems)
@@ -130,6 +143,9 @@ def describe_span(span: Span, name: str, attributes: Json, events: list[tuple[An
         span.error = str(span.error).partition("Traceback (most recent call last)")[0].strip()
     if span.role in ("model", "agent"):
         _read_messages(span, attributes, events, problems)
+        if span.role == "model" and span.finish_reason is None:
+            responses = (*map(logged.get, _RESPONSES), *(more for event, more in events if event == "gen_ai.choice"))
+            span.finish_reason = next(filter(None, map(limit_in, responses)), None)
     elif span.role == "tool" or str(attributes.get(f"{LANGFUSE}type")).lower() == "span":
         _read_call(span, name, attributes)
 
