@@ -123,18 +123,24 @@ def test_a_line_number_is_no_source():
 @pytest.mark.parametrize(
     "page",
     [
-        read(A, json.dumps({"text": FERRY, "truncated": True})),
         read(A, FERRY + "\n[... 5120 characters truncated]"),
         read(A, FERRY + "\n\n...(truncated)..."),
         read(A, FERRY + "\n<error>Content truncated. Call the fetch tool with a start_index of 5000.</error>"),
         read(A, json.dumps({"status": 200, "text": FERRY * 2}, ensure_ascii=False)[:-40]),
-        read(A, FERRY, prompt="What does it cost?"),
         read(A, None),
     ],
 )
 def test_what_a_partial_page_lacks_cannot_be_checked(page):
     text = f"建造費は450億円で、社長は「運賃は絶対に値上げしません」と話した。\n出典：{A}"
     assert found(page, answer(text), notes=True) == ["?", "?"]
+
+
+@pytest.mark.parametrize(
+    "page", [read(A, json.dumps({"text": FERRY, "truncated": True})), read(A, FERRY, prompt="What does it cost?")]
+)
+def test_what_a_tool_left_out_cannot_be_checked_but_what_it_showed_can_be_misstated(page):
+    assert found(page, answer(f"航続距離は170キロで、補助金は7億円。\n出典：{A}")) == ["?"]
+    assert found(page, answer(WRONG)) == ["misstated-figure 450億円"]
 
 
 def test_a_partial_page_still_bears_out_what_it_has_and_excuses_no_other_story():

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from tracestore.analysis.articles.model import Claim
+from tracestore.analysis.articles.tables import with_its_heading
 from tracestore.analysis.figures.numerals import CARDINALS, SCALE_WORDS
 from tracestore.analysis.figures.quantities import Quantity, hedge_of
 from tracestore.analysis.figures.scanner import Figure, Version, figures_in, plain
@@ -50,7 +51,7 @@ def prose_of(text: str) -> str:
 
 
 def stated_figures(prose: str, start: int, end: int) -> list[Figure]:
-    figures = (_hedged(prose, figure) for figure in figures_in(prose, start, end))
+    figures = (_hedged(prose, with_its_heading(prose, figure)) for figure in figures_in(prose, start, end))
     return [figure for figure in figures if _is_stated(prose, figure)]
 
 
@@ -96,7 +97,9 @@ def _is_stated(prose: str, figure: Figure) -> bool:
 def quotations(prose: str, text: str, start: int, end: int) -> Iterator[Claim]:
     for found in _QUOTATION.finditer(prose, start, end):
         group = found.lastindex or 0
-        # A colon after straight quotes makes it a key of some JSON.
+        # A colon after straight quotes makes it a key of some JSON, and one before them may give a name.
+        if prose.endswith(('":', '": '), 0, found.start()) and found[group].isascii() and " " not in found[group]:
+            continue
         if len(found[group].strip()) >= 4 and found[group] == plain(text[slice(*found.span(group))]):
             yield Claim("quotation", text[slice(*found.span(group))], *found.span(group))
 

@@ -10,6 +10,7 @@ from itertools import permutations
 from tracestore.analysis.articles.bearing import Match, by_a_relative_word, find_figure, quantities_in
 from tracestore.analysis.articles.claims import stated_figures
 from tracestore.analysis.articles.documents import Document
+from tracestore.analysis.articles.prose import sentence_around
 from tracestore.analysis.articles.rivals import slip_of
 from tracestore.analysis.articles.setting import Setting
 from tracestore.analysis.figures.dates import Clock, Date, Weekday
@@ -134,6 +135,8 @@ def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Ma
     is_since = _SINCE.match(setting.prose, claim.end) or setting.prose.endswith("から", 0, claim.start)
     if value.unit in (YEARS, DAYS) and is_since:
         return _time_since(value, documents, setting.evidence.today)
+    if match := _as_a_part(claim, value, documents, setting):
+        return match
     is_share = value.unit == TIMES or (value.unit == PERCENT and bool(value.hedge))
     is_gap = value.unit.dimension == "points"
     if not is_share and not is_gap and not _SHOWS_A_SUM.search(setting.sentence_at(claim.start)):
@@ -149,6 +152,18 @@ def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Ma
             results = [one.value + other.value, one.value - other.value] if one.unit == value.unit else []
         if any(agreement(value, Quantity(exactly(result), value.unit, result)) for result in results):
             return match._replace(agreement="converted")
+    return None
+
+
+def _as_a_part(claim: Figure, value: Quantity, documents: list[Document], setting: Setting) -> Match | None:
+    """As in "10% of its 30,000 staff, or 3,000". The percentage has a verdict of its own."""
+    beside = stated_figures(setting.prose, *sentence_around(setting.prose, claim.start, claim.end))[:12]
+    shares = [one.value for figure in beside if isinstance(one := figure.values[0], Quantity) and one.unit == PERCENT]
+    for figure in beside if shares else ():
+        if isinstance(whole := figure.values[0], Quantity) and whole.unit == value.unit and figure.end != claim.end:
+            parts = (whole._replace(value=exactly(whole.value * share / 100)) for share in shares)
+            if any(agreement(value, part) for part in parts) and (match := find_figure(figure, documents)):
+                return match._replace(agreement="converted")
     return None
 
 

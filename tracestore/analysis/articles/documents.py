@@ -25,6 +25,7 @@ _STAGES |= {"plan": "think", "think": "think", "reasoning": "think", "message": 
 _STAGES |= {"verify": "verify", "review": "verify", "delegate": "subagent", "answer": "answer"}
 _MOST_ALIKE = 40  # The quick search may miss, so it need not go on for ever.
 _HEAD = 600
+_HEADLINE = re.compile(r"[ \]|]+[^\n。.0-9(][^\n。]{7,120}(?<!\.)$", re.MULTILINE)
 _DATE_LABEL = re.compile(r"(?i:publish|posted|updated|release|date)|公開|掲載|更新|配信|投稿|発表日")
 
 
@@ -33,6 +34,7 @@ class Content(NamedTuple):
     title: str | None = None
     gap: str = ""  # How it falls short of the page: "is cut short", say.
     stamp: str = ""  # The date of publication, where a field gives it.
+    is_as_shown: bool = False  # The gap is the tool's, so the agent saw no more than the log has.
 
 
 class Document:
@@ -50,7 +52,7 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        text, title, _, stamp = self.content
+        text, title, _, stamp, _ = self.content
         return "\n".join(filter(None, (title if title and title not in text[:300] else "", stamp, text)))
 
     @cached_property
@@ -74,12 +76,22 @@ class Document:
         return figures_in(self.plain)
 
     @cached_property
-    def dates(self) -> list[Date]:
-        return [value for figure in self.figures if isinstance(value := figure.values[0], Date)]
+    def dates_told(self) -> list[Date]:
+        """Without those of the site around the story."""
+        told = (figure for figure in self.figures if not self._is_the_sites(figure))
+        return [value for figure in told if isinstance(value := figure.values[0], Date)]
+
+    def _is_the_sites(self, figure: Figure) -> bool:
+        """A full date above the page's own is the header's, and one that opens a headline is another story's."""
+        if not self.dateline or not full_date(figure):
+            return False
+        opens_a_line = not self.plain[max(0, figure.start - 4) : figure.start].rpartition("\n")[2].strip(" -*・[")
+        return figure.start < self.dateline.start or (opens_a_line and bool(_HEADLINE.match(self.plain, figure.end)))
 
     @cached_property
     def date_parts(self) -> set[tuple[str, int]]:
-        return {part for value in self.dates for part in (("year", value.year), ("month", value.month))}
+        dates = (value for figure in self.figures if isinstance(value := figure.values[0], Date))
+        return {part for value in dates for part in (("year", value.year), ("month", value.month))}
 
     def figures_like(self, figure: Figure, nearly: bool = False) -> Iterator[Figure]:
         """Those with the same digits, or `nearly` with digits that round to them, found without reading the rest."""
@@ -135,6 +147,8 @@ class Document:
         near = (found for at in years for found in figures_in(self.plain, max(0, at - 24), at + 1) if found.end > at)
         dated = [(day, found) for found in near if (day := full_date(found))]
         apart = [(day, found) for day, found in dated if self._stands_apart(found)]
+        # A site's header may give the day of the visit, with no label.
+        apart = [(day, found) for day, found in apart if self._is_labelled(found)] or apart
         return max(apart, key=lambda entry: entry[0])[1] if apart else self._opening_date(dated)
 
     def _stands_apart(self, figure: Figure) -> bool:
@@ -142,8 +156,11 @@ class Document:
         before, after = self.plain[left : figure.start], self.plain[figure.end : right]
         rest = before + after.strip()
         is_alone = len(rest) < 16 and not re.search(r"[ぁ-ん。]|[a-z]\.$", rest)
-        is_labelled = _DATE_LABEL.search(before[-16:]) and len(after) < 30 and not re.search("[ぁ-ん]", after)
-        return bool(is_alone or is_labelled)
+        return is_alone or (self._is_labelled(figure) and len(after) < 30 and not re.search("[ぁ-ん]", after))
+
+    def _is_labelled(self, figure: Figure) -> bool:
+        left, _ = sentence_around(self.plain, figure.start, figure.end)
+        return _DATE_LABEL.search(self.plain, max(left, figure.start - 16), figure.start) is not None
 
     def _opening_date(self, dated: list[tuple[date, Figure]]) -> Figure | None:
         """A release opens with its date, as in "X社は2026年5月1日、" or "TOKYO, May 1, 2026 -"."""

@@ -41,7 +41,7 @@ def judge_figure(claim: Figure, setting: Setting) -> Judgement:
 
 def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, setting: Setting) -> Judgement:
     match = find_figure(claim, own, setting.prose) or derivations.implied(claim, own, setting)
-    if match := match or _in_what_was_given(claim, setting):
+    if (match := match or _in_what_was_given(claim, setting)) and not _is_overruled(claim, match, own, setting):
         return _borne_out(claim, match, setting)
     if reason := derivations.by_the_clock(claim, own, setting):
         return Judgement("converted", reason=reason)
@@ -53,20 +53,35 @@ def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, set
     elsewhere = _elsewhere(claim, {*own, *setting.snippets} - {*setting.unread_snippets}, setting)
     if elsewhere and not (is_distinctive(claim.values[0]) and setting.is_misplaced(elsewhere.document, is_cited)):
         return _borne_out(claim, elsewhere, setting)
-    is_plain_slip = slip is not None and rivals.likeness(claim, slip, setting) > 0
-    if not is_plain_slip and (
-        match := derivations.exchanged(claim, own) or derivations.worked_out(claim, own, setting)
-    ):
-        return _borne_out(claim, match, setting)
     rival = slip or rivals.nearest(claim, own, setting)
+    if not (slip and rivals.likeness(claim, slip, setting) > 0) and (match := _derived(claim, own, rival, setting)):
+        return _borne_out(claim, match, setting)
     if reason := _may_be_its_own(claim, rival, setting):
         return Judgement("cannot-check", reason=reason)
     source = rival.passage if rival else None
-    if gap := setting.gap(own):
+    # A digest that gives the same quantity otherwise does not lack it.
+    if gap := setting.gap(own, as_shown=slip is not None):
         return Judgement("cannot-check", source, gap, is_gap=True)
     if elsewhere:
         return Judgement("wrong-source", elsewhere.passage)
     return Judgement("misstated" if slip else "unsupported", source)
+
+
+def _is_overruled(claim: Figure, match: Match, own: list[Document], setting: Setting) -> bool:
+    """A page that was read overrules a subagent's report of it."""
+    pages = [document for document in own if document.origin == "page"]
+    slip = rivals.slip_of(claim, pages, setting) if match.document.origin == "subagent" else None
+    return slip is not None and rivals.likeness(claim, slip, setting) > 0
+
+
+def _derived(claim: Figure, own: list[Document], rival: Match | None, setting: Setting) -> Match | None:
+    """A share that the source states itself, in the same words, was not worked out from its other figures."""
+    source = rival and rival.figure.values[0]
+    are_shares = all(isinstance(one, Quantity) and one.unit == PERCENT for one in (claim.values[0], source))
+    is_untold = are_shares and rival and rival.figure.values[0][:2] not in setting.stated_values
+    if is_untold and rival and shared_words(setting.prose, claim, rival) > 2:
+        return None
+    return derivations.exchanged(claim, own) or derivations.worked_out(claim, own, setting)
 
 
 def _borne_out(claim: Figure, match: Match, setting: Setting) -> Judgement:

@@ -44,7 +44,7 @@ def old_news(setting: Setting, days: float) -> OldNews | None:
     if any(found[0].lower() not in page.words for found in _LOOKS_BACK.finditer(f"{opening}\n{told}")):
         return None
     # What was announced long ago may be happening now.
-    days_named = (value.near(published) for source in part.pages for value in source.dates)
+    days_named = (value.near(published) for source in part.pages for value in source.dates_told)
     if any(day and abs((today - day).days) <= min(days, 7) for day in days_named):
         return None
     is_among_news = _ASKS_FOR_NEWS.search(f"{opening}\n{setting.evidence.prompt[:4000]}")

@@ -12,11 +12,16 @@ from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.prose import sentence_around
 from tracestore.analysis.articles.setting import Setting
 from tracestore.analysis.figures.dates import Date
+from tracestore.analysis.figures.numerals import exactly
 from tracestore.analysis.figures.quantities import Quantity, agreement, is_exchange, is_slip_of
 from tracestore.analysis.figures.scanner import Figure, Value, Version, figures_in
-from tracestore.analysis.figures.units import BARE, THINGS
+from tracestore.analysis.figures.units import BARE, PERCENT, THINGS
 
 _PER_AMOUNT = re.compile(r"[^、。 はでが]{1,12}(?:[あ当]たり|につき)|(?:\bper |/ ?)[\w,.]+(?: [mb]illion| thousand)?")
+_BASE_GOES_ON = re.compile(r"[一-鿿ァ-ー]{0,8}(?:[あ当]たり|につき)")
+_SHOWS_WORKING = re.compile(
+    r"平均|[あ当]たり|計算|試算|ずつ|なら|\b(?:each|per|average|impl(?:ies|ying)|works out|would)\b"
+)
 # What an amount is of. These cross languages, where other words do not.
 _MEASURES = (
     r"調達|出資|投資|投じ|ラウンド|予算|補助|助成|rais(?:e|ing)|funding|round\b|invest|spend|budget|subsid",
@@ -88,7 +93,7 @@ def _is_same_thing(value: Quantity, source: Quantity, alike: int, others: int, i
         return small >= 1000 and (digits > 1 or alike > 0 or (small >= 1e6 and others <= 6))
     if is_money or large >= 10_000:
         # Across languages few words can agree, so it is enough that little else could have been meant.
-        most_others = 30 if digits > 1 else 0 if large < 10_000 else 1 if is_one_language else 6
+        most_others = 30 if digits > 1 else int(small == large) if large < 10_000 else 1 if is_one_language else 6
         return alike > 0 or digits > 2 or others <= most_others
     return dimension in ("percent", "count") and (digits > 2 or digits + alike > 2)
 
@@ -98,9 +103,13 @@ def _has_another_explanation(claim: Figure, value: Quantity, match: Match, sourc
         return True
     # $3 for a million tokens is $0.003 for a thousand.
     theirs = match.document.plain[slice(*sentence_around(match.document.plain, *match.figure[:2]))]
+    if _is_a_base(match.document.plain, match.figure) != _is_a_base(setting.prose, claim):
+        return True
     bases = filter(None, map(_PER_AMOUNT.search, (setting.sentence_at(claim.start), theirs)))
     amounts = [[figure.values[0][0] for figure in figures_in(base[0])][-1:] for base in bases]
     if len(amounts) == 2 and amounts[0] != amounts[1]:
+        return True
+    if _is_worked_from(value, source, setting.sentence_at(claim.start), theirs):
         return True
     # A story that gives the source's value too means something else by this one, unless either is in a headline.
     stated = [figure for figure in setting.figures if figure != claim and not setting.is_heading(figure.start)][:100]
@@ -111,6 +120,20 @@ def _has_another_explanation(claim: Figure, value: Quantity, match: Match, sourc
     # It may be a total.
     values += (one for figure in figures_in(theirs) if isinstance(one := figure.values[0], Quantity))
     return any(value.value == one.value + other.value for one, other in combinations(values, 2) if one != other)
+
+
+def _is_worked_from(value: Quantity, source: Quantity, ours: str, theirs: str) -> bool:
+    """1兆円 over 10 years is 1000億円 a year. The writer must show a sum, and one of the sentences give its factor."""
+    if value.unit != source.unit or not _SHOWS_WORKING.search(ours) or _SHOWS_WORKING.search(theirs):
+        return False
+    given = (one for figure in figures_in(f"{ours}\n{theirs}") if isinstance(one := figure.values[0], Quantity))
+    factors = {one.value / 100 if one.unit == PERCENT else one.value for one in given}
+    return not factors.isdisjoint(map(exactly, (value.value / source.value, source.value / value.value)))
+
+
+def _is_a_base(text: str, figure: Figure) -> bool:
+    """The million of "per million tokens" is no amount of anything."""
+    return text.endswith(("per ", "/", "/ "), 0, figure.start) or _BASE_GOES_ON.match(text, figure.end) is not None
 
 
 def swapped_for(claim: Figure, match: Match, setting: Setting) -> Match | None:

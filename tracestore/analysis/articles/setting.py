@@ -116,15 +116,15 @@ class Setting:
         is_anothers = any(document in part.pages for part in self._parts if part is not self.part)
         return bool(self.part.pages) and is_anothers and document not in self.related
 
-    def gap(self, own: list[Document]) -> str:
-        """Why the log cannot show that something is missing from these pages, if it cannot."""
+    def gap(self, own: list[Document], as_shown: bool = False) -> str:
+        """Why the log cannot show that something is missing from these pages, or from them `as_shown` to the agent."""
         unread = [url for url in self.part.urls if not self.evidence.pages_at([url])]
         doubtful = [*own, *self.unread_snippets]
         if not self.cited:
             doubtful += [page for page in self.evidence.turn_pages if page in self.related or not page.content.text]
             doubtful += [] if self.part.pages else self.evidence.from_the_web
         for document in doubtful:
-            if document.content.gap and document.urls:
+            if document.content.gap and document.urls and not (as_shown and document.content.is_as_shown):
                 return f"{document.urls[0]} {document.content.gap}"
         if any(self.evidence.trace.links.opened_otherwise(url, self.evidence.step) for url in unread):
             return "another tool may have read a page that it cites"

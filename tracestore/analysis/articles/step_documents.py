@@ -16,6 +16,7 @@ from tracestore.classify.urls import url_key
 from tracestore.model import Step
 
 _CUT = "is cut short in the log"
+_A_DIGEST = "is in the log only as a digest"
 _CUT_MARK = re.compile(
     r"(?:[\[(<…]|\.\.\.)[^\n\[\]()]{0,60}"
     r"(?:[Tt]runcated|TRUNCATED|(?:char\w*|lines|bytes|tokens) omitted|以下省略|clipped)"
@@ -50,7 +51,7 @@ def documents_of(outer: Step, step: Step, origin: Origin) -> Iterator[Document]:
     yield of("agent", lambda: Content(words_of(step.input)))
     pages = [page.url for page in step.facts.pages if page.read is not False]
     if step.facts.report:
-        yield of(origin, lambda: Content(words_of(step.output), gap="is in the log only as a digest"), *pages)
+        yield of(origin, lambda: Content(words_of(step.output), gap=_A_DIGEST, is_as_shown=True), *pages)
     elif origin == "page" and len(step.facts.pages) == 1:
         yield of(origin, lambda: _page(step), *pages)
     elif origin in ("page", "snippet"):
@@ -80,9 +81,9 @@ def _page(step: Step) -> Content:
     results = fields.get("results")
     content = _content(fields | fields_of(results[0]) if isinstance(results, list) and results else fields, output)
     if first(fields_of(given, 0), *_ASKS_FOR_A_DIGEST):
-        return content._replace(gap="is in the log only as a digest")
+        return content._replace(gap=_A_DIGEST, is_as_shown=content.is_as_shown or not content.gap)
     if output.startswith("{") and output.lstrip("{ \n").startswith('"') and embedded_json(output) is None:
-        return content._replace(text=content.text.replace("\\n", "\n"), gap=_CUT)
+        return content._replace(text=content.text.replace("\\n", "\n"), gap=_CUT, is_as_shown=False)
     return content
 
 
@@ -93,10 +94,12 @@ def _content(fields: Fields, whole: str) -> Content:
     title, stamp = first_text(fields, "title"), first_text(fields, *_STAMPS) or ""
     if "<" in text[:2000] and (found := _HTML_STAMP.search(text)):
         stamp = found[1]
-    is_cut = first(fields, "truncated", "is_truncated") is True
-    is_cut = is_cut or (any(word in text for word in _CUT_WORDS) and _CUT_MARK.search(text) is not None)
+    cut_by_the_tool = first(fields, "truncated", "is_truncated") is True
+    is_cut = cut_by_the_tool or (any(word in text for word in _CUT_WORDS) and _CUT_MARK.search(text) is not None)
     gap = _CUT if is_cut else "" if text.strip() else "is not in the log"
-    return Content(without_markup(text), title and strip_wrappers(title), gap, strip_wrappers(stamp)[:40])
+    return Content(
+        without_markup(text), title and strip_wrappers(title), gap, strip_wrappers(stamp)[:40], cut_by_the_tool
+    )
 
 
 def _unwrapped(text: str) -> str:

@@ -181,7 +181,7 @@ class WordingJudge:
 
     def _has_initials(self, words: list[str]) -> bool:
         initials = r"\.?".join(word[0].upper() for word in words[:3])
-        return len(words) > 1 and any(re.search(initials, page.text) for page in self._setting.pages)
+        return len(words) > 1 and any(re.search(rf"(?<![A-Z]){initials}", page.text) for page in self._setting.pages)
 
     def _namesake(self, name: str) -> Passage | None:
         """A name of two words that shares one with this, and that the story does not give."""

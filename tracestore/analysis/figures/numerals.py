@@ -31,7 +31,7 @@ ORDINALS = _numbered(
 SCALE_WORDS = {"dozen": 12, "hundred": 1e2, "thousand": 1e3, "lakh": 1e5, "million": 1e6, "crore": 1e7}
 SCALE_WORDS |= {"billion": 1e9, "trillion": 1e12}
 # Pages in other languages are sources too.
-SCALE_WORDS |= {"millionen": 1e6, "millones": 1e6, "milliarden": 1e9, "milliard": 1e9}
+SCALE_WORDS |= {"millionen": 1e6, "millones": 1e6, "milliarden": 1e9, "milliard": 1e9, "mio": 1e6, "mrd": 1e9}
 _SHORT_SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mil": 1e6, "mln": 1e6, "b": 1e9, "bn": 1e9, "bil": 1e9}
 _SHORT_SCALES |= {"bln": 1e9, "t": 1e12, "tn": 1e12, "trn": 1e12, "ミリオン": 1e6, "ビリオン": 1e9}
 KANJI_SCALES = {
@@ -65,7 +65,7 @@ _AND_A_HALF = re.compile(r"[ -]and[ -](?:a[ -])?half| ?½| 1/2(?![0-9])")
 _NOTHING_FOLLOWS = re.compile(
     r"[0-9]{1,15}+(?:\.[0-9]{1,15}+)?+(?=[%、。年月日件人社円ぁ-ん]|[,.]? [^0-9a-dhk-mtA-Z½十百千万億兆ミビ])"
 )
-_CONTINENTAL = re.compile(r"[0-9]{1,3}(?:(?:\.[0-9]{3}){2,4}(?![0-9])|,[0-9]{1,2}(?= ?%| [Mm]ill| Prozent))")
+_CONTINENTAL = re.compile(r"[0-9]{1,3}(?:(?:\.[0-9]{3}){2,4}(?![0-9])|,[0-9]{1,2}(?= ?%| [Mm]i(?:ll|o)| Mrd| Prozent))")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)(?![A-Za-z])")
 
 

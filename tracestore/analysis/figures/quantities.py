@@ -93,7 +93,10 @@ _UNIT_GOES_ON = re.compile("[一-鿿ァ-ー]{0,5} ?")
 _TENTHS_GO_ON = re.compile(r"([0-9一二三四五六七八九])分(?!の)")
 _UNIT_AND_A_HALF = re.compile(r"半(?![ばば期導分数])| and a half")
 _NOUN = re.compile(r"[ -]?([A-Za-z]{1,4}|[一-鿿つ]|[ァ-ー]{1,3})")
-_SPACED = re.compile("[0-9]{1,3}(?: [0-9]{3}){1,4}(?![0-9])")
+# Thousands as other languages group them. A decimal fraction would not end in a zero.
+_GROUPED = re.compile(r"[0-9]{1,3}(?: [0-9]{3}){1,4}(?![0-9])|[1-9][0-9]{0,2}\.[0-9]{2}0(?= [A-Za-z])")
+_SEN = re.compile("([0-9]{1,2})銭")
+_OF_A_POINT = re.compile(r"(?:(?: of)? a)?[ -](?=(?:percentage[ -])?point)")
 _INCHES = re.compile(r"[ -,]{1,2}([0-9]{1,2})(?:[ -]?inch(?:es)?)?")
 
 
@@ -117,6 +120,8 @@ def read_quantity(text: str, at: int, word: str) -> Reading | None:
         found, after = [found[0]._replace(value=value + 0.5, mantissa=value + 0.5)], half.end()
     elif meant[0].dimension == "money" and meant[0].size != 1:
         found = [Quantity(exactly(value / 100), meant[0]._replace(size=1), exactly(value / 100), "", worded)]
+    elif text[after - 1] == "円" and (sen := _SEN.match(text, after)):
+        found, after = [found[0]._replace(value=exactly(value + int(sen[1]) / 100))], sen.end()
     elif meant[0].name == "tenth":
         more = _TENTHS_GO_ON.match(text, after)
         value, after = (value + _value_at(text, after) / 10, more.end()) if more else (value, after)
@@ -130,8 +135,8 @@ def read_quantity(text: str, at: int, word: str) -> Reading | None:
         found.append(found[0]._replace(unit=TIMES))
     elif numeral.ordinal and worded and value > 2:
         found.append(_plain(100 / value, PERCENT, "about"))  # "A fifth".
-    elif spaced := _SPACED.match(text, at):
-        found.append(Quantity(whole := float(spaced[0].replace(" ", "")), BARE, whole))
+    elif grouped := _GROUPED.match(text, at):
+        found.append(Quantity(whole := float(re.sub("[ .]", "", grouped[0])), BARE, whole))
     return Reading(start, after, tuple(found))
 
 
@@ -151,6 +156,9 @@ def hedge_of(text: str, start: int, end: int) -> Hedge:
 def _idiom(text: str, at: int, end: int, meanings: tuple[Quantity, ...]) -> Reading:
     if meanings[0].unit == PERCENT and (whole := _part_of(text, at, end, meanings[0].value / 100)):
         return whole
+    if meanings[0].unit == PERCENT and (link := _OF_A_POINT.match(text, end)):
+        (unit, *_), end = units.unit_after(text, link.end() - 1, False)
+        return Reading(at, end, (_plain(meanings[0].value / 100, unit),))
     return Reading(at, end, meanings)
 
 

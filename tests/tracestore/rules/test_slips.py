@@ -1,0 +1,89 @@
+"""Figures that look like slips of scale and are none, and slips that something else might hide."""
+
+import pytest
+from article_cases import A, faults, found, run
+from rule_cases import answer, call, read
+
+DAM = "2026年5月12日\n県はダムの改修に64億円を投じる。貯水量は12.5%増え、受益農家は4万3000戸になる。"
+TABLE = "| 事業 | 事業費（億円） | 受益農家（万戸） |\n|---|---|---|\n| ダムの改修 | {} | 4.3 |"
+LOAN = "| Lender | Loan ($M) |\n|---|---|\n| Quay Bank | {} |"
+
+
+def told(page, text, *between, **more):
+    return found(read(A, page), *between, answer(f"{text}\n\n出典：{A}"), **more)
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        (DAM, TABLE.format(64)),
+        ("Quay Bank lent $730 million.", LOAN.format(730)),
+        ("The mill will let go 15% of its 8,000 workers.", "工場は従業員8000人の15%、1200人を減らす。"),
+        ("The bank raised its rate by a quarter of a percentage point.", "銀行は金利を0.25ポイント上げた。"),
+        ("終値は2万8104円55銭だった。", "It closed at ¥28,104.55."),
+        ("Die Werft investiert 410 Mio. Euro und baut 1.200 Boote.", "The yard invests €410 million in 1,200 boats."),
+        (DAM, '{"step": "web_search"}'),
+    ],
+)
+def test_the_same_figure_in_other_terms_is_no_fault(page, text):
+    assert told(page, text) == []
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("県は10年間で600億円を投じる。", "県は年平均60億円を投じる。"),
+        ("The trust will invest $70 million in 10 ports.", "1港あたり700万ドルを投資する。"),
+        ("It charges $4 per million tokens.", "The charge covers a batch of 100 million tokens."),
+    ],
+)
+def test_a_figure_that_was_worked_out_is_no_error(page, text):
+    assert [one.split()[0] for one in told(page, text)] == ["unsupported-figure"]
+
+
+@pytest.mark.parametrize(
+    ("page", "text", "expected"),
+    [
+        (DAM, TABLE.format(640), "misstated-figure 640"),
+        ("Quay Bank lent $730 million.", LOAN.format(73), "misstated-figure 73"),
+        ("県は10年間で600億円を投じる。", "県は10年間で60億円を投じる。", "misstated-figure 60億円"),
+        ("The pass is $30 per month.", "定期券は月額30円だ。", "misstated-figure 30円"),
+        (
+            "工費は30億円、総額は50億円。新しい水門は点検時間を平均22%短縮した。",
+            "新しい水門は点検時間を六割短縮した。",
+            "unsupported-figure 六割",
+        ),
+    ],
+)
+def test_slips(page, text, expected):
+    assert told(page, text) == [expected]
+
+
+def test_a_page_overrules_a_subagents_report():
+    def after(report):
+        return run(read(A, DAM), call("Task", report, prompt="調べて"), answer(f"{report}\n出典：{A}"))
+
+    assert [(rule, fault.stage) for rule, fault in faults(after("県はダムの改修に640億円を投じる。"))] == [
+        ("misstated-figure", "subagent")
+    ]
+    assert faults(after("国の補助は21億円だ。")) == []
+
+
+def test_letters_inside_a_word_are_nobodys_initials():
+    page = "BRISTOL - The harbour trust has ordered two cranes from a yard in Wales."
+    text = "The harbour trust has ordered two cranes from Severn Tooling."
+    assert told(page, text, notes=True) == ["unsupported-statement Severn Tooling"]
+
+
+@pytest.mark.parametrize(
+    ("page", "is_stale"),
+    [
+        ("きょうの紙面 2026年5月14日\n公開日: 2025年3月2日\n県は新しいダムを公開した。", True),
+        ("2026/05/14\n公開日: 2025年3月2日\n県は新しいダムを公開した。", True),
+        ("2025年3月2日\n県は新しいダムを公開した。\n新着\n- 2026/05/13 市長選に新人が立候補を表明", True),
+        ("2025年3月2日\n県は新しいダムを2026年5月14日に公開する。", False),
+        ("公開日: 2025年3月2日\n県は新しいダムを公開する。\n見学会: 2026年5月14日", False),
+    ],
+)
+def test_the_dates_of_the_site_around_a_story_do_not_make_it_new(page, is_stale):
+    assert told(page, "県は本日、新しいダムを公開した。") == [f"stale-source {A}"] * is_stale
