@@ -28,7 +28,7 @@ _URL_AS_LINK_TEXT = lazy(r"\[https?://[^\[\]\s]{1,2000}\]\((?=http)")
 _MORE = rf"(?:[\s,、，;・/]|and|と|{_URL})*"  # Other URLs of the same list.
 _LABEL = (
     r"(?:\b(?<!open )(?:sources?|references?|refs?|citations?|bibliography|quellen?|fuentes?|fontes?)"
-    r"|出典|出所|参照|参考|引用|ソース|情報源|一次情報|来源|來源|出处|출처)"
+    r"|出典|出所|参照|参考|引用|ソース|情報[源元]|元記事|原文|根拠|一次情報|来源|來源|出处|출처)"
     r"(?:文献|資料|元|記事|リンク| ?url| ?\d+)?"
 )
 _LABELLED = lazy(

@@ -12,6 +12,7 @@ import orjson
 
 from tracestore.classify.names import name_words, only_reads, role_by_name, word_set
 from tracestore.classify.payload import VOLATILE, fields_of, first_text, reads_as_error, strip_wrappers
+from tracestore.classify.refusals import reads_as_denial
 from tracestore.classify.shell import command_of, simple_commands
 from tracestore.model import Step
 from tracestore.util.patterns import lazy
@@ -29,6 +30,8 @@ _WAITING = word_set(
     "screenshot snapshot yield job jobs inbox time"
 )
 _WAITING_WORDS = word_set("sleep start-sleep watch wait tail status ps pgrep logs checks jobs kubectl")
+# Each of these starts something new, even if its receipt says "queued".
+_STARTING = word_set("create submit send post publish enqueue add")
 _UNDER_WAY = lazy(
     r"\b(?:running|pending|in[ _]progress|queued|processing|waiting|not (?:yet|ready)|starting|building)\b"
     r"|処理中|実行中|待機中|進行中|準備中|生成中"
@@ -115,6 +118,7 @@ class Repeats:
 
     def __iter__(self) -> Iterator[Repeat]:
         runs = [*self._of_one_call(), *self._of_varied_calls()]
+        runs = [run for run in runs if not reads_as_denial(run.steps[-1].output)]
         return (run for run in runs if not self._trace.is_script(run.steps[0]) and not _polls(run.steps[-1]))
 
     def _of_one_call(self) -> list[Repeat]:
@@ -310,7 +314,7 @@ def _message(step: Step) -> str:
 
 
 def _polls(step: Step) -> bool:
-    if step.kind not in ("tool", "fetch"):
+    if step.kind not in ("tool", "fetch") or _starts_something(step):
         return False
     output = step.output or ""
     status = first_text(fields_of(output), "status", "state") if len(output) < 4000 else None
@@ -323,6 +327,11 @@ def _polls(step: Step) -> bool:
         return not _WAITING_WORDS.isdisjoint(words) or "gh run" in command or "/health" in command
     action = step.input.get("action") if isinstance(step.input, dict) else None
     return not _failed(step) and not _WAITING.isdisjoint(name_words(f"{step.tool}_{action}"))
+
+
+def _starts_something(step: Step) -> bool:
+    words = name_words(step.tool or "")
+    return not _STARTING.isdisjoint(words) and _WAITING.isdisjoint(words) and not only_reads(step.tool or "")
 
 
 def _paused(last: Step, step: Step) -> bool:

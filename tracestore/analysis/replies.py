@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from tracestore.classify.names import bare_name, role_by_name
-from tracestore.classify.payload import fields_of
+from tracestore.classify.payload import fields_of, first_text
 from tracestore.model import Step
 from tracestore.sdk.values import parse_json
 from tracestore.util.patterns import lazy
@@ -26,6 +26,7 @@ _CALL = lazy(
     r"|^Action: \S+\s+Action Input:"
 )
 _WRITTEN_OUT = lazy(r"\W{0,2}(?:call:|functions\.)?([\w.-]+) ?[({].*[=:].*[)}]\W{0,2}")
+_FENCED_LAST = lazy(r"[^`]{1,80}(?<![:：\s])\s*```(?:json)?\s*(\{[^`]*)```")
 _THINKING = lazy(r"(?s)<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)")
 _NAMES, _ARGUMENTS = (
     ("name", "tool", "tool_name", "function", "action"),
@@ -70,6 +71,9 @@ def _is_a_call(trace: Trace, text: str) -> bool:
         return True
     if not text.endswith(("}", "]", ")", "`")):
         return False
+    # After a few words, it is no example if it names a tool that the agent has been calling.
+    if (fenced := _FENCED_LAST.fullmatch(text)) and _has_a_calls_shape(call := parse_json(fenced[1])):
+        return first_text(fields_of(call, 0), *_NAMES) in trace.shared(_tools)
     # Bare JSON at the end, or fenced JSON and nothing else. An example has its fence and some words.
     body = text.strip("`").removeprefix("json").strip() if text.startswith("```") else text
     start = 0 if body.startswith(("{", "[")) else body.find("\n{") + 1

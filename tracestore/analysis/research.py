@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _NUMBER = lazy(r"\d+")
 _NUMBERING = lazy(r"^\s*\d+[.)](?!\S)|\b[45]\d\d\b(?= error| not|[).]|エラー)")
+# Claude Code writes these lines whatever was found.
+_AROUND_A_SEARCH = lazy(r"^(?:Web search results for query: .*|Links: \[\]|REMINDER: .*)$")
 _LONGEST_NO_RESULTS = 200  # A longer text with no link is a search tool's answer in prose.
 _MOST_PAGES = 200  # Keeps the time linear when one item has thousands.
 
@@ -164,6 +166,7 @@ def _last_of(by_item: dict[str, list[str]]) -> list[str]:
 
 
 def _answers_in_prose(output: str) -> bool:
+    output = _AROUND_A_SEARCH.sub("", output).strip()
     if (data := embedded_json(output)) is not None:
         return first_text(fields_of(data), "answer", "content", "text", "summary") is not None
     says_none = len(output) < _LONGEST_NO_RESULTS and (

@@ -39,6 +39,7 @@ _READERS = {
 }
 # Only `item` counts on other tools: a shop's `item_id` is no task.
 _ITEM_FIELDS = ("item", "item_id", "story_id", "news_id", "article_id", "story")
+_LEAST_PAGE = 300
 _SENDING = word_set("body json data payload post put patch delete")
 
 
@@ -107,7 +108,7 @@ class Classifier:
         given = action.input if type(action.input) is dict else {}
         if "http" in (action.output or "") and _searches(action, tool, given):
             return "search"
-        if _opens_a_page(tool, given):
+        if _opens_a_page(tool, given) or _turns_a_url_into_text(given, action.output or ""):
             return "fetch"
         # A file that holds a verdict is not a verdict.
         if only_reads(tool) or "file_path" in given or "path" in given or "code" in given:
@@ -147,6 +148,13 @@ def _opens_a_page(tool: str, given: Fields) -> bool:
         (*arguments, *name_words(tool))
     )
     return only_gets and not all(map(is_local, urls))
+
+
+def _turns_a_url_into_text(given: Fields, output: str) -> bool:
+    """Whatever its name. A receipt is shorter, or is JSON."""
+    if len(given) != 1 or len(output) < _LEAST_PAGE or output.startswith(("{", "[")):
+        return False
+    return any(url.startswith("http") and not is_local(url) for url in web.requested_urls(fields_of(given, 0)))
 
 
 def _item(action: Action, fields: Fields, names: tuple[str, ...]) -> str | None:

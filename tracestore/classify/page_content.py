@@ -41,7 +41,9 @@ _TO_A_VISITOR = lazy(
     r"|^\W*(?:subscribe|sign|log|enable|become|register|check|verif|perform|start|cancel|already|forgot|continue)"
     r"|ください|いただ|この(?:記事|ページ|先|サイト)|ここから|続き|確認して|実施して|必要です|请|即可|필요"
 )
-_SMALL_PRINT = lazy(r"\b(?:ray id|seconds|a month|rights reserved|request\w*|automatic\w*)\b|©|月額|残り\d")
+_SMALL_PRINT = lazy(
+    r"\b(?:ray id|seconds|a month|rights reserved|request\w*|automatic\w*)\b|©|月額|残り\d|アクセス[がを]"
+)
 _TIME = lazy(
     r"\b\d{1,2} (?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w* "
     r"\d{1,2}\b|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d月\d{1,2}日|[月火水木金土日]曜"
@@ -57,6 +59,10 @@ _COULD_NOT_READ = lazy(
     r"|(?:is|was) (?:not |in)accessible|behind a (?:paywall|login))"
     r"|\A[^\n]{0,40}?(?:ページ|url|リンク|記事|サイト)[^\n。]{0,30}(?:アクセス|取得|閲覧|読み[込取]|開[くけ])[^\n。]{0,8}(?:ません|なかっ)"
     r"|\A[^\n.]{0,60}(?:content[^\n.]{0,30}(?:not provided|only (?:css|javascript))|fetch (?:was blocked|failed))"
+    r"|\A[^\n]{0,120}?(?:content|page|text)[^\n.]{0,40}\bonly (?:\w+ ){0,3}(?:navigation|menus?|cookie)\b"
+    r"|\A[^\n.]{0,60}(?:not|n['’]t) (?:contain|include) (?:the|any) (?:actual |main )?article"
+    r"(?:['’]s)?(?: (?:body|text|content)|[.,])"
+    r"|\A[^\n。]{0,40}本文[がは](?:含まれて(?:い[なま]|おら)|見当たり?[らま]|ありません)"
     r"|\A[^\n]{0,20}无法(?:访问|打开|获取|读取)"
 )
 _LOGIN = lazy(

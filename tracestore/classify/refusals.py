@@ -40,6 +40,11 @@ def why_not_run(action: Action) -> NotRun | None:
     return "cancelled" if action.outcome == "cancelled" else None
 
 
+def reads_as_denial(output: str | None) -> bool:
+    """For a log with no mark for an error, such as a list of messages."""
+    return (found := _OPENING.match(output or "")) is not None and bool(found["denied"])
+
+
 def users_words(output: str | None, details: object) -> str | None:
     """What the user typed when denying a call."""
     if found := _FEEDBACK.search(output or ""):

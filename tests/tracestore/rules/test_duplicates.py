@@ -107,3 +107,11 @@ def test_a_digests_title_above_its_first_story_hides_no_duplicate():
     day("tue", "03T07:00", text="本日のニュース\n\nミナトロボティクスが函館市に新工場を建てる。")
     (finding,) = run("check", "logs", "--json", "--select", "duplicate-story").json["findings"]
     assert '"ミナトロボティクスが' in finding["message"]
+
+
+def test_a_note_that_a_story_was_left_out_does_not_tell_it_again():
+    (
+        day("mon", "02T07:00"),
+        day("tue", "03T07:00", text="ミナトロボティクスの函館市の新工場（85億円、240人）は掲載済みです。"),
+    )
+    assert flagged("logs") == []

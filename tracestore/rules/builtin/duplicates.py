@@ -13,6 +13,13 @@ from tracestore.rules.across import Entry, Filed, across
 from tracestore.rules.messages import clipped, quoted
 from tracestore.rules.rule import rule
 from tracestore.secrets import mask
+from tracestore.util.patterns import lazy
+
+_LONGEST_NOTICE = 240
+_ALREADY_TOLD = lazy(
+    r"(?:配信|掲載|投稿|紹介|報告)済|既報|既出|重複の?(?:ため|する|して)"
+    r"|\balready (?:\w+ )?(?:covered|posted|sent|in yesterday)|\bas a duplicate|\bcovered (?:it )?yesterday"
+)
 
 
 class _Telling(NamedTuple):
@@ -24,6 +31,11 @@ class _Telling(NamedTuple):
     prompt: int
     is_posted: bool
     is_asked_for: bool
+
+
+def _is_left_out(text: str) -> bool:
+    """Whether it only names a story, to say that the reader has had it."""
+    return len(text) < _LONGEST_NOTICE and _ALREADY_TOLD.search(text) is not None
 
 
 def _first_telling(entry: Filed, earlier: list[Filed], *, hours: float, **_: object) -> tuple[Filed, str] | None:
@@ -59,7 +71,8 @@ def duplicate_story(
     Why it matters: the reader gets old news twice. This rule looks across sessions, so it runs on a store or on the
     paths given to one `tracestore check`, and not in `tracestore.check`. It needs the log's times.
 
-    These are no duplicates: a follow-up with mostly new figures, a story that the prompt asks for, sessions that
+    These are no duplicates: a follow-up with mostly new figures, a story that the prompt asks for, a note that
+    one was left out as already told, sessions that
     differ in one of `arm-tags` or agree in `task-tag`, a fork, and a run within `hours` of the first, which is taken
     for a rerun. Set `hours = 0` for an agent that publishes more often than that.
 
@@ -81,6 +94,8 @@ def duplicate_story(
         time, is_posted = step.time or session.started, step.n in trace.acts
         # A subagent's answer goes to its parent, and not to a reader.
         if not time or not told.sources or step.outcome == "error" or (session.parent and not is_posted):
+            continue
+        if _is_left_out(told.story.text):
             continue
         gist, asked = Gist.of(told), terms_of(prompt)
         is_named = len(asked) < 40 and len(gist.terms.intersection(asked)) >= max(2, len(asked) / 2)
