@@ -44,6 +44,7 @@ _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-").encode()
 _AS_RUNS = bytes(b"x"[0] if code in _TOKEN_CHARACTERS else b" "[0] for code in range(256))
 _SHORTEST_RUN = b"x" * 20
 _LONGEST_LEAD = 52  # From where a secret starts to its long run, as in a Slack webhook.
+_OF_A_REQUEST = (b"cookie:", b"authorization:", b"curl", b"--header")
 _HIDDEN = "********"
 
 
@@ -86,6 +87,25 @@ def _compiled() -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
 
 
 @cache
+def _in_requests() -> list[re.Pattern[bytes]]:
+    """Credentials of any shape, known by their place in an HTTP header or in curl's options."""
+    quote = r"""\\{0,7}["']"""
+    # Without what ends a string, a cell or a shell word. A variable's name is no secret.
+    word = r"[\w.~+/=%:|!@#*-]"
+    cookies = rf"([\w.%-]++=(?:{word}|(?<=\w)\$)++(?:; ?[\w.%-]++={word}*+)*+)"
+    token = r"([\w.~+/=%:|!@#-]{6,}+)(?![*(])"
+    curl = r"curl(?:(?!&&|\\u0026\\u0026)[^|\n]|(?<=\\)\n){0,1000}? "
+    patterns = [
+        rf"cookie: ?{cookies}",
+        rf"authorization: ?(?:basic|bearer|token|bot|api-?key|key|negotiate) (?=[\w.~+/-]{{0,200}}?[\d=]){token}",
+        rf"(?:-H|--header)[ =]?{quote}[\w-]*?(?:{_SECRET_NAME}|token|authorization): ?(?:\w++ )?+{token}",
+        rf"{curl}(?:-b|--cookie)[ =](?:{quote})?{cookies}",
+        rf"{curl}(?:-u|--user)[ =](?:{quote})?[\w.@+-]++:({word}++)",
+    ]
+    return [re.compile(pattern.encode(), re.IGNORECASE) for pattern in patterns]
+
+
+@cache
 def _promising_run() -> re.Pattern[bytes]:
     """Matches at the start of a run that has an issuer's prefix, or follows what a secret follows."""
     prefixes = "|".join(prefix for prefix, _ in _TOKENS.values())
@@ -120,6 +140,8 @@ def _masked(data: bytes, hide: Callable[[bytes], bytes]) -> bytes:
     data = _replaced(data, ((start, end, number or hide(data[start:end])) for start, end, number in fields))
     spans = (found.span(found.lastindex or 0) for found in _matches(data))
     data = _replaced(data, ((start, end, hide(data[start:end])) for start, end in spans))
+    for pattern in _in_requests() if any(map(data.lower().__contains__, _OF_A_REQUEST)) else ():
+        data = _replaced(data, ((*found.span(1), hide(found[1])) for found in pattern.finditer(data)))
     if _NEEDLESS_ESCAPE.search(data):
         data = _replaced(data, (part for found in _STRING.finditer(data) for part in _respelled(found, hide)))
     return data

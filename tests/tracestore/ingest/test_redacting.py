@@ -80,3 +80,27 @@ def test_a_text_that_was_cut_inside_a_secret_stays_json(store):
 
 def test_an_attribute_in_protobuf_keeps_its_length():
     assert mask_bytes(b"\n\x07api_key\x12\x05\n\x03abc\n\x04name") == b"\n\x07api_key\x12\x05\n\x03***\n\x04name"
+
+
+@pytest.mark.parametrize("spell", SPELLINGS)
+@pytest.mark.parametrize(
+    ("command", "masked"),
+    [
+        ('curl -H "Cookie: sid=Zq7; b=Zq7" x', 'curl -H "Cookie: ********" x'),
+        ("curl -H 'Authorization: token Zq7abcd' x", "curl -H 'Authorization: token ********' x"),
+        ('curl -H "Authorization: Zq7abcd" x', 'curl -H "Authorization: ********" x'),
+        ('wget --header="PRIVATE-TOKEN: Zq7abcd" x', 'wget --header="PRIVATE-TOKEN: ********" x'),
+        ('curl -s \\\n -b "sid=Zq7" -u me:Zq7 x', 'curl -s \\\n -b "********" -u me:******** x'),
+        (
+            "< set-cookie: sid=Zq7\n> Authorization: Bearer Zq7abcd",
+            "< set-cookie: ********\n> Authorization: Bearer ********",
+        ),
+        ('curl -H "Authorization: Bearer $TOKEN" -H "Accept: text/plain" x && docker run -u 1000:1000 y', None),
+        ("Cookie: a biscuit. Authorization: token required.", None),
+    ],
+)
+def test_credentials_in_a_request_are_masked(command, masked, spell):
+    assert mask_value(command) == (masked or command)
+    data = spell([command]).encode()
+    assert len(mask_bytes(data)) == len(data)
+    assert re.sub(r"\*+", "********", json.loads(mask_bytes(data))[0]) == (masked or command)
