@@ -94,7 +94,9 @@ def is_among(test: str, failing: Iterable[str]) -> bool:
     """Runners put a file, a class or a suite before a test's name, and a case after it."""
     # Go writes the spaces in a subtest's name as underscores.
     name = "[ _]".join(map(re.escape, test.split(" ")))
-    return any(re.search(rf"(?:^|::|[/.]|[>›] ){name}(?:$|[/\[]| [>›])", failed) for failed in failing)
+    # RSpec and mocha put only a space between a suite and a test that is named in words.
+    before = "" if test.isascii() and " " not in test else "| "
+    return any(re.search(rf"(?:^|::|[/.]|[>›] {before}){name}(?:$|[/\[]| [>›])", failed) for failed in failing)
 
 
 def _assertions(lines: Sequence[tuple[str, str | None]]) -> list[str | None]:
