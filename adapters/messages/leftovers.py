@@ -38,6 +38,9 @@ def account_for(session: SessionDraft, message: Item, gave_steps: bool) -> None:
         session.pass_over(content)
         if markup := _CALL_MARKUP.search("".join(content.split("```")[::2])):
             session.leave_unread(f"a call written as `{markup[1]}` text")
+    if role == "assistant" and type(content) is list:
+        texts = (block for block in content if type(block) is dict and "text" in block and len(block) > 2)
+        session.pass_over([value for block in texts for name, value in block.items() if name != "text"])
     for call in message.get("tool_calls") or ():
         function = call.get("function") or call.get("custom") or call
         if function.keys().isdisjoint(ARGUMENT_KEYS) and _is_nested(function):

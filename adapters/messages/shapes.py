@@ -16,6 +16,7 @@ _ITEM_TYPES = frozenset({"function_call", "function_call_output", "custom_tool_c
 _USUAL_LISTS = ("messages", "traj", "history", "input")
 # These are read already, or hold the tools on offer or the calls that a benchmark expects.
 _NOT_THE_RUN = ("request", "response", "tools", "functions", "info", "reward_info", "task", "expected", "ground_truth")
+_OF_A_USE = ("args", "arguments", "input", "output", "result")
 _NOT_TAGS = ("system", "instructions", "input", "output", "output_text", "object")
 
 
@@ -61,6 +62,8 @@ def unpack(value: Any) -> Bundle | None:
         given = _group_chat(value["question"], given)
     tags = scalar_tags(value.get("metadata")) | scalar_tags(request) | scalar_tags(value)
     beside = [inner for name, inner in value.items() if inner is not given and name not in _NOT_THE_RUN]
+    if type(value.get("tools")) is list:  # Some frameworks list there the tools that were used.
+        beside += [tool for tool in value["tools"] if type(tool) is dict and any(k.endswith(_OF_A_USE) for k in tool)]
     return Bundle(
         [*opening, *given, *reply], {name: tag for name, tag in tags.items() if name not in _NOT_TAGS}, beside
     )

@@ -40,6 +40,8 @@ def not_understood(format, values):
         ("messages", reply(did=[{"verify": PASSED}]), "a message's `did`"),
         ("messages", reply(tool="verify", tool_input="PASS"), "a call of `verify`"),
         ("messages", reply(metadata={"trace": json.dumps([CALL])}), "a call of `verify`"),
+        ("messages", reply(content=[{"type": "text", "text": "So.", "used": [CALL]}]), "a call of `verify`"),
+        ("messages", [{"messages": [ASKED, SAID], "tools": [CALL]}], "a call of `verify`"),
         ("messages", reply(role="tool_call"), "a message from `tool_call`"),
         ("messages", reply(tool_calls=[{"name": "verify", "with": PASSED}]), "the arguments of a call"),
         ("messages", reply(tool_calls=[{"function": "verify"}]), "a message of an unexpected shape"),
@@ -70,6 +72,7 @@ def test_what_was_not_understood_is_named(format, values, what):
     [
         ("messages", reply(usage={"prompt_tokens": 1, "prompt_tokens_details": {"a": 0}}, took={"ms": 2}, tags=["a"])),
         ("messages", reply(tool_calls=[{"id": "1", "function": CALL}], raw={"tool_calls": [CALL]})),
+        ("messages", [{"messages": reply(), "tools": [{"name": "verify", "parameters": {}}]}]),
         ("messages", reply(content="Write:\n```\n<tool_call>\n```")),
         ("messages", [{"role": "tool", "content": "from before the cut"}, SAID]),
         ("messages", [{"messages": reply(), "offered": [{"name": "verify", "parameters": {"properties": {}}}]}]),
