@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from hashlib import sha256
 
@@ -16,6 +17,7 @@ from tracestore.ingest.readings import finish_reading, result_of
 from tracestore.ingest.reconcile import Reconciler
 from tracestore.ingest.redacting import without_secrets
 from tracestore.ingest.report import Options, Result, Status
+from tracestore.ingest.reruns import goes_on
 from tracestore.ingest.scrubbing import doomed_sessions, without_sessions
 from tracestore.log.chain import Batch, short_digest
 from tracestore.log.evidence import Change, starts_with, state_of
@@ -80,25 +82,31 @@ class Capture:
         return self._options.encoding or (source.origin.encoding if source.origin else None)
 
     def _rest_of_rotated(self, source: Source, path: str, content: Content) -> Source | None:
-        """Where the start of its session was copied away, a new source begins with that start's evidence.
+        """Where the start of its session was copied away, a new source takes over that start's ids.
 
-        Only for ids that are the same in every source. Others would be told twice.
+        It begins with the start's evidence too, if it cannot be read without it.
         """
         before = self._catalog.earlier_at(path)
         if before is None or before.described.scrubbed or before.described.redacted or self._options.redact:
             return None
-        origin, number = replace(before.described, path=path, scope=source.id[:8]), before.evidence.generation + 1
+        # Under a name that logrotate would not give, it is more likely a run that someone put aside.
+        is_rotated = re.match(rf"{re.escape(path)}[.-]\d", before.described.path)
+        scope = before.described.scope if is_rotated else source.id[:8]
+        origin, number = replace(before.described, path=path, scope=scope), before.evidence.generation + 1
         generation = Generation(before, origin, self._as_configured(origin), number, content)
         tellings = tellings_of(self.batch.log, before.id)
-        with suppress(UnreadableLog):
-            generation.settle(tellings, {})
-        if not before.follows(number):
+        try:
+            out, _ = generation.settle(tellings, {})
+        except UnreadableLog:
+            return None
+        if not (before.follows(number) or (goes_on(out, by_session(tellings)) and not before.names(number))):
             return None
         source.describe(self.batch, origin)
         for earlier, (_, part) in zip(before.follows(number), generation.parts(), strict=False):
             source.evidence.capture(self.batch, part, Change(earlier, 0, sha256()))
         self.batch.commit()  # Decoding reads them from the log.
-        source.rewrites = before.rewrites
+        if before.follows(number):
+            source.rewrites = before.rewrites
         return source
 
     def _adapter_for(self, known: Origin | None, sample: Sample) -> Adapter:

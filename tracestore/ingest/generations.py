@@ -124,7 +124,9 @@ def _stands_alone(out: Transcript, known: Collection[str]) -> bool:
     """Whether it reads cleanly without what came before: it has its header, and each result's call."""
     openings = (next(iter(d._entries.values()), None) for id, d in out._sessions.items() if id not in known)
     begin_properly = all(entry and entry.action().kind in ("prompt", "context") for entry in openings)
-    return bool(out._sessions) and not out._problems and not out._unknown and begin_properly
+    # A log that names its sessions by UUID falls back on the file's name only when its header is gone.
+    is_nameless = all(map(is_scoped, out._sessions.values())) and not any("@" in id for id in known)
+    return bool(out._sessions) and not out._problems and not out._unknown and begin_properly and not is_nameless
 
 
 def _extends(joined: Transcript, tellings: Mapping[str, SessionStream], follows: list[int]) -> bool:

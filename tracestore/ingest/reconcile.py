@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from tracestore.ingest.reruns import moved_up
 from tracestore.log import events
 from tracestore.log.actions import Action, Usage, unpack_action
 from tracestore.log.chain import Batch
@@ -40,6 +41,8 @@ class Reconciler:
 
     def sync(self, out: Transcript, leave_out: Collection[str] = (), may_supersede: bool = True) -> None:
         """May be called again after more records were fed, and then costs only what they changed."""
+        for telling in moved_up(out, self.tellings.values()):
+            self._supersede(telling)
         told = set()
         for draft in out._sessions.values():
             stream = telling_stream(self._sources[draft._home][0], draft.id)
@@ -56,8 +59,11 @@ class Reconciler:
         for stream, telling in self.tellings.items():
             # A session that an earlier generation told is merely gone from the file, and stays.
             if stream not in streams and self.is_current(telling):
-                self._batch.add(telling.tip, events.SESSION_SUPERSEDED, {})
-                telling.clear()
+                self._supersede(telling)
+
+    def _supersede(self, telling: SessionStream) -> None:
+        self._batch.add(telling.tip, events.SESSION_SUPERSEDED, {})
+        telling.clear()
 
     def mirror(self, model: SessionStream) -> None:
         """Makes the stream of the same name tell just what `model` does."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import dropwhile
@@ -56,6 +57,42 @@ def judge(out: Transcript, tellings: Mapping[str, SessionStream], forgotten: Map
     reruns |= {id for id in descendants(out, reruns) if is_scoped(drafts[id]) and (id in tellings or id in forgotten)}
     edited = {id for id, verdict in verdicts.items() if verdict == "edited"} - reruns
     return Judgement(reruns, edited, any(verdict != "further" for verdict in verdicts.values()))
+
+
+def goes_on(out: Transcript, tellings: Mapping[str, SessionStream]) -> bool:
+    """Whether it takes up sessions that have no UUID, and tells none of their steps again."""
+    shared = [out._sessions[id] for id in out._sessions.keys() & tellings.keys()]
+    return any(map(is_scoped, shared)) and not judge(out, tellings, {}).overlaps
+
+
+def moved_up(out: Transcript, tellings: Collection[SessionStream]) -> list[SessionStream]:
+    """The last rows of a table that is now shorter, where what they held has passed to rows above them.
+
+    Rows with no id are known by their place, so after a deletion these would be there twice.
+    """
+    rows = {t.header["id"]: t for t in tellings if t.header and _OF_A_ROW.issubset(t.header["blind"])}
+    if rows.keys() <= out._sessions.keys():
+        return []
+    gained: Counter[tuple[str, ...]] = Counter()
+    for id in rows.keys() & out._sessions.keys():
+        draft = out._sessions[id]
+        gained[_row(draft.title, draft.tags, (entry.action() for entry in draft._entries.values()))] += 1
+        gained[_told_row(rows[id])] -= 1
+    moved = []
+    for id, telling in sorted(rows.items()) if +gained else ():
+        if id not in out._sessions and gained[row := _told_row(telling)] > 0:
+            gained[row] -= 1
+            moved.append(telling)
+    return moved
+
+
+def _row(title: str | None, tags: dict[str, Any], actions: Iterable[Action]) -> tuple[str, ...]:
+    return tuple(_mark(action, [title, tags]) for action in (Action(), *actions))
+
+
+def _told_row(telling: SessionStream) -> tuple[str, ...]:
+    header = _header(telling)
+    return _row(header["title"], header["tags"], (unpack_action(told.frame) for told in telling.steps.values()))
 
 
 def descendants(out: Transcript, ancestors: Iterable[str]) -> set[str]:

@@ -180,3 +180,63 @@ def test_a_forgotten_session_in_a_document_that_is_saved_again_stays_away_and_is
     run("forget", "a", "--yes")
     assert "left out 1 session" in save("c", "a", "b").err
     assert sorted(name for name, _ in outline(store)) == ["b", "c"]
+
+
+@pytest.mark.parametrize("keeps_its_header", [True, False])
+def test_a_session_with_no_uuid_goes_on_beside_its_rotated_copies(store, keeps_its_header):
+    for number, day in enumerate(("monday", "tuesday", "wednesday")):
+        if number:
+            shutil.copy("logs/run.jsonl", f"logs/run.jsonl.{number}")
+        steps = [prompt(day, "news", id=f"p{number}"), answer("sent", "news", id=f"a{number}")]
+        mark = {"tracestore": 1} if keeps_its_header or not number else {}
+        write_lines("logs/run.jsonl", *(mark | step | {"time": f"2026-09-0{number + 1}T09:00:00Z"} for step in steps))
+        assert ingest(store, ["logs"]).failures == []
+    assert told(store) == [["monday", "sent", "tuesday", "sent", "wednesday", "sent"]]
+    assert_it_rereads_and_pushes_the_same(store)
+
+
+def test_a_run_that_was_put_aside_under_another_name_does_not_go_on(store):
+    take(store, call("x", "news"))
+    Path("run.jsonl").rename("baseline.jsonl")
+    ingest(store, ["baseline.jsonl"])
+    take(store, call("y", "news") | {"tool": "other"})
+    assert len(told(store)) == 2
+
+
+def test_another_run_beside_a_rotated_copy_is_another_session(store):
+    for day in ("monday", "tuesday"):
+        write_lines("logs/run.jsonl", prompt(day, "news", id="1"), answer(day, "news", id="2"))
+        ingest(store, ["logs"])
+        shutil.copy("logs/run.jsonl", "logs/run.jsonl.1")
+    assert told(store) == [["monday", "monday"], ["tuesday", "tuesday"]]
+
+
+def test_an_openclaw_log_that_is_emptied_between_turns_stays_one_session(store):
+    time = "2026-09-01T09:00:00Z"
+    said = [
+        {"type": "message", "id": f"e{n}", "parentId": f"e{n - 1}" if n else None, "timestamp": time}
+        | {"message": {"role": ("user", "assistant")[n % 2], "content": [{"type": "text", "text": text}]}}
+        for n, text in enumerate("abcd")
+    ]
+    take(store, {"type": "session", "version": 3, "id": RUN, "timestamp": time}, *said[:2])
+    take(store, *said[2:])
+    assert told(store) == [list("abcd")]
+    assert_it_rereads_and_pushes_the_same(store)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kept"),
+    [
+        ("abcd", "bcd", "bcd"),
+        ("abcdefg", "adefg", "adefg"),
+        ("abbb", "bbb", "bbb"),
+        ("abcd", "abc", "abcd"),
+        ("aaa", "a", "aaa"),
+    ],
+)
+def test_deleting_a_row_with_no_id_doubles_no_other(store, before, after, kept):
+    for titles in (before, after):
+        Path("items.csv").write_text("verify,title\n" + "".join(f"PASS,{title}\n" for title in titles))
+        ingest(store, ["items.csv"])
+    assert sorted(title for (title,) in store.read.table("select title from sessions")[1]) == list(kept)
+    assert_it_rereads_and_pushes_the_same(store)
