@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, product
 from typing import NamedTuple
 
 from tracestore.analysis.articles.claims import is_a_name
@@ -65,11 +66,11 @@ def find_figure(
 
 def _matches(claim: Figure, document: Document, figures: Iterable[Figure], prose: str) -> Iterator[Match]:
     for figure in figures:
-        pairs = ((one, other) for one in claim.values for other in figure.values)
-        for one, other in pairs:
-            match = Match(document, figure, way) if (way := _agrees(one, other, document)) else None
-            if match and not _is_chance(one, other, claim, prose, match):
-                yield match
+        for one, other in product(claim.values, figure.values):
+            if way := _agrees(one, other, document):
+                match = Match(document, figure, way)
+                if not _is_chance(one, other, claim, prose, match):
+                    yield match
 
 
 def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match) -> bool:
@@ -124,6 +125,7 @@ def shared_words(prose: str, claim: Figure, match: Match) -> int:
     return len(_words_near(prose, claim) & _words_near(match.document.plain, match.figure))
 
 
+@lru_cache(maxsize=64)  # A claim is held against one figure after another.
 def _words_near(text: str, figure: Figure) -> set[str]:
     left, right = sentence_around(text, figure.start, figure.end)
     reach = _NEARBY * (3 if language_of(text[left:right]) == "latin" else 1)

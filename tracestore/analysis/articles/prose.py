@@ -23,6 +23,7 @@ _TERM = re.compile(
     r"[0-9](?: [mb]illion|[万億兆千]*(?:[円人社件年月日]|ドル)?)|([a-zà-ž]{3,}|[一-鿿々]{2,}|[ァ-ー]{3,})"
 )
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _FARTHEST = 140
 
 
@@ -57,11 +58,11 @@ def language_of(text: str) -> Language:
 def terms_of(text: str) -> list[str]:
     """The distinct content words, cut to stems: five letters, two kanji or four katakana."""
     terms: dict[str, None] = {}
-    for word in _TERM.findall(text.lower()):
+    for word in dict.fromkeys(_TERM.findall(text.lower())):
         if not word or word in COMMON:
             continue
         if word[0] < "ァ":
-            terms[word[: max(4, min(5, len(word) - 1))]] = None
+            terms[word[:5] if len(word) > 5 else word[:4]] = None
         elif word[0] < "一":
             terms[word[:4]] = None
         else:
@@ -72,24 +73,28 @@ def terms_of(text: str) -> list[str]:
 
 def folded(text: str) -> str:
     """For comparing wording: without case, width, spacing or punctuation."""
-    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text).casefold())
+    # Most lines of most texts are ASCII, for which each of these has a much faster way than the pattern.
+    lines = "".join([unicodedata.normalize("NFKC", line).casefold() for line in text.split("\n")])
+    letters = lines.encode(errors="ignore").translate(None, _ASCII_MARKS).decode()
+    return letters if letters.isascii() else _NOT_A_LETTER.sub("", letters)
 
 
 class Haystack:
     """Tells whether a text holds a short string. Asked often, it builds an index, so that time stays linear."""
 
-    _SEARCHES = 600
+    _SEARCHES = 2000
     _INDEXED = 8
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._asked = 0
+        self._answers: dict[str, bool] = {}
         self._by_length: dict[int, set[str]] = {}
 
     def __contains__(self, needle: str) -> bool:
-        self._asked += 1
-        if self._asked < self._SEARCHES:
-            return needle in self.text
+        if (answer := self._answers.get(needle)) is not None:
+            return answer
+        if len(self._answers) < self._SEARCHES:
+            return self._answers.setdefault(needle, needle in self.text)
         length = min(len(needle), self._INDEXED)
         if length not in self._by_length:
             self._by_length[length] = {self.text[at : at + length] for at in range(len(self.text))}
