@@ -114,17 +114,21 @@ def _story(text: str, setting: Setting, itself: Document) -> Story:
     )
 
 
-def _claims(text: str, setting: Setting, itself: Document | None) -> list[Traced]:
+def _claims(text: str, setting: Setting, itself: Document | None, in_full: bool = True) -> list[Traced]:
+    """Unless `in_full`, what cannot be one of `Story.doubts` is not looked for."""
     part, prose, evidence = setting.part, setting.prose, setting.evidence
     wording = WordingJudge(setting)
-    claims = list(_urls(text, part, evidence, itself))
+    claims = list(_urls(text, part, evidence, itself)) if in_full else []
     for figure in paced(setting.figures):
         claim = Claim(figure.kind, text[figure.start : figure.end], figure.start, figure.end)
         judgement = judge_figure(figure, setting)
         if judgement.verdict == "unsupported" or not is_a_name(figure):
             claims.append(_traced(claim, judgement, partial(_find_figure, figure, evidence), setting, itself))
     quoted = (claim for line in part.body for claim in quotations(prose, text, *line))
-    for claim, judgement in paced([*((claim, wording.quotation(claim)) for claim in quoted), *wording.unsupported()]):
+    judged = [(claim, wording.quotation(claim)) for claim in quoted if in_full or wording.is_speech(claim)]
+    if in_full or not setting.gap(setting.pages):
+        judged += wording.unsupported()
+    for claim, judgement in paced(judged):
         claim = claim._replace(text=text[claim.at : claim.end])
         claims.append(_traced(claim, judgement, partial(find_words, claim.text), setting, itself))
     return sorted(claims, key=lambda traced: traced.claim.at)

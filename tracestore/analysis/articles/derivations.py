@@ -80,7 +80,7 @@ def _in_a_table(claim: Figure, documents: list[Document], is_cell: bool) -> Matc
     if not isinstance(quantity, Quantity):
         return None
     for document in documents:
-        scales = {_TABLE_SCALES[found[1] or found[2]] for found in _TABLE_SCALE.finditer(document.words.text)}
+        scales = _table_scales(document)
         for figure in document.figures_like(claim, nearly=True) if scales or is_cell else ():
             if not isinstance(cell := figure.values[0], Quantity):
                 continue
@@ -91,6 +91,12 @@ def _in_a_table(claim: Figure, documents: list[Document], is_cell: bool) -> Matc
             if way := next(filter(None, (agreement(*pair) for pair in meant)), None):
                 return Match(document, figure, way)
     return None
+
+
+def _table_scales(document: Document) -> set[float]:
+    if not any(word in document.words for word in _TABLE_SCALES):
+        return set()
+    return {_TABLE_SCALES[found[1] or found[2]] for found in _TABLE_SCALE.finditer(document.words.text)}
 
 
 def beside_its_original(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:

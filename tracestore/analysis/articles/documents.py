@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from tracestore.analysis.articles.model import Passage, Stage
@@ -106,13 +106,11 @@ class Document:
     def _digits_near(self, value: Value) -> list[str]:
         if not isinstance(value, Quantity):
             return []
-        known, wanted = self._sorted_digits, float(f"0.{value.digits}")
-        reach = (1 if value.hedge else 0.6) * 10.0 ** -len(value.digits) * (1 + 2 * (value.hedge == "over"))
-        low, high = (
-            bisect_left(known, f"{min(max(bound, 0), 0.99999999):.12f}"[2:].rstrip("0"))
-            for bound in (wanted - reach, wanted + reach)
-        )
-        middle = bisect_left(known, value.digits)
+        known, (digits, wanted, least, most) = self._sorted_digits, _rounding_to(value)
+        low, high = bisect_left(known, least), bisect_left(known, most)
+        if low >= high:
+            return []
+        middle = bisect_left(known, digits)
         near = known[max(low, middle - _MOST_ALIKE) : min(high, middle + _MOST_ALIKE)]
         return sorted(near, key=lambda digits: abs(float(f"0.{digits}") - wanted))
 
@@ -193,6 +191,15 @@ def full_date(figure: Figure) -> date | None:
     """Only where it has one meaning, which 3/4/2026 has not."""
     value = figure.values[0]
     return value.in_year(0) if isinstance(value, Date) and len(figure.values) == 1 else None
+
+
+@lru_cache(maxsize=16)  # A claim is looked for in one document after another.
+def _rounding_to(value: Quantity) -> tuple[str, float, str, str]:
+    """Its digits, those as a fraction, and the bounds of the digits that round to them."""
+    wanted = float(f"0.{value.digits}")
+    reach = (1 if value.hedge else 0.6) * 10.0 ** -len(value.digits) * (1 + 2 * (value.hedge == "over"))
+    least, most = (f"{min(max(end, 0), 0.99999999):.12f}"[2:].rstrip("0") for end in (wanted - reach, wanted + reach))
+    return value.digits, wanted, least, most
 
 
 def _digits_of(value: Value) -> str:

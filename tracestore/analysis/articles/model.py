@@ -126,7 +126,7 @@ class Story:
     is_frame: bool  # A digest's opening or closing words.
     lines: list[tuple[int, int]]  # In the article's text, without code and lists of sources.
     _pages: Callable[[], tuple[StoryPage, ...]] = field(repr=False)
-    _claims: Callable[[], list[Traced]] = field(repr=False)
+    _claims: Callable[[bool], list[Traced]] = field(repr=False)
     _old_news: Callable[[float], OldNews | None] = field(repr=False)
 
     def old_news(self, days: float) -> OldNews | None:
@@ -140,7 +140,12 @@ class Story:
     @cached_property
     def claims(self) -> list[Traced]:
         """Every occurrence, in order. Names and sentences are listed only where nothing bears them out."""
-        return self._claims()
+        return self._claims(True)
+
+    @cached_property
+    def doubts(self) -> list[Traced]:
+        """The claims that rules speak of: faults other than URLs, and figures and quotations that a gap hides."""
+        return [traced for traced in self._claims(False) if traced.is_fault or traced.is_gap]
 
 
 class Article(NamedTuple):

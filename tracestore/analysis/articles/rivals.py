@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 from math import log10
 
@@ -76,6 +76,7 @@ def _measure_pattern() -> re.Pattern[str]:
     return re.compile("|".join(f"({measure})" for measure in _MEASURES), re.IGNORECASE)
 
 
+@lru_cache(maxsize=64)
 def _measures(text: str, figure: Figure) -> set[int | None]:
     left, right = sentence_around(text, figure.start, figure.end)
     reach = 60 if text[figure.start : figure.end].lstrip("¥€£").isascii() else 20

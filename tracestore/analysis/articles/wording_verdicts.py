@@ -76,7 +76,7 @@ class WordingJudge:
         return [document for document in own if document.text and document.language != self._setting.language]
 
     def quotation(self, claim: Claim, is_asked_for: bool = False) -> Judgement:
-        is_speech, language = is_asked_for or self._is_speech(claim), language_of(claim.text)
+        is_speech, language = is_asked_for or self.is_speech(claim), language_of(claim.text)
         setting = self._setting
         own = setting.pages or self._evidence.from_the_web
         foreign = [page for page in own if page.text and page.language != language and not is_asked_for]
@@ -112,7 +112,7 @@ class WordingJudge:
         """A block may be a summary set off, so it is speech only after a line that says so."""
         return _INTRODUCTION.search(self._prose, max(0, claim.at - 30), claim.at) is not None
 
-    def _is_speech(self, claim: Claim) -> bool:
+    def is_speech(self, claim: Claim) -> bool:
         if language_of(claim.text) != "latin":
             is_whole = (
                 self._prose[claim.at - 2 : claim.at] in ("。「", "\n「") or claim.at == 1 or self._is_introduced(claim)

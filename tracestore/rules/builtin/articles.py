@@ -41,10 +41,9 @@ def _doubted(trace: Trace) -> list[_Stated]:
     doubted: dict[tuple[int, str, str], _Stated] = {}
     for article in trace.researched_articles:
         for story in article.stories:
-            for traced in story.claims:
-                if traced.is_fault or traced.is_gap:
-                    key = article.step.turn, traced.claim.text, traced.verdict
-                    doubted.setdefault(key, _Stated(article.step, story, traced))
+            for traced in story.doubts:
+                key = article.step.turn, traced.claim.text, traced.verdict
+                doubted.setdefault(key, _Stated(article.step, story, traced))
     return list(doubted.values())
 
 
