@@ -96,16 +96,20 @@ def research_run(writer: Writer, page_size: int, pages: int, stories: int) -> It
         calls.append(("web_fetch", {"url": page.url}, {"url": page.url, "status": 200, "text": wrapped(page.text)}))
     calls += [("verify", {"item": page.url, "claim": page.story[:40], "status": "PASS"}, "Recorded.") for page in told]
     messages: list[dict[str, Any]] = [{"role": "user", "content": "今日のAIニュースをまとめてください。"}]
-    for n, (name, arguments, result) in enumerate(calls):
-        call = {"type": "toolCall", "id": f"c{n}", "name": name, "arguments": arguments}
+    for name, arguments, result in calls:
+        id = f"call_{chance.getrandbits(64):x}"
+        call = {"type": "toolCall", "id": id, "name": name, "arguments": arguments}
         content = [{"type": "text", "text": orjson.dumps(result).decode()}]
         messages.append({"role": "assistant", "content": [call], "stopReason": "toolUse"})
-        messages.append({"role": "toolResult", "toolCallId": f"c{n}", "toolName": name, "content": content})
+        messages.append({"role": "toolResult", "toolCallId": id, "toolName": name, "content": content})
     messages.append({"role": "assistant", "content": [{"type": "text", "text": digest}], "stopReason": "stop"})
     when = {"timestamp": "2026-12-25T00:00:00Z"}
     yield {"type": "session", "version": 4, "id": str(uuid.UUID(int=chance.getrandbits(128))), **when}
-    for n, message in enumerate(messages):
-        yield {"type": "message", "id": f"e{n}", "parentId": f"e{n - 1}" if n else None, "message": message, **when}
+    parent = None
+    for message in messages:
+        id = f"{chance.getrandbits(32):08x}"
+        yield {"type": "message", "id": id, "parentId": parent, "message": message, **when}
+        parent = id
 
 
 def write_logs(folder: Path, runs: int, page_size: int = 20_000, pages: int = 10, stories: int = 3) -> Path:
