@@ -52,6 +52,12 @@ class Trace:
             self._by_kind.setdefault(step.kind, []).append(step)
         self._resets = [step.n for step in self.of_kind("reset")]
 
+    def _drop_parts(self) -> None:
+        """They refer back to the trace, so their texts and indexes would wait for the garbage collector."""
+        self._shared.clear()
+        for name in vars(self).keys() & vars(Trace).keys():
+            delattr(self, name)
+
     def of_kind(self, *kinds: Kind) -> list[Step]:
         """The steps of these kinds, in order."""
         if len(kinds) == 1:

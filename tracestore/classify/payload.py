@@ -12,13 +12,15 @@ from tracestore.sdk.values import LENIENT, as_text, parse_json, tame
 Fields = dict[str, Any]
 
 _NEWLINE = r"(?:\n|\\n)"  # Wrappers also sit inside JSON text.
+_SOURCE = rf"{_NEWLINE}?(?:Source: [^\n\\]{{0,200}}{_NEWLINE}---{_NEWLINE})?"
+_END = r"<<<END_EXTERNAL_UNTRUSTED_CONTENT[^>]{0,80}>>>|\[\[END_MARKER_SANITIZED\]\]"
+_CLOSING_TAG = r"</untrusted_(?:context|tool_result)>"
+# Each alternative starts with a plain character, so that the search skips all text between them.
 _WRAPPER = re.compile(
-    rf"SECURITY NOTICE:(?:(?!SECURITY NOTICE:).){{0,1500}}?(?=<<<EXTERNAL_UNTRUSTED|\[\[MARKER_SANITIZED)"
-    rf"|(?:<<<EXTERNAL_UNTRUSTED_CONTENT[^>]{{0,80}}>>>|\[\[MARKER_SANITIZED\]\]){_NEWLINE}?"
-    rf"(?:Source: [^\n\\]{{0,200}}{_NEWLINE}---{_NEWLINE})?"
-    rf"|{_NEWLINE}?(?:<<<END_EXTERNAL_UNTRUSTED_CONTENT[^>]{{0,80}}>>>|\[\[END_MARKER_SANITIZED\]\])"
-    r"|<untrusted_tool_result[^>]{0,200}>\n?(?:[^\n{\[][^\n]{0,800}\n\n)?"
-    r"|<untrusted_context>\n?|\n?</untrusted_(?:context|tool_result)>",
+    r"SECURITY NOTICE:(?:(?!SECURITY NOTICE:).){0,1500}?(?=<<<EXTERNAL_UNTRUSTED|\[\[MARKER_SANITIZED)"
+    rf"|<<<EXTERNAL_UNTRUSTED_CONTENT[^>]{{0,80}}>>>{_SOURCE}|\[\[MARKER_SANITIZED\]\]{_SOURCE}"
+    rf"|\n(?:{_END}|{_CLOSING_TAG})|\\n(?:{_END})|{_END}|{_CLOSING_TAG}"
+    r"|<untrusted_tool_result[^>]{0,200}>\n?(?:[^\n{\[][^\n]{0,800}\n\n)?|<untrusted_context>\n?",
     re.DOTALL,
 )
 _JSON_START = re.compile(r'\{\s*"|\[\s*\{')
@@ -37,7 +39,8 @@ _ERROR_TEXT = re.compile(
 )
 # What differs between two runs of one call. Users' snapshots depend on it, so widen it with care.
 VOLATILE = re.compile(
-    r"""\b\w{0,20}(?:Ms|_ms|[sS]econds|[eE]lapsed|[dD]uration|At|_at|[tT]imestamp|_time|[rR]equest_?[iI]d|trace_id"""
+    r"""\b(?=\w++\\?"? ?[:=])"""  # Few words are keys, and this spares the rest 20 tries each.
+    r"""\w{0,20}(?:Ms|_ms|[sS]econds|[eE]lapsed|[dD]uration|At|_at|[tT]imestamp|_time|[rR]equest_?[iI]d|trace_id"""
     r"""|[cC]ached|receipt)\\?"? ?[:=] ?\\?"?[\w:.+-]+\\?"?,?"""
     r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.:+Z]*|\b\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds|秒)(?![a-z])"
     r"|Chunk ID: \w+|\b(?:req|tsr|toolu|call)_\w{8,}|\b0x[0-9a-f]{6,}"

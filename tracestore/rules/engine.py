@@ -87,6 +87,7 @@ class RuleSet:
                 what = error if isinstance(error, TracestoreError) else f"{type(error).__name__}: {error}"
                 reason = one_line(mask(f"the rule failed: {what}"), 300)
                 unchecked.append(Unchecked(rule.id, session.id, None, reason, failed=True))
+        trace._drop_parts()
         findings.sort(key=lambda finding: finding.step)
         return findings, unchecked
 

@@ -63,6 +63,8 @@ class Part:
 
 def matching_pages(prose: str, pages: list[Document], share: float = 0.6) -> list[Document]:
     """Those that a text is about, best first: by words that few pages have, and across languages by figures."""
+    if not pages:
+        return []
     terms = terms_of(prose[:4000])
     language = language_of(prose)
     foreign = [page for page in pages if page.language != language]

@@ -48,7 +48,8 @@ def _any_of(words: set[str]) -> str:
     for word in sorted(words - {""}):
         rests.setdefault(word[0], set()).add(word[1:])
     branches = "|".join(first + _any_of(rest) for first, rest in rests.items())
-    return f"(?:{branches}){'?' * ('' in words)}" if branches else ""
+    is_choice = len(rests) > 1 or (branches and "" in words)  # Groups are slow to compile.
+    return f"(?:{branches}){'?' * ('' in words)}" if is_choice else branches
 
 
 _JAPANESE_IDIOMS = {word for word in IDIOMS if not word.isascii()}
