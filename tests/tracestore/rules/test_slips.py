@@ -1,7 +1,7 @@
 """Figures that look like slips of scale and are none, and slips that something else might hide."""
 
 import pytest
-from article_cases import A, faults, found, run
+from article_cases import A, B, faults, found, run
 from rule_cases import answer, call, read
 
 DAM = "2026年5月12日\n県はダムの改修に64億円を投じる。貯水量は12.5%増え、受益農家は4万3000戸になる。"
@@ -17,6 +17,12 @@ def told(page, text, *between, **more):
     ("page", "text"),
     [
         (DAM, TABLE.format(64)),
+        (DAM, "事業費は**64**億円で、貯水量は**12.5**%増える。"),
+        ("事業費は**64**億円。", "事業費は64億円。"),
+        (
+            "Quay Bank lent $730\nmillion to 1.4&nbsp;million homes.",
+            "Quay Bank lent $730 million to 1.4 million homes.",
+        ),
         ("Quay Bank lent $730 million.", LOAN.format(730)),
         ("The mill will let go 15% of its 8,000 workers.", "工場は従業員8000人の15%、1200人を減らす。"),
         ("The bank raised its rate by a quarter of a percentage point.", "銀行は金利を0.25ポイント上げた。"),
@@ -45,8 +51,10 @@ def test_a_figure_that_was_worked_out_is_no_error(page, text):
     ("page", "text", "expected"),
     [
         (DAM, TABLE.format(640), "misstated-figure 640"),
+        (DAM, "投稿案です。\n```\n県はダムの改修に640億円を投じる。\n```", "misstated-figure 640億円"),
         ("Quay Bank lent $730 million.", LOAN.format(73), "misstated-figure 73"),
         ("県は10年間で600億円を投じる。", "県は10年間で60億円を投じる。", "misstated-figure 60億円"),
+        ("Quay Bank lent $730 million.", "融資は**7.3億**円。", "misstated-figure 7.3億**円"),
         ("The pass is $30 per month.", "定期券は月額30円だ。", "misstated-figure 30円"),
         (
             "工費は30億円、総額は50億円。新しい水門は点検時間を平均22%短縮した。",
@@ -67,6 +75,18 @@ def test_a_page_overrules_a_subagents_report():
         ("misstated-figure", "subagent")
     ]
     assert faults(after("国の補助は21億円だ。")) == []
+
+
+def test_prose_that_was_echoed_to_a_file_is_judged():
+    saved = call("bash", "", command='echo "県はダムの改修に640億円を投じる。" >> news.md')
+    assert found(read(A, DAM), saved, answer("保存しました。")) == ["misstated-figure 640億円"]
+
+
+def test_a_paragraph_with_no_links_is_held_against_every_page_it_tells_of():
+    ferry = "汐見汽船は電動フェリーを建造し、離島航路の運賃を据え置き、夜間便と貨物便も増やすと発表した。"
+    dam = "県はダムの水門改修と堤防補強に{}億円を投じる。"
+    pages = read(A, dam.format(64)), read(B, ferry)
+    assert found(*pages, answer(ferry + dam.format(640))) == ["misstated-figure 640億円"]
 
 
 def test_letters_inside_a_word_are_nobodys_initials():

@@ -19,6 +19,7 @@ _NOT_PROSE = re.compile(
     r"|^#+ [0-9]\.[0-9] |[【(\[][0-9]/[0-9][】)\]]",
     re.MULTILINE,
 )
+_FENCED_TEXT = re.compile(r"(```(?:text)?)(\n[^`={};]*)```")
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)
 _LENGTH = re.compile(r"[ -]?(?:words?\b|characters?\b|文字|字)")
 # The 1 of 1人あたり, and a rate of exchange, which the writer supplies.
@@ -46,8 +47,15 @@ _LONGER_AFTER = re.compile(" of [A-Z]| [0-9]")
 
 def prose_of(text: str) -> str:
     """`text` in narrow characters, with blanks for all that is not prose."""
-    prose = _NOT_PROSE.sub(lambda found: re.sub(r"[^\n#*|]", " ", found[0]), plain(text))
+    prose = _NOT_PROSE.sub(_blanked, plain(text))
     return _PATH.sub(lambda found: " " * len(found[0]), prose) if re.search(r"\.[a-z]{2}", prose) else prose
+
+
+def _blanked(found: re.Match[str]) -> str:
+    """A post is often shown in a fence with no language, to be copied."""
+    if (fenced := _FENCED_TEXT.fullmatch(found[0])) and "。" in fenced[2]:
+        return f"{' ' * len(fenced[1])}{_NOT_PROSE.sub(_blanked, fenced[2])}   "
+    return re.sub(r"[^\n#*|]", " ", found[0])
 
 
 def stated_figures(prose: str, start: int, end: int) -> list[Figure]:

@@ -53,6 +53,7 @@ def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, set
     elsewhere = _elsewhere(claim, {*own, *setting.snippets} - {*setting.unread_snippets}, setting)
     if elsewhere and not (is_distinctive(claim.values[0]) and setting.is_misplaced(elsewhere.document, is_cited)):
         return _borne_out(claim, elsewhere, setting)
+    slip = slip or (None if is_cited or elsewhere else _slip_elsewhere(claim, own, setting))
     rival = slip or rivals.nearest(claim, own, setting)
     if not (slip and rivals.likeness(claim, slip, setting) > 0) and (match := _derived(claim, own, rival, setting)):
         return _borne_out(claim, match, setting)
@@ -72,6 +73,13 @@ def _is_overruled(claim: Figure, match: Match, own: list[Document], setting: Set
     pages = [document for document in own if document.origin == "page"]
     slip = rivals.slip_of(claim, pages, setting) if match.document.origin == "subagent" else None
     return slip is not None and rivals.likeness(claim, slip, setting) > 0
+
+
+def _slip_elsewhere(claim: Figure, own: list[Document], setting: Setting) -> Match | None:
+    """One paragraph with no links may tell of more pages than it was matched to."""
+    others = [page for page in setting.evidence.turn_pages if page not in own and page.has_digits_of(claim)]
+    slip = rivals.slip_of(claim, others[:3], setting)
+    return slip if slip and shared_words(setting.prose, claim, slip) > 2 else None
 
 
 def _derived(claim: Figure, own: list[Document], rival: Match | None, setting: Setting) -> Match | None:

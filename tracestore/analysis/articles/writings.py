@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tracestore.analysis.trace import Trace
 
 _REDIRECTED = re.compile(r"""(?:\bcat\b[^\n>]{0,40}>>?|\btee(?: -a)? ) ?["']?([\w./~-]+)""")
+_ECHOED = re.compile(r"""\b(?:echo|printf) (?:-e )?(["'])((?:(?!\1)[^$])*+)\1 ?(>>?) ?["']?([\w./~-]+)""")
 _ADDED_FILE = re.compile(r"^\*\*\* Add File: (.+)\n((?:\+.*\n?)*)", re.MULTILINE)
 _SENTENCE = re.compile(r"。|[ぁ-ん].*[ぁ-ん]|(?:[A-Za-z,]+ ){4}")
 
@@ -47,6 +48,8 @@ def _writes(step: Step) -> Iterator[tuple[str, str | None, Fields]]:
         command = command_of(step.input)
         if "<<" in command and (target := _REDIRECTED.search(command[:2000])) and (texts := heredocs(command)):
             yield target[1], texts[0], {"mode": "append" if ">>" in target[0] or " -a" in target[0] else None}
+        elif echoed := _ECHOED.search(command):
+            yield echoed[4], echoed[2], {"mode": "append" if echoed[3] == ">>" else None}
         return
     fields = fields_of(step.input, 0)
     if path := first_text(fields, "path", "file_path", "filename", "file_name", "file"):

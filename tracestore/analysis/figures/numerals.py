@@ -53,17 +53,21 @@ _DIGITS = re.compile(
     rf"(?:[0-9]{{1,3}}(?:,[0-9]{{2,3}}){{0,7}},[0-9]{{3}}(?![0-9])|[0-9]{{1,30}})(?:\.[0-9]{{1,30}})?"
     rf"|[{KANJI}]{{1,12}}(?:[・点][{KANJI}]{{1,4}}(?=[万億兆倍%パ]))?"
 )
-_KANJI_SCALE = re.compile(r" ?(十(?!字|分[なにでだ])|百(?!貨)|千(?![葉代])|万(?![博全能])|[億亿萬만억]|兆(?![候し]))")
+# Emphasis, or the end of a wrapped line, may come between a number and its scale.
+_KANJI_SCALE = re.compile(
+    r"(?:\*\*|\n(?=[万億兆]))? ?(十(?!字|分[なにでだ])|百(?!貨)|千(?![葉代])|万(?![博全能])|[億亿萬만억]|兆(?![候し]))"
+)
 _LONG = "|".join(SCALE_WORDS)
 _SCALE = re.compile(
-    rf"[ -]?(?i:({_LONG})s?|(mn|ml?n|bl?n|tr?n|[mb]il))(?![A-Za-z])| ?([ミビ]リオン)|([kKMBT])(?![A-Za-z0-9])"
+    rf"(?:\*\* | \*\*|&nbsp;| ?\r?\n *(?=[a-z])|[ -])?(?i:({_LONG})s?|(mn|ml?n|bl?n|tr?n|[mb]il))(?![A-Za-z])"
+    r"| ?([ミビ]リオン)|([kKMBT])(?![A-Za-z0-9])"
 )
 _SCALE_OF_MONEY = re.compile(r" ?(mm|[kmbt])(?![A-Za-z-])", re.IGNORECASE)
 _WORD = re.compile(r"(?:[ -](?:and )?)?([A-Za-z]+)")
 _AND_A_HALF = re.compile(r"[ -]and[ -](?:a[ -])?half| ?½| 1/2(?![0-9])")
 # Most numbers are of this kind, and need none of the other patterns.
 _NOTHING_FOLLOWS = re.compile(
-    r"[0-9]{1,15}+(?:\.[0-9]{1,15}+)?+(?=[%、。年月日件人社円ぁ-ん]|[,.]? [^0-9a-dhk-mtA-Z½十百千万億兆ミビ])"
+    r"[0-9]{1,15}+(?:\.[0-9]{1,15}+)?+(?=[%、。年月日件人社円ぁ-ん]|[,.]? [^0-9a-dhk-mtA-Z*\r\n½十百千万億兆ミビ])"
 )
 _CONTINENTAL = re.compile(r"[0-9]{1,3}(?:(?:\.[0-9]{3}){2,4}(?![0-9])|,[0-9]{1,2}(?= ?%| [Mm]i(?:ll|o)| Mrd| Prozent))")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)(?![A-Za-z])")

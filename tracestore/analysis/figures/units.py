@@ -151,7 +151,8 @@ def currency_before(text: str, at: int) -> tuple[tuple[Unit, ...], int]:
 
 def unit_after(text: str, at: int, is_scaled: bool) -> tuple[tuple[Unit, ...], int]:
     """The units that the word after a number may mean, and where it ends."""
-    found = _AFTER.match(text, at)
+    is_emphasised = text.startswith("**", at) and not text[at + 2 : at + 3].replace("%", "％").isascii()
+    found = _AFTER.match(text, at + 2 * is_emphasised)
     if found is None:
         return (THINGS if _WORD_GOES_ON.match(text, at) else BARE,), at
     if found[1]:
