@@ -28,7 +28,7 @@ def entries_of(store: Store, selection: Selection, log: Log) -> Iterator[Entry]:
     """One arm's, in the order in which it told them. `log` has the marks."""
     titles: dict[str, str] = {}
     for session in top_sessions(store, selection):
-        marks = marks_of(log, session.id)
+        marks = marks_of(log, session.id, session.path)
         stale = {finding.subject for finding in store.read.findings(session.id) if finding.rule == "stale-source"}
         for told in told_stories(Trace(session, store.settings)):
             earlier = next((titles[source] for source in sorted(told.sources) if source in titles), None)

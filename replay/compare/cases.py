@@ -91,7 +91,7 @@ def read_run(
         run.ids.add(session.id)
         trace, name = Trace(session, store.settings), name_of(session)
         works, shared = by_item(session) if by == "item" else ([whole(session)], Work())
-        marks = marks_of(log, session.id) if log else {}
+        marks = marks_of(log, session.id, session.path) if log else {}
         stories = [(told.step, marks.get(told.key, Mark()).verdict) for told in told_stories(trace)] if marks else []
         run.loose_marks += sum(mark.verdict is not None for mark in marks.values())
         for work in works:

@@ -70,7 +70,7 @@ def read_stories(
     told_at: dict[tuple[str | None, int | None], list[tuple[Gist, Case]]] = defaultdict(list)
     for session in top_sessions(store, selection):
         run.ids.add(session.id)
-        marks = marks_of(log, session.id) if log else {}
+        marks = marks_of(log, session.id, session.path) if log else {}
         run.loose_marks += sum(mark.verdict is not None for mark in marks.values())
         for (told, gist), case in _Reader(Trace(session, store.settings), name_of(session), verdicts, run).read(
             elsewhere

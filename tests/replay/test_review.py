@@ -1,12 +1,12 @@
 """Which stories are offered for review, and what becomes of their marks."""
 
 import pytest
-from harness import run, store_of
+from harness import run, store_of, write_lines
 from scripted import digest, fetch, log_of, say, search, session_of
 
 from tracestore.analysis.told import told_stories
 from tracestore.analysis.trace import Trace
-from tracestore.log.marks import Mark, add_mark
+from tracestore.log.marks import Mark, add_mark, marks_of
 from tracestore.replay.review import Review, entries_of
 from tracestore.store import Store
 from tracestore.store.filters import Selection
@@ -103,3 +103,18 @@ def test_arms_that_are_paths_are_scored_once_both_have_marks(store):
             mark(store, entries_of(throwaway, Selection(), store.log), verdict)
         scores.append(score(*logs))
     assert scores == [None, (0, 1)]
+
+
+def test_marks_on_a_path_follow_its_session_into_the_store_and_are_forgotten_with_it(store):
+    lines = [{"tracestore": 1, "session": "news", **step} for step in (say("prompt", "?"), PAGE, say("answer", STORY))]
+    with store_of(write_lines("a.jsonl", *lines)) as arm:
+        (entry,) = entries_of(arm, Selection(), store.log)
+    add_mark(store.log, entry.session, entry.told.key, Mark("wrong", "private"))
+    run("ingest", "a.jsonl")
+    store.refresh()
+    (stored,) = entries_of(store, Selection(), store.log)
+    assert stored.session != entry.session
+    assert stored.mark == Mark("wrong", "private")
+    run("forget", "-y", "news")
+    assert marks_of(store.log, entry.session, "") == {}
+    assert run("audit").status == 0

@@ -21,6 +21,7 @@ from tracestore.log.events import (
     Event,
 )
 from tracestore.log.evidence import Change
+from tracestore.log.marks import ids_with_marks
 from tracestore.log.notes import forgotten_sessions, notes_stream
 from tracestore.log.session_streams import tellings_of
 from tracestore.log.sources import Source, now
@@ -70,6 +71,9 @@ def _erase(log: Log, doomed: set[str], groups: Collection[frozenset[str]]) -> bo
         for id, telling in by_session(tellings).items():
             if id in doomed and telling.header:
                 known_by[id] = marks(telling)
+                paths = {origin.path for source in sources for origin in source.origins}
+                noted = (notes_stream(other) for path in paths for other in ids_with_marks(id, path))
+                streams |= {stream: last.version for stream in noted if (last := log.last(stream))}
                 names.add(_name_digest(telling.header["name"]))
         remains = remains_of(sources, tellings, doomed)
         for source in (source for source in sources if source.id in remains.contents):

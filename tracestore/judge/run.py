@@ -82,7 +82,7 @@ class Run:
     def add(self, trace: Trace, name: str) -> None:
         session = trace.session.id
         stories = told_stories(trace)
-        marks = marks_of(self._log, session) if stories else {}
+        marks = marks_of(self._log, session, trace.session.path) if stories else {}
         for told in stories:
             if any(page.text.strip() for page in told.story.pages) and (question := Question(told)).statements:
                 self.entries.append(Entry(session, name, told.step.n, question, marks.get(told.key, Mark())))
