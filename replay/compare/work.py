@@ -49,7 +49,10 @@ class Entry(NamedTuple):
 
 
 def whole(session: Session) -> Work:
-    entries = list(entries_of(session))
+    return _whole(session, list(entries_of(session)))
+
+
+def _whole(session: Session, entries: list[Entry]) -> Work:
     named = {entry.item for entry in entries if entry.item is not None}
     work = Work(item=named.pop() if len(named) == 1 else None, members=list(session.family()))
     work.prompt = next(filter(None, map(_prompt, session.steps)), None)
@@ -66,7 +69,7 @@ def by_item(session: Session) -> Division:
     places = _places(session, entries, shared)
     items = [work for work in dict.fromkeys(places) if work is not shared]
     if len(items) <= 1:
-        only = whole(session)
+        only = _whole(session, entries)
         if items:
             only.prompt, only.part = items[0].prompt, items[0].part
         return Division([only] if items or not any(step.inherited for step in session.steps) else [], Work())
