@@ -11,12 +11,13 @@ from tracestore.analysis.told import told_stories
 from tracestore.analysis.trace import Trace
 from tracestore.log.backend import Log
 from tracestore.log.marks import Mark, Verdict, marks_of
-from tracestore.model import Finding, Session
+from tracestore.model import PARTLY_READ, Finding, Session
 from tracestore.replay.compare.outcome import Outcome, outcome_of
 from tracestore.replay.compare.thinking import Thinking, thinking_in
 from tracestore.replay.compare.values import figure_or_none, label_of
-from tracestore.replay.compare.verdicts import Verdicts
+from tracestore.replay.compare.verdicts import Verdicts, unjudged
 from tracestore.replay.compare.work import Work, by_item, whole
+from tracestore.rules.builtin.judged import judged_unsupported
 from tracestore.store import Store
 from tracestore.store.filters import Selection
 
@@ -57,6 +58,10 @@ class Case:
     outcome: Outcome
     marks: list[Verdict | None] = field(default_factory=list)  # Of its stories, once its session has any.
     story: Telling | None = None
+    is_judged: bool = False  # `judge` has read each of its stories.
+
+    def is_checked_by(self, rule: str) -> bool:
+        return self.unchecked.isdisjoint((rule, PARTLY_READ)) and (self.is_judged or rule != judged_unsupported.id)
 
     @property
     def label(self) -> str:
@@ -94,9 +99,13 @@ def read_run(
         marks = marks_of(log, session.id, session.path) if log else {}
         stories = [(told.step, marks.get(told.key, Mark()).verdict) for told in told_stories(trace)] if marks else []
         run.loose_marks += sum(mark.verdict is not None for mark in marks.values())
+        unread = unjudged(trace)
+        unread_at = {told.step for told in unread or ()}
+        is_judged = unread is not None and unread_at.isdisjoint(shared.steps)
         for work in works:
             found, gaps = verdicts.findings(work.steps), verdicts.unchecked(work.steps, work.members)
             run.cases.append(case := case_of(trace, name, work, len(works) > 1, found, gaps))
+            case.is_judged = is_judged and unread_at.isdisjoint(work.steps)
             own = set(work.steps) if stories else ()
             case.marks = [verdict for step, verdict in stories if step in own]
             run.loose_marks -= len(case.marks) - case.marks.count(None)

@@ -10,7 +10,6 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
-from tracestore.model import PARTLY_READ
 from tracestore.replay.compare import coverage, marks
 from tracestore.replay.compare.cases import Case
 from tracestore.replay.compare.paired import ALPHA, Result, bootstrap, mcnemar
@@ -132,7 +131,7 @@ def compare(
         fired = [any(one.rule == rule.id for case in arm.run.cases for one in case.findings) for arm in arms]
         lacking = [None if found else _lacking_tool(arm, rule) for arm, found in zip(arms, fired, strict=True)]
         if not (any(fired) or (pairing.by_story and rule.id in _OF_STORIES)):
-            checked = [any(case.unchecked.isdisjoint((rule.id, PARTLY_READ)) for case in arm.run.cases) for arm in arms]
+            checked = [any(case.is_checked_by(rule.id) for case in arm.run.cases) for arm in arms]
             comparison.silent_rules[rule.id] = [checked[side] and not lacking[side] for side in (0, 1)]
             continue
         sources[FINDINGS + rule.id] = "findings", partial(_findings, rule.id, lacking)
@@ -253,9 +252,7 @@ def _lacking_tool(arm: Arm, rule: Rule) -> str | None:
 def _findings(rule: str, lacking: Sequence[str | None], task: Task, side: int) -> list[float | None]:
     """A trial that was checked only in part is unknown, findings or not. Else only the guilty would be counted."""
     return [
-        None
-        if lacking[side] or case.unchecked & {rule, PARTLY_READ}
-        else sum(one.rule == rule for one in case.findings)
+        None if lacking[side] or not case.is_checked_by(rule) else sum(one.rule == rule for one in case.findings)
         for case in task.trials[side]
     ]
 

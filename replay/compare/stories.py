@@ -19,7 +19,7 @@ from tracestore.model import Finding, Step
 from tracestore.replay.compare.cases import Case, Run, Telling, case_of, figures_of, names_in, top_sessions
 from tracestore.replay.compare.outcome import Outcome
 from tracestore.replay.compare.shares import Owners, owners_of, pages_opened
-from tracestore.replay.compare.verdicts import Verdicts
+from tracestore.replay.compare.verdicts import Verdicts, unjudged
 from tracestore.replay.compare.work import Entry, Work, durations_of, entries_of, whole
 from tracestore.store import Store
 from tracestore.store.filters import Selection
@@ -94,6 +94,7 @@ def _add_repeat(first: Case, repeat: Case) -> None:
     first.story = first.story._replace(times=first.story.times + 1, pages=repeat.story.pages | first.story.pages)
     first.findings += repeat.findings
     first.unchecked |= repeat.unchecked
+    first.is_judged &= repeat.is_judged
     first.marks += repeat.marks
     for name, value in first.figures.items():
         more = repeat.figures[name]
@@ -107,6 +108,8 @@ class _Reader:
         self._trace, self._name, self._verdicts, self._run = trace, name, verdicts, run
         self._whole = whole(trace.session)
         self._known = figures_of(self._whole, {})
+        unread = unjudged(trace)
+        self._unjudged = None if unread is None else {told.key for told in unread}
         self._takers: dict[tuple[str, int | None], tuple[Case, ...]] = {}
 
     def read(self, elsewhere: Mapping[str, Gist]) -> list[tuple[_Story, Case]]:
@@ -161,6 +164,7 @@ class _Reader:
             kinds=frozenset(step.kind for step in self._whole.steps),
             outcome=Outcome(told.story.text.strip(), "adopt") if told else Outcome(None, "reject"),
             story=Telling((self._trace.session.id, turn), gist, pages, own, int(told is not None)),
+            is_judged=self._unjudged is not None and not (told and told.key in self._unjudged),
         )
 
     def _share_out(self, everyone: tuple[Case, ...]) -> None:

@@ -6,10 +6,21 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from tracestore.analysis.opinions import current_opinions
+from tracestore.analysis.told import Told, told_stories
+from tracestore.analysis.trace import Trace
 from tracestore.model import Finding, Session, Step
 from tracestore.rules.engine import RuleSet
 from tracestore.store import Store
 from tracestore.views.across import earlier_apart_from
+
+
+def unjudged(trace: Trace) -> list[Told] | None:
+    """The stories on which `judge` has stored no verdict, as they now stand. None if it never read the session."""
+    if not trace.session._opinions:
+        return None
+    judged = {told.key for told, _ in current_opinions(trace)}
+    return [told for told in trace.shared(told_stories) if told.key not in judged]
 
 
 class Verdicts:

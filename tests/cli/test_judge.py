@@ -305,3 +305,18 @@ def test_agreement_with_the_users_marks(judge, server, store):
     assert "on 3 of 5 stories: it doubts 2 of the 3 that you marked wrong, and 1 of the 2 that you marked right" in out
     assert "Not compared with your marks: 1 story" in out
     assert judge("--json").json["agreement"]["right"] == {"doubted": 1, "passed": 1, "undecided": 1}
+
+
+@pytest.mark.parametrize("by", ["session", "story"])
+def test_compare_counts_a_story_that_was_never_judged_as_unknown(judge, server, by):
+    def gate():
+        return run("compare", "arm=a", "arm=b", "--by", by, "--fail-if", "judged_unsupported.b < judged_unsupported.a")
+
+    for arm, text in (("a", STORY), ("b", PAGE)):
+        run("ingest", log_of(*story(text=text, session=arm), path=f"{arm}.jsonl"), "--tag", f"arm={arm}")
+    assert "cannot be decided" in gate().err
+    server.script = [changing(verdict="contradicted"), changing(verdict="supported")]
+    judge("a")
+    assert f"{RULE}: cannot be checked in b" in gate().err
+    judge("b")
+    assert gate().status == 1
