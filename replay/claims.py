@@ -69,6 +69,19 @@ def hosts_of(story: Story) -> str:
     return one_line(", ".join(hosts), 100)
 
 
+def identity(traced: Traced) -> tuple[str, str]:
+    """What makes two mentions in one story the same claim."""
+    return traced.claim.text, traced.verdict
+
+
+def distinct(claims: Iterable[Traced]) -> list[Traced]:
+    """Of one story, each claim at its first mention."""
+    first: dict[tuple[str, str], Traced] = {}
+    for traced in claims:
+        first.setdefault(identity(traced), traced)
+    return list(first.values())
+
+
 def tally(claims: Iterable[Traced]) -> list[tuple[str, str]]:
     """Each kind of support that occurs, with its count in words. Faults come first."""
     counts = Counter(traced.support for traced in claims)

@@ -78,7 +78,7 @@ class ClaimsScreen(BaseScreen):
 
     def show(self, marked: MarkedText, cursor: int | None = None) -> None:
         """By default at the first fault."""
-        self.marked, self.counts = marked, tally(claim.traced for claim in marked.claims)
+        self.marked, self.counts = marked, tally(marked)
         self._faults = [index for index, claim in enumerate(marked.claims) if claim.traced.is_fault]
         self.select(next(iter(self._faults), 0) if cursor is None else cursor)
 
@@ -160,7 +160,7 @@ class ArticleScreen(ClaimsScreen):
     def show_title(self) -> None:
         name, step, marked, *_ = self._opening
         place = plain(f"  step {step.n:,}: {one_line(step.tool or step.kind)}", "muted")
-        position = f"  claim {self.cursor + 1:,}/{len(marked.claims):,}"
+        position = f"  claim {marked.claims[self.cursor].number:,}/{marked.total:,}"
         self.title_bar.show(Text.assemble((one_line(name, 20), "bold"), place), self.counts + position)
 
     def action_first(self) -> None:

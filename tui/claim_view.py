@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from rich.text import Text
 
@@ -10,13 +10,13 @@ from tracestore.analysis.articles.model import Passage, Story, Traced
 from tracestore.replay import claims as words
 from tracestore.tui.blocks import heading, prose
 from tracestore.tui.look import plain
-from tracestore.tui.marked_text import SUPPORT_STYLES
+from tracestore.tui.marked_text import SUPPORT_STYLES, MarkedText
 from tracestore.tui.pager import Block, Hanging
 from tracestore.util.text import one_line
 
 
-def tally(claims: Iterable[Traced]) -> Text:
-    return Text("  ").join(Text(said, SUPPORT_STYLES[support]) for support, said in words.tally(claims))
+def tally(marked: MarkedText) -> Text:
+    return Text("  ").join(Text(said, SUPPORT_STYLES[support]) for support, said in marked.counts)
 
 
 def claim_blocks(traced: Traced, step: int) -> Iterator[Block]:

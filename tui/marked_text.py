@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
+from tracestore.replay.claims import identity, tally
 from tracestore.tui.blocks import LONGEST_TEXT, PIECE
 from tracestore.util.cancel import paced
 from tracestore.util.excerpts import pieces
@@ -27,6 +28,7 @@ class Marked(NamedTuple):
     end: int
     traced: Traced
     story: Story
+    number: int  # From 1. A claim that its story repeats has one number, as `why` lists it once.
 
 
 class MarkedText:
@@ -52,7 +54,12 @@ class MarkedText:
         if rest := len(whole[LONGEST_TEXT:].rstrip()):
             shown.append(f"\n… {counted(rest, 'more character')}. `tracestore why` lists their claims.")
         self.text = "".join(shown)
-        self.claims = [Marked(moved[left], moved[right], traced, story) for left, right, traced, story in spans]
+        self.claims: list[Marked] = []
+        numbered: dict[object, tuple[int, Traced]] = {}
+        for left, right, traced, story in spans:
+            number = numbered.setdefault((story, identity(traced)), (len(numbered) + 1, traced))[0]
+            self.claims.append(Marked(moved[left], moved[right], traced, story, number))
+        self.total, self.counts = len(numbered), tally(traced for _, traced in numbered.values())
         self._longest = max((claim.end - claim.start for claim in self.claims), default=0)
         self._headings = [found.span() for found in _HEADING.finditer(self.text)]
         for claim in paced(self.claims):
@@ -70,7 +77,7 @@ class MarkedText:
         if at := bisect_left(self._headings, (end, 0)):
             stylize("bold", *self._headings[at - 1])
         for index in self.claims_in(start, end):
-            left, right, traced, _ = self.claims[index]
+            left, right, traced, *_ = self.claims[index]
             stylize(SUPPORT_STYLES[traced.support], left, right)
             stylize("bold underline" if traced.is_fault else "underline", left, right)
         if current and current.start < end:

@@ -16,7 +16,6 @@ from textual.content import Content
 
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Step
-from tracestore.replay.claims import tally
 from tracestore.replay.paged_session import Outline
 from tracestore.replay.state import Replay
 from tracestore.store import Store
@@ -213,7 +212,7 @@ class SessionScreen(AnnotatingScreen):
         if self._is_writing(step) and not (self._marked and self._marked[0] is step):
             self.call_after_refresh(self._judge, step)
         marked = self._claims_of(step)
-        counts = tally(claim.traced for claim in marked.claims) if marked else ()
+        counts = marked.counts if marked else ()
         self.detail.border_subtitle = Content("  ".join(said for _, said in counts))
         if self.shows_raw:
             work = partial(self.store.read.raw_record, self.outline.id, step.n)

@@ -20,7 +20,7 @@ _AROUND = 24
 
 def print_article(article: Article) -> None:
     """Stories with a fault come first."""
-    step, claims = article.step, {story: _distinct(story.claims) for story in article.stories}
+    step, claims = article.step, {story: words.distinct(story.claims) for story in article.stories}
     title = click.style(f"step {step.n}: {one_line(step.tool or step.kind)}", bold=True)
     counts = words.tally(traced for own in claims.values() for traced in own)
     echo("  ".join([title, *(click.style(said, fg=_COLOURS[support]) for support, said in counts)]))
@@ -43,7 +43,7 @@ def article_json(article: Article) -> list[dict[str, Any]]:
     return [
         claim_json(traced) | {"answer": article.step.n, "story": number, "title": story.title}
         for number, story in enumerate(article.stories, start=1)
-        for traced in _distinct(story.claims)
+        for traced in words.distinct(story.claims)
     ]
 
 
@@ -72,13 +72,6 @@ def _passage_json(passage: Passage | None) -> dict[str, Any] | None:
         return None
     names = ("value", "sentence", "url", "origin", "step", "subagent", "subagent_step")
     return {name: getattr(passage, name) for name in names} | {"host": passage.url and host_of(passage.url)}
-
-
-def _distinct(claims: list[Traced]) -> list[Traced]:
-    distinct: dict[tuple[str, str], Traced] = {}
-    for traced in claims:
-        distinct.setdefault((traced.claim.text, traced.verdict), traced)
-    return list(distinct.values())
 
 
 def _lines(traced: Traced, step: int | None) -> list[str]:
