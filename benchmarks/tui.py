@@ -62,6 +62,40 @@ def digest(arm, stories=50):
     yield item | {"kind": "answer", "text": "\n\n".join(parts)}
 
 
+def coding_calls(rounds):
+    """Each round reads and edits three of 60 files, runs the tests, which fail every other time, and updates tasks."""
+    for number in range(rounds):
+        for module in range(3 * number, 3 * number + 3):
+            path = f"/srv/tides/src/tides/stations/harbour_{module % 60}.py"
+            lines = [f"    level_{at} = read_gauge(station, hour={at}, datum={number})  # 潮位\n" for at in range(300)]
+            old = "".join(lines[100:130])
+            yield "Read", {"file_path": path}, "".join(lines)
+            yield "Edit", {"file_path": path, "old_string": old, "new_string": old.replace("e(", "e_at(")}, "Updated."
+        failures = "".join(f"FAILED tests/test_levels.py::test_hour_{at} - TypeError\n" for at in range(12))
+        told = failures + "12 failed, 88 passed in 0.50s" if number % 2 else "100 passed in 0.50s"
+        yield "Bash", {"command": "pytest -q"}, told
+        tasks = [{"content": f"Move harbour {number + at} to the new gauge", "status": "pending"} for at in range(8)]
+        yield "TodoWrite", {"todos": tasks}, "Noted."
+
+
+def coding_session(rounds=250):
+    """As Claude Code logs it."""
+    messages = [{"role": "user", "content": "Move every harbour to the new gauge."}]
+    for number, (tool, given, output) in enumerate(coding_calls(rounds)):
+        call = {"type": "tool_use", "id": f"call{number}", "name": tool, "input": given}
+        reply = {
+            "id": f"reply{number}",
+            "model": "claude-sonnet-4-5",
+            "usage": {"input_tokens": 9, "output_tokens": 90},
+        }
+        result = {"type": "tool_result", "tool_use_id": call["id"], "content": output}
+        messages += [{"role": "assistant", "content": [call], **reply}, {"role": "user", "content": [result]}]
+    for at, message in enumerate(messages):
+        place = {"sessionId": "coding", "cwd": "/srv/tides", "timestamp": "2026-03-01T09:00:00.000Z"}
+        links = {"uuid": f"u{at}", "parentUuid": f"u{at - 1}" if at else None}
+        yield place | links | {"type": message["role"], "message": message}
+
+
 def make_stores(folder, sessions):
     huge = {"session": "huge", "kind": "fetch", "url": "https://big.example/", "output": "A long 長い page. " * 530_000}
     logs = {
@@ -70,10 +104,11 @@ def make_stores(folder, sessions):
         "huge": [*story("huge", 1), huge, *story("huge", 2)],
         "digests": [*digest("a"), *digest("b")],
     }
-    for name, lines in logs.items():
+    logs = {name: ({"tracestore": 1} | line for line in lines) for name, lines in logs.items()}
+    for name, lines in (logs | {"coding": coding_session()}).items():
         if not (folder / name).exists():
             log = folder / f"{name}.jsonl"
-            log.write_text("".join(json.dumps({"tracestore": 1} | line) + "\n" for line in lines))
+            log.write_text("".join(json.dumps(line) + "\n" for line in lines))
             subprocess.run([TRACESTORE, "ingest", log, "--store", folder / name], check=True, capture_output=True)
         subprocess.run([TRACESTORE, "sql", "select 1", "--store", folder / name], check=True, capture_output=True)
 
@@ -95,7 +130,7 @@ class Terminal:
         return time.perf_counter() - self.started
 
     def press(self, key):
-        """Until the last output of the repaint: the last before 30 ms of silence, or a scrollbar's small update."""
+        """Until the last output of the repaint: the last before 80 ms of silence, or a scrollbar's small update."""
         while self.read(0):
             pass
         started = time.perf_counter()
@@ -103,7 +138,7 @@ class Terminal:
         if not self.read(30):
             raise TimeoutError(f"{key!r} repainted nothing")
         painted = time.perf_counter()
-        while (more := self.read(0.03)) and time.perf_counter() - started < 0.5:
+        while (more := self.read(0.08)) and time.perf_counter() - started < 0.5:
             painted = time.perf_counter() if len(more) > 2500 else painted
         return painted - started
 
@@ -182,6 +217,7 @@ def measure(folder, sessions):
         terminal.wait_for("Confirmed facts")
         report_keys("over a 10 MB result", terminal, [*"jjJJjkkk"] * 8)
     measure_articles(folder / "digests")
+    measure_coding(folder / "coding")
 
 
 def measure_articles(store):
@@ -194,6 +230,14 @@ def measure_articles(store):
     with opened(TRACESTORE, "review", "--store", store, "arm=a", "arm=b") as terminal:
         terminal.wait_for("borne out")
         report_keys("review of 100 stories", terminal, [RIGHT, "J", "r", RIGHT, "w", "N", "u", "n"] * 12)
+
+
+def measure_coding(store):
+    with opened(TRACESTORE, "tui", "--store", store, "coding", "--at", "1008") as terminal:
+        terminal.wait_for("Files changed")
+        report_keys("from a failed test run to an edit and back", terminal, ["1", BACKSPACE, "2", BACKSPACE] * 10)
+        report_keys("opening and closing the list of those edits", terminal, ["d", "\r", BACKSPACE] * 14)
+        report_keys("a coding session of 2,000 steps", terminal, [*"jjjjjjjjk", PAGE_DOWN] * 10)
 
 
 def main():

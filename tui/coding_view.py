@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from rich.cells import cell_len
@@ -34,6 +35,7 @@ _TASKS = {
 }
 
 
+@lru_cache(maxsize=1024)
 def fitted_path(path: str, width: int) -> str:
     """At most `width` cells. The folders give way."""
     room = width

@@ -3,25 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import ClassVar
+from functools import lru_cache
+from typing import ClassVar, TypeVar
 
+from rich.segment import Segment
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.color import Color
 from textual.containers import Vertical
 from textual.content import Content
+from textual.filter import LineFilter
+from textual.geometry import Region
+from textual.renderables.background_screen import BackgroundScreen
 from textual.screen import ModalScreen
+from textual.strip import Strip
 from textual.widgets import Input, Static
 
 from tracestore.errors import TracestoreError
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
+from tracestore.tui.screen import StyledOnce
 from tracestore.util.text import printable
 
+T = TypeVar("T")
 _CLOSE = [Binding("escape", "dismiss", show=False), Binding("q", "dismiss", show=False)]
 
 
-class Question(ModalScreen[None]):
+class Dialog(ModalScreen[T], StyledOnce[T]):
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The screen behind, dimmed. Textual would dim every row again for each of an opening's several frames."""
+        stack, tint = self.app.screen_stack, self.styles.background
+        rows = stack[stack.index(self) - 1]._compositor.render_strips() if self in stack else []
+        # After a resize, the screen behind is laid out a frame later than this one.
+        rows += [Strip([])] * (crop.bottom - len(rows))
+        dimmed = (_dimmed(tuple(rows[y]), tint, tuple(self.get_line_filters())) for y in crop.line_range)
+        return [row.adjust_cell_length(self.size.width).crop(*crop.column_span) for row in dimmed]
+
+
+@lru_cache(maxsize=256)
+def _dimmed(row: tuple[Segment, ...], tint: Color, filters: tuple[LineFilter, ...]) -> Strip:
+    segments = [*BackgroundScreen.process_segments(row, tint)]
+    for filter in filters:
+        segments = filter.apply(segments, tint)
+    return Strip(segments)
+
+
+class Question(Dialog[None]):
     """Asks for one line. It stays open until `answered` calls `close`, so that a mistake can be mended in place."""
 
     BINDINGS: ClassVar[list[BindingType]] = [_CLOSE[0]]
@@ -53,7 +81,7 @@ class Question(ModalScreen[None]):
             self.dismiss()
 
 
-class Choice(ModalScreen[int]):
+class Choice(Dialog[int]):
     BINDINGS: ClassVar[list[BindingType]] = [*_CLOSE]
 
     def __init__(self, title: str, paint: Callable[[int, int], Text], count: int, cursor: int = 0) -> None:
@@ -70,7 +98,7 @@ class Choice(ModalScreen[int]):
         self.dismiss(self._rows.cursor)
 
 
-class Help(ModalScreen[None]):
+class Help(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [*_CLOSE, Binding("question_mark", "dismiss", show=False)]
     _MOVING = (
         ("j k ↓ ↑", "Move, or scroll the pane that has the focus"),

@@ -15,6 +15,7 @@ from textual import events
 from textual.app import App
 
 _PATIENCE_SECONDS = 2
+_UNPAINTED_SECONDS = 0.05
 # A message is in no queue for a turn or two of the event loop, on its way from one widget to the next.
 _CALM_TURNS = 8
 
@@ -28,7 +29,7 @@ class KeyQueue:
 
     @property
     def busy(self) -> bool:
-        return bool(self._held)
+        return self._task is not None
 
     def holds(self, event: events.Event) -> bool:
         """Whether the event must wait. It is posted to the app again when its turn comes."""
@@ -41,6 +42,11 @@ class KeyQueue:
         return must_wait
 
     async def _release(self) -> None:
+        # Else a key that opens or closes a screen has it painted several times, as each widget gets the news.
+        with self._app.batch_update():
+            await self._settled(_UNPAINTED_SECONDS)
+        for screen in self._app.screen_stack[-1:]:
+            screen.check_idle()  # The end of a batch does not wake it.
         await self._settled()
         while self._held:
             self._released = self._held.popleft()
@@ -48,8 +54,8 @@ class KeyQueue:
             await self._settled()
         self._task = None
 
-    async def _settled(self) -> None:
-        calm, deadline = 0, time.monotonic() + _PATIENCE_SECONDS
+    async def _settled(self, patience: float = _PATIENCE_SECONDS) -> None:
+        calm, deadline = 0, time.monotonic() + patience
         while calm < _CALM_TURNS and time.monotonic() < deadline and self._app.is_running:
             is_ready = self._is_ready()
             await asyncio.sleep(0 if is_ready else 0.002)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells
 from rich.console import Console, RenderableType
 from rich.segment import Segment
-from rich.style import Style
-from rich.text import Text
+from rich.style import Style, StyleType
+from rich.text import Span, Text
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.timer import Timer
@@ -140,7 +140,8 @@ def _lines_of(console: Console, block: Block, width: int, lit: re.Pattern[str] |
             block.text.highlight_regex(lit, "match")
         indent = block.bullet.cell_len
         bullet = _segments(console, block.bullet)
-        for line in _wrapped(console, block.text, max(4, width - indent)):
+        text = block.text
+        for line in _rows(console, text.plain, text.style, tuple(text.spans), max(4, width - indent)):
             yield [*bullet, *line]
             bullet = bullet if block.repeat else [Segment(" " * indent)]
         return
@@ -153,6 +154,12 @@ def _lines_of(console: Console, block: Block, width: int, lit: re.Pattern[str] |
 def _segments(console: Console, text: Text) -> list[Segment]:
     """`Text.render` leaves out the style of a text that has no spans."""
     return [*text.render(console)] if text.spans else [Segment(text.plain, console.get_style(text.style, default=""))]
+
+
+@lru_cache(maxsize=512)
+def _rows(console: Console, words: str, style: StyleType, spans: tuple[Span, ...], width: int) -> list[list[Segment]]:
+    """From one step or claim to the next, most of a pane stays the same."""
+    return [*_wrapped(console, Text(words, style, spans=[*spans]), width)]
 
 
 def _wrapped(console: Console, text: Text, width: int) -> Iterator[list[Segment]]:

@@ -58,11 +58,19 @@ class RowList(LineView):
 
     def set_rows(self, count: int, cursor: int | None = None) -> None:
         """Repaints, and posts no message."""
+        # The screen need be laid out, and painted once more, only where a scrollbar comes or goes.
+        height = self.size.height
+        is_laid_out = height > 0 and (count > height) == self.show_vertical_scrollbar
         self.count = count
-        self.virtual_size = Size(0, count)
+        if is_laid_out:
+            self.set_length(count)
+        else:
+            self.virtual_size = Size(0, count)
         self.cursor = max(0, min(self.cursor if cursor is None else cursor, count - 1))
         self.refresh()
-        if cursor is not None:
+        if cursor is not None and is_laid_out:
+            self._reveal()
+        elif cursor is not None:
             self.call_after_refresh(self._reveal)
 
     def set_marks(self, marks: Mapping[int, str]) -> None:

@@ -74,9 +74,23 @@ class Typing:
 TYPING = Typing()
 
 
-class BaseScreen(Screen[None]):
+class StyledOnce(Screen[T]):
+    """Textual styles a screen again each time that it is pushed, which has it laid out and painted twice.
+
+    Name it after any other base, since a style sheet sees only the first.
+    """
+
+    _styled_for: str | None = None
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = self._styled_for not in (None, self.app.theme)
+        self._styled_for = self.app.theme
+
+
+class BaseScreen(StyledOnce[None]):
     """Has the class `-narrow` or `-wide`. Give it bindings made with `key`, and they appear in help and the palette."""
 
+    BLANK = True  # Its panes cover it.
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = []
     # Lines for the end of the help screen.

@@ -1,5 +1,5 @@
 import pytest
-from harness import store_of
+from harness import run, store_of
 from pilot import drive
 from rich.cells import cell_len
 from scripted import digest, fetch, log_of, say
@@ -68,3 +68,34 @@ def test_marks_stay_on_their_words_in_hostile_text():
 
     with store_of(log_of(say("prompt", "What did it cost?"), page, answer)) as store:
         drive(store, script, "run")
+
+
+def test_a_claim_that_a_story_repeats_counts_once_as_in_why():
+    page = fetch("https://news.example/a", "The dam cost $40 million, and employs 350 people.")
+    text = "The dam cost $400 million and employs 350 people. That is $400 million in all. https://news.example/a"
+    log = log_of(say("prompt", "What did it cost?"), page, say("answer", text))
+    counts = "✗ 1 fault  ✓ 2 borne out"
+
+    async def script(terminal):
+        assert counts in await terminal.press("G")
+        assert f"{counts}  claim 1/3" in await terminal.press("w")
+        assert "claim 1/3" in await terminal.press("e")
+        assert "claim 3/3" in await terminal.press("right")
+
+    assert counts in run("why", log).out
+    with store_of(log) as store:
+        drive(store, script, "run", size=(160, 24))
+
+
+def test_the_kept_screen_follows_a_change_of_theme(long_digest):
+    def grounds(terminal):
+        rows = terminal.app.screen._compositor.render_strips()[1:-1]
+        return {part.style.bgcolor.name for strip in rows for part in strip.crop(0, 30)}
+
+    async def script(terminal):
+        await terminal.press("G", "w")
+        assert grounds(terminal) == {"#151820"}
+        await terminal.press("w", "T", "w")
+        assert grounds(terminal) == {"#fbfbf9"}
+
+    drive(long_digest, script, "run")

@@ -6,6 +6,7 @@ from harness import DEMO, ROOT, run, store_of
 from pilot import drive
 from rich.cells import cell_len
 from scripted import WITH_SUBAGENT, fetch, log_of, say
+from textual.geometry import Region
 
 from tracestore.ingest.run import ingest
 
@@ -170,3 +171,13 @@ def test_a_crash_ends_the_app_without_a_traceback(demo, monkeypatch):
         assert isinstance(terminal.app.failure, ZeroDivisionError)
 
     drive(demo, script)
+
+
+def test_a_dialog_covers_a_terminal_that_has_outgrown_the_screen_behind(demo):
+    async def script(terminal):
+        await terminal.press("question_mark")
+        rows = terminal.app.screen.render_lines(Region(0, 0, 80, 30))
+        assert "step 7/9" in rows[0].text
+        assert [row.cell_length for row in rows] == [80] * 30
+
+    drive(demo, script, "false-pass")
