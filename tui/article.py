@@ -23,7 +23,7 @@ from tracestore.tui.hints import Hints
 from tracestore.tui.look import plain
 from tracestore.tui.marked_text import Marked, MarkedText
 from tracestore.tui.pager import Block, Pager
-from tracestore.tui.screen import BaseScreen, TitleBar, key
+from tracestore.tui.screen import TYPING, BaseScreen, TitleBar, key
 from tracestore.util.text import one_line
 
 CLAIM_KEYS = [
@@ -165,6 +165,7 @@ class ArticleScreen(ClaimsScreen):
 
     def action_first(self) -> None:
         if claim := self.claim:
+            TYPING.let_work_run()
             self.in_background("first", lambda: claim.traced.first, self._leave_for)
 
     def action_source(self) -> None:

@@ -19,7 +19,7 @@ from tracestore.tui.claim_view import blind_claim_blocks
 from tracestore.tui.dialogs import Question
 from tracestore.tui.marked_text import Marked, MarkedText
 from tracestore.tui.pager import Block
-from tracestore.tui.screen import key
+from tracestore.tui.screen import TYPING, key
 from tracestore.util.text import one_line
 
 _STYLES = {"right": "good", "wrong": "error", "duplicate": "warning"}
@@ -117,6 +117,7 @@ class ReviewScreen(ClaimsScreen):
         if entry in self._judged:
             self._show_entry(entry, self._judged[entry])
         else:
+            TYPING.let_work_run()
             self.in_background("judge", partial(self._judge, entry), partial(self._show_entry, entry))
 
     def _judge(self, entry: Entry) -> MarkedText:

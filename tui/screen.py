@@ -66,6 +66,10 @@ class Typing:
         if isinstance(event, (events.Key, events.MouseDown, events.MouseScrollUp, events.MouseScrollDown)):
             self._answered_by = time.monotonic() + REPAINT_SECONDS
 
+    def let_work_run(self) -> None:
+        """For a key whose answer comes from the background."""
+        self._answered_by = 0.0
+
     def wait(self) -> None:
         if (seconds := self._answered_by - time.monotonic()) > 0:
             time.sleep(seconds)

@@ -135,6 +135,7 @@ class SessionScreen(AnnotatingScreen):
         if self._marked and self._marked[0] is self._step:
             then(*self._marked)
         else:
+            TYPING.let_work_run()
             self._waiting = self._step, then
         return True
 
