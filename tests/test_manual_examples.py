@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, run
+from judge_server import Server
 from manual import PAGES, blocks, commands_shown, is_shown_by, parse
 
-# These need a server, a terminal or Ctrl-C. test_rerun_docs.py runs the first.
+# These need a model's server, a terminal or Ctrl-C. The first two have tests of their own.
 NOT_RUN = ("rerun.md", "judge.md", "review.md", "watching.md")
 
 
@@ -46,6 +47,14 @@ def test_a_pages_commands_print_what_it_shows(page, tmp_path, monkeypatch):
     for command, expected in commands_shown(page):
         output = output_of(command)
         assert is_shown_by(expected, output), f"$ {command}\n{output}"
+
+
+def test_the_judges_example():
+    shutil.copytree(ROOT / "fixtures/rules/judged-unsupported", "fixtures/rules/judged-unsupported")
+    with Server() as server:
+        for shown in commands_shown("judge.md"):
+            command, expected = (text.replace("http://localhost:8000/v1", server.url) for text in shown)
+            assert is_shown_by(expected, output_of(command))
 
 
 def test_the_commands_shown_without_output_are_well_formed():
