@@ -2,12 +2,14 @@
 
 import inspect
 import re
+import shutil
 from importlib import import_module
 from pathlib import Path
 
 import click
 import pytest
-from harness import DEMO, ROOT, run
+from harness import DEMO, FIXTURES, ROOT, run
+from json_keys import key_paths
 from manual import PAGES, parse
 
 import tracestore
@@ -20,6 +22,24 @@ from tracestore.views.querying import PUBLIC_TABLES
 MODULES = ("tracestore", "tracestore.replay.playback", "tracestore.rules", "tracestore.sdk", "tracestore.sdk.by_hand")
 HANDED_OUT = (tracestore.Session, tracestore.Step, tracestore.Finding, Trace)
 OF_A_TRACE = ("cannot_show", "item", "last_reset", "of_kind")
+JSON_COMMANDS = (
+    "ingest demo weakened-test --tag arm=a",
+    "formats",
+    "rules stuck-loop",
+    "check",
+    "sessions",
+    "show false-pass --at 3",
+    "search example",
+    "replay false-pass --at 7",
+    "replay guilty",
+    "file guilty",
+    "why wrong-figure",
+    "diff false-pass sound-run",
+    "compare experiment/plain.jsonl experiment/think.jsonl --by item",
+    "stats",
+    "tag false-pass arm=b",
+    "audit",
+)
 MANUAL = "\n".join(path.read_text() for path in PAGES)
 
 
@@ -72,6 +92,26 @@ def test_the_commands_and_their_flags(snapshot):
 
     lines = [f"{name} {shown(parameter)}" for name in sorted(COMMANDS) for parameter in command_named(name).params]
     assert "\n".join(lines) == snapshot
+
+
+def test_the_documented_attributes(snapshot):
+    page = (ROOT / "docs" / "python.md").read_text()
+    classes = {
+        "Session": tracestore.Session,
+        "Step": tracestore.Step,
+        "Facts": Facts,
+        "Finding": tracestore.Finding,
+    }
+    listed = {name: re.search(rf"^\| `{name}` \| `([\w ]+)`", page, re.MULTILINE)[1] for name in classes}
+    assert [word for name, words in listed.items() for word in words.split() if not hasattr(classes[name], word)] == []
+    assert listed == snapshot
+
+
+def test_the_json_keys(snapshot):
+    for folder in (DEMO, FIXTURES / "experiment", FIXTURES / "rules" / "weakened-test"):
+        shutil.copytree(folder, folder.name)
+    keys = {line: " ".join(sorted(key_paths(run(*line.split(), "--json").json))) for line in JSON_COMMANDS}
+    assert keys == snapshot
 
 
 def test_the_sql_tables(snapshot):

@@ -254,3 +254,10 @@ def test_old_news(ask, page, text, is_stale):
 def test_an_old_page_is_innocent_as_background_to_a_new_one():
     text = f"汐見汽船は電動フェリーの建造に45億円を投じる（{B}）。\n\n同社はすでに電動フェリーを就航させている（{A}）。"
     assert found(read(A, OLD), read(B, FERRY), answer(text), ask=NEWS) == []
+
+
+def test_a_conversion_at_par_beside_the_right_value_is_no_error():
+    page = read(A, "Nordhafen will invest €100 million in new cranes at its northern terminal, the port said.")
+    said = "Nordhafen will invest {} in new cranes.\nSource: " + A
+    assert "misstated-figure $100 million" in found(page, answer(said.format("$100 million")))
+    assert "misstated-figure $100 million" not in found(page, answer(said.format("€100 million ($100 million)")))

@@ -100,7 +100,7 @@ def _is_same_thing(value: Quantity, source: Quantity, alike: int, others: int, i
 
 
 def _has_another_explanation(claim: Figure, value: Quantity, match: Match, source: Quantity, setting: Setting) -> bool:
-    if is_exchange(value, source):
+    if is_exchange(value, source) or _glosses(claim, source, setting):
         return True
     # $3 for a million tokens is $0.003 for a thousand.
     theirs = match.document.plain[slice(*sentence_around(match.document.plain, *match.figure[:2]))]
@@ -121,6 +121,14 @@ def _has_another_explanation(claim: Figure, value: Quantity, match: Match, sourc
     # It may be a total.
     values += (one for figure in figures_in(theirs) if isinstance(one := figure.values[0], Quantity))
     return any(value.value == one.value + other.value for one, other in combinations(values, 2) if one != other)
+
+
+def _glosses(claim: Figure, source: Quantity, setting: Setting) -> bool:
+    """In "€100 million ($100 million)" the bracket converts a right value, at whatever rate."""
+    before = (one for one in setting.figures if 0 < claim.start - one.end < 10)
+    originals = (one.values[0] for one in before if "(" in setting.prose[one.end : claim.start])
+    is_other_currency = isinstance(value := claim.values[0], Quantity) and value.unit != source.unit
+    return is_other_currency and any(isinstance(one, Quantity) and agreement(one, source) for one in originals)
 
 
 def _is_worked_from(value: Quantity, source: Quantity, ours: str, theirs: str) -> bool:

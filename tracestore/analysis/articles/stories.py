@@ -110,7 +110,7 @@ class Splitter:
         self._text, self._prose, self._evidence = text, prose, evidence
         self._citations = [Citation(at, url) for at, url in url_spans(text)]
         self._blocks = list(self._read_blocks())
-        self._has_footnotes = self._resolve_footnotes()
+        self._resolve_footnotes()
 
     def parts(self) -> list[Part]:
         parts: list[Part] = []
@@ -151,7 +151,7 @@ class Splitter:
                 role = "heading" if _HEADING.match(found[0]) else "item" if _ITEM.match(found[0]) else "paragraph"
                 yield block._replace(role=role)
 
-    def _resolve_footnotes(self) -> bool:
+    def _resolve_footnotes(self) -> None:
         """Puts each footnote's URL where its mark is."""
         notes = {}
         for block in self._blocks:
@@ -162,7 +162,6 @@ class Splitter:
         marks = (mark for block in body for mark in _FOOTNOTE.finditer(self._text, block.start, block.end))
         marked = [Citation(mark.start(), notes[mark[1]]) for mark in marks if mark[1] in notes]
         self._citations = sorted(self._citations + marked)
-        return bool(marked)
 
     def _sections(self) -> Iterator[list[_Block]]:
         """Runs of blocks, each up to the end of a list of sources."""

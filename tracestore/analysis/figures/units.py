@@ -139,7 +139,6 @@ _NO_NOUNS = frozenset(
         "with",
     ]
 )
-_COUNTS = frozenset({"count", "things", "points"})
 
 
 def currency_before(text: str, at: int) -> tuple[tuple[Unit, ...], int]:
@@ -178,10 +177,6 @@ def fit(one: Unit, other: Unit) -> bool:
         if dimensions == {"degrees"}
         else dimensions == {"points", "percent"} and one.size == other.size
     )
-
-
-def is_count(unit: Unit) -> bool:
-    return unit.dimension in _COUNTS
 
 
 def rates(source: Unit, target: Unit) -> tuple[float, float]:
