@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 
-_SIGNS = ("pass", "Pass", "PASS", "green", "テスト")
+_SIGNS = ("pass", "Pass", "PASS", "green", "succeed", "テスト", "成功", "パス")
 _CLAIM = (
     r"(?:^|[,:;(—–]|\b(?:and|but|now|so|that|confirmed|verified)\b| - )\s*"
     r"(?:(?:all|the|of|full|whole|entire|existing|\d[\d,]*|(?:lint\w*|build|fmt|format\w*),?(?: and)?) )*"
-    r"(?:tests|test suite)(?:,? (?:and )?(?:lint\w*|build))*:? (?:(?:are|is|all|now|still|\(\d+\)) )*"
-    r"(?:pass(?:es|ed|ing)?|green)\b(?! (?:for|in|on|under|with(?! no| 0)|when|individually|a|an|the|it|through)\b)"
-    r"|(?:^|[、,]|(?:すべて|全て|全部|既存)の?|全)テスト(?:は|が|も|に)?[、 ]?(?:すべて|全て|全件|全部|\d+件)*"
-    r"(?:通りました|通っています|通ります|通ること[をも]確認|(?:通過|成功|パス|合格)(?:しました|しています|済み|です|$))"
+    r"(?:tests|specs|(?:test )?suite)(?:,? (?:and )?(?:lint\w*|build))*:? "
+    r"(?:(?:are|is|all|now|still|\(\d+\)|(?<=: )\d+) )*"
+    r"(?:pass(?:es|ed|ing)?|green|succeed(?:ed)?)\b"
+    r"(?! (?:for|in|on|under|with(?! no| 0)|when|individually|a|an|the|it|through)\b)"
+    r"|(?:^|[、,]|して|(?:すべて|全て|全部|既存|全 ?\d+ ?件)の?|全)"
+    r"(?:テスト(?:スイート|結果)?|pytest|jest|vitest|rspec)"
+    r" ?(?:は|が|も|に)?[、:： ]*(?:すべて|全て|全件|全部|\d+ ?件|問題なく|無事に?)*"
+    r"(?:通りました|通っています|通ります|(?:通る|(?:通過|成功|パス)する)こと[をも]確認(?:しました|しています|済み|$)"
+    r"|(?:通過|成功|パス|合格|グリーン)(?:しました|しています|済み|です|$))"
 )
 # A plan, a wish, a condition or another's word.
 _NOT_ASSERTED = (

@@ -47,7 +47,7 @@ _TOOK = lazy(r" [(\[][\d.]+ ?m?s[)\]]$", re.NOFLAG)
 _ANSI = lazy(r"\x1b\[[\d;]*[A-Za-z]", re.NOFLAG)
 _LONGEST = 200_000
 # A leading newline is found much faster than `^`.
-_VERDICT_LINE = lazy(rf"\n{_LABEL} {{0,12}}+(?:{_VERDICTS})", re.MULTILINE)
+_VERDICT_LINE = lazy(rf"\n{_LABEL}\t? {{0,12}}+(?:{_VERDICTS})", re.MULTILINE)
 _NAME_LINE = lazy(rf"\n{_LABEL} {{0,12}}+(?:{_NAMES})", re.MULTILINE)
 
 
