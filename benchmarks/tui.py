@@ -129,18 +129,22 @@ class Terminal:
             seen += more
         return time.perf_counter() - self.started
 
+    def clocks(self):
+        """The time, and the CPU time of the thread that paints, which other programs do not add to."""
+        return time.perf_counter(), int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e9
+
     def press(self, key):
         """Until the last output of the repaint: the last before 80 ms of silence, or a scrollbar's small update."""
         while self.read(0):
             pass
-        started = time.perf_counter()
+        started = self.clocks()
         os.write(self.descriptor, key.encode())
         if not self.read(30):
             raise TimeoutError(f"{key!r} repainted nothing")
-        painted = time.perf_counter()
-        while (more := self.read(0.08)) and time.perf_counter() - started < 0.5:
-            painted = time.perf_counter() if len(more) > 2500 else painted
-        return painted - started
+        painted = self.clocks()
+        while (more := self.read(0.08)) and time.perf_counter() - started[0] < 0.5:
+            painted = self.clocks() if len(more) > 2500 else painted
+        return painted[0] - started[0], painted[1] - started[1]
 
     def quit(self):
         started = time.perf_counter()
@@ -181,9 +185,10 @@ def first_screens(commands, rounds=9):
 
 
 def report_keys(name, terminal, keys):
-    times = sorted(terminal.press(key) for key in keys)
-    p95 = times[int(len(times) * 0.95)]
+    times, cpu_times = map(sorted, zip(*map(terminal.press, keys), strict=True))
+    p95, cpu_p95 = (measured[int(len(times) * 0.95)] for measured in (times, cpu_times))
     spread = f"median {statistics.median(times) * 1000:.0f}, p95 {p95 * 1000:.0f}, worst {times[-1] * 1000:.0f} ms"
+    spread += f"; p95 of CPU time {cpu_p95 * 1000:.0f} ms; load {os.getloadavg()[0]:.1f}"
     print(f"keys, {name}: p95 is {p95 / KEY_BUDGET:.2f} x the budget ({len(times)} keys: {spread})")
 
 

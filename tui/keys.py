@@ -59,7 +59,8 @@ class KeyQueue:
         while calm < _CALM_TURNS and time.monotonic() < deadline and self._app.is_running:
             is_ready = self._is_ready()
             await asyncio.sleep(0 if is_ready else 0.002)
-            nodes = focused.ancestors_with_self if is_ready and (focused := self._app.focused) else ()
+            is_ready = is_ready and self._app.focused is not None
+            nodes = [self._app, *self._app.screen.walk_children(with_self=True)] if is_ready else ()
             calm = calm + 1 if nodes and not any(node.message_queue_size for node in nodes) else 0
 
     def _is_ready(self) -> bool:
