@@ -27,7 +27,7 @@ from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
 from tracestore.tui.marked_text import MarkedText
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.payloads import raw_json
-from tracestore.tui.screen import TitleBar
+from tracestore.tui.screen import TYPING, TitleBar
 from tracestore.tui.state_view import state_blocks
 from tracestore.tui.step_view import closing_blocks, step_blocks
 from tracestore.tui.timeline import Timeline

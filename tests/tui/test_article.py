@@ -99,3 +99,11 @@ def test_the_kept_screen_follows_a_change_of_theme(long_digest):
         assert grounds(terminal) == {"#fbfbf9"}
 
     drive(long_digest, script, "run")
+
+
+def test_an_article_opens_before_its_step_was_ever_shown(long_digest):
+    async def script(terminal):
+        await terminal.press("w")
+        return lit(terminal)
+
+    assert drive(long_digest, script, "run", at=1) == ("✗430億円", "43億円")
