@@ -37,6 +37,25 @@ class Library:
             self._by_step[outer.n] = [document for documents in made for document in documents]
         return self._by_step[outer.n]
 
+    def pages_in(self, steps: Iterable[Step]) -> list[Document]:
+        documents = (document for step in steps for document in self.of(step, pages_only=True))
+        return [document for document in documents if document.urls and document.origin in ("page", "subagent")]
+
+    def readings(self, address: str, after: int, before: int) -> list[Document]:
+        """A page's texts between two steps that no reset parts, the latest first."""
+        known = self._readings.get(address, [])
+        first, last = (bisect_left(known, n, key=lambda page: page.outer.n) for n in (after + 1, before))
+        return sorted(known[first:last], key=lambda page: -page.outer.n)
+
+    @cached_property
+    def _readings(self) -> dict[str, list[Document]]:
+        by_address: dict[str, list[Document]] = {}
+        for document in self.pages_in(paced(self.trace.steps)):
+            for url in document.urls:
+                page = self.trace.pages(document.outer).find(url)
+                by_address.setdefault(page.url if page else url, []).append(document)
+        return by_address
+
 
 class Evidence:
     """What was known before step `before`. Nothing crosses a reset."""
@@ -48,7 +67,8 @@ class Evidence:
         reset = self.trace.last_reset(self.step)
         turn_start = max(reset, bisect_left(steps, self.step.turn, key=lambda step: step.turn))
         self._turn = steps[turn_start : before - 1]
-        self._earlier = steps[max(reset, turn_start - look_back) : turn_start]
+        self._after = max(reset, turn_start - look_back)
+        self._earlier = steps[self._after : turn_start]
 
     @cached_property
     def today(self) -> date | None:
@@ -65,7 +85,7 @@ class Evidence:
     @cached_property
     def turn_pages(self) -> list[Document]:
         """The pages that this turn read, else those of the turns before."""
-        return self._pages_in(self._turn) or self._pages_in(self._earlier)
+        return self._library.pages_in(self._turn) or self._library.pages_in(self._earlier)
 
     @cached_property
     def given(self) -> list[Document]:
@@ -110,8 +130,8 @@ class Evidence:
             page = self.trace.pages(self.step).find(url)
             first_read = page and (page.read or page.opened)
             if page and first_read and first_read < self.before:
-                known = self._pages_by_url.get(page.url) or self._pages_in([self.trace.steps[first_read - 1]])
-                found |= dict.fromkeys(known)
+                known = self._library.readings(page.url, self._after, self.before)
+                found |= dict.fromkeys(known or self._library.pages_in([self.trace.steps[first_read - 1]]))
         return list(found)
 
     def snippets_at(self, urls: Iterable[str]) -> list[Document]:
@@ -132,25 +152,14 @@ class Evidence:
                 return True
         return False
 
-    def _pages_in(self, steps: Iterable[Step]) -> list[Document]:
-        documents = (document for step in steps for document in self._library.of(step, pages_only=True))
-        return [document for document in documents if document.urls and document.origin in ("page", "subagent")]
-
     def _address(self, url: str) -> str:
         page = self.trace.pages(self.step).find(url)
         return page.url if page else url
 
-    def _by_url(self, documents: Iterable[Document]) -> dict[str, list[Document]]:
-        by_url: dict[str, list[Document]] = {}
-        for document in documents:
-            for url in document.urls:
-                by_url.setdefault(self._address(url), []).append(document)
-        return by_url
-
-    @cached_property
-    def _pages_by_url(self) -> dict[str, list[Document]]:
-        return self._by_url(self._pages_in((*reversed(self._turn), *reversed(self._earlier))))
-
     @cached_property
     def _snippets_by_url(self) -> dict[str, list[Document]]:
-        return self._by_url(document for document in self.documents if document.origin == "snippet")
+        by_url: dict[str, list[Document]] = {}
+        for document in self.documents:
+            for url in document.urls if document.origin == "snippet" else ():
+                by_url.setdefault(self._address(url), []).append(document)
+        return by_url
