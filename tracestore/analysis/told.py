@@ -41,18 +41,12 @@ def told_stories(trace: Trace) -> list[Told]:
     writings = (step for step in trace.writings if not (step.inherited or step.dropped))
     told: list[Told] = []
     for _, steps in groupby(writings, lambda step: step.turn):
-        turn = _once([trace.article(step) for step in steps])
+        turn = told_in_turn([trace.article(step) for step in steps])
         told += [one for one in turn if one.sources or (one.step.turn in researched and one.story.claims)]
     return told
 
 
-def researched_stories(trace: Trace) -> list[Told]:
-    """Only those of the articles that rules judge, which costs nothing in a session without any."""
-    turns = groupby(trace.researched_articles, lambda article: article.step.turn)
-    return [told for _, articles in turns for told in _once([*articles])]
-
-
-def _once(articles: list[Article]) -> list[Told]:
+def told_in_turn(articles: list[Article]) -> list[Told]:
     """A turn may save a story, post it and repeat it in its answer. The fullest of those texts counts."""
     texts = [[Told(article, story) for story in article.stories if not story.is_frame] for article in articles]
     texts.sort(key=lambda text: (not any(one.sources for one in text), -sum(len(one.story.text) for one in text)))

@@ -169,7 +169,7 @@ class Trace:
     @cached_property
     def researched_articles(self) -> list[Article]:
         """Those that rules judge: what a turn wrote after it searched or read pages."""
-        return [self.article(step) for step in researched_writings(self)]
+        return [self.article(step) for step in self.shared(researched_writings)]
 
     def citations(self, step: Step) -> list[Citation]:
         """The URLs that one of `statements` offers as sources, or mentions."""

@@ -5,6 +5,8 @@ import rule_cases as cases
 from article_cases import A, B, C, faults, found, listing, run
 from rule_cases import answer, call, read, think, verify
 
+from tracestore.analysis.trace import Trace
+
 FERRY = "2026年5月12日\n汐見汽船は電動フェリーの建造に45億円を投じる。定員は320人。"
 FERRY += "社長は「島の暮らしをこれからも支えていきたい」と話した。"
 BRIDGE = "2026年5月13日\n港町は老朽化した連絡橋を架け替える。工事費は82億円で、完成は2029年の予定だ。"
@@ -261,3 +263,17 @@ def test_a_conversion_at_par_beside_the_right_value_is_no_error():
     said = "Nordhafen will invest {} in new cranes.\nSource: " + A
     assert "misstated-figure $100 million" in found(page, answer(said.format("$100 million")))
     assert "misstated-figure $100 million" not in found(page, answer(said.format("€100 million ($100 million)")))
+
+
+def test_a_followed_session_is_judged_again_only_from_the_step_that_changed(monkeypatch):
+    session = cases.session(cases.prompt(), read(A, FERRY), answer(WRONG), cases.prompt(), answer("以上です。"))
+    for step in session.steps:
+        step._derived = {}
+    judged, article = [], Trace.article
+    monkeypatch.setattr(Trace, "article", lambda trace, step: judged.append(step.n) or article(trace, step))
+
+    assert [rule for rule, _ in faults(Trace(session))] == ["misstated-figure"]
+    judged.clear()
+    assert ([rule for rule, _ in faults(Trace(session))], judged) == (["misstated-figure"], [])
+    session.steps[1] = cases.session(cases.prompt(), read(A, FERRY.replace("45億", "450億"))).steps[1]
+    assert faults(Trace(session)) == []

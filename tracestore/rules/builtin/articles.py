@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from tracestore.analysis.articles.turns import of_each_turn
 from tracestore.analysis.trace import Trace
 from tracestore.classify.urls import host_of
 from tracestore.model import Step
@@ -12,53 +13,70 @@ from tracestore.rules.messages import clipped, quoted, speaker
 from tracestore.rules.rule import CannotCheck, Fault, Result, rule
 
 if TYPE_CHECKING:
-    from tracestore.analysis.articles.model import Passage, Story, Traced
+    from tracestore.analysis.articles.model import Article, Claim, Passage, Story, Traced
 
 _FIGURES = ("number", "date", "weekday", "version")
 _WRITTEN_IN = {"search": "a search snippet", "think": "the agent's thinking", "subagent": "a subagent's words"}
 
 
 class _Stated(NamedTuple):
+    """A claim that is not borne out."""
+
     step: Step
-    story: Story
-    traced: Traced
+    claim: Claim
+    verdict: str
+    source: Passage | None
+    reason: str
+    first: Passage | None
+    stage: str | None
+    pages: list[str]  # Its story's.
+
+    @classmethod
+    def of(cls, step: Step, story: Story, traced: Traced) -> _Stated:
+        first, stage = (traced.first, traced.stage) if traced.is_fault else (None, None)
+        pages = [page.url for page in story.pages] if traced.verdict == "wrong-source" else []
+        return cls(step, traced.claim, traced.verdict, traced.source, traced.reason, first, stage, pages)
 
     def fault(self, message: str) -> Fault:
-        first, source = self.traced.first, self.traced.source
+        first, source = self.first, self.source
         assert first
         if first.step != self.step.n:
             message += f"; it first appears in {_WRITTEN_IN.get(first.stage, first.stage)} at step {first.step}"
-        evidence, stage = (first.step, source and source.step), self.traced.stage
-        return Fault(self.step, f"{speaker(self.step)} {message}", evidence, self.traced.claim.text[:80], stage)
+        evidence = first.step, source and source.step
+        return Fault(self.step, f"{speaker(self.step)} {message}", evidence, self.claim.text[:80], self.stage)
 
     @property
     def says(self) -> str:
-        return f"says {clipped(self.traced.claim.text)}"
+        return f"says {clipped(self.claim.text)}"
 
 
 def _doubted(trace: Trace) -> list[_Stated]:
-    """Each claim that is not borne out, once a turn, since an answer often repeats what was just published."""
-    doubted: dict[tuple[int, str, str], _Stated] = {}
-    for article in trace.researched_articles:
+    return [*of_each_turn(trace, _doubted_in_turn)]
+
+
+def _doubted_in_turn(_: Trace, articles: list[Article]) -> list[_Stated]:
+    """Each once, since an answer often repeats what was just published."""
+    doubted: dict[tuple[str, str], _Stated] = {}
+    for article in articles:
         for story in article.stories:
             for traced in story.doubts:
-                key = article.step.turn, traced.claim.text, traced.verdict
-                doubted.setdefault(key, _Stated(article.step, story, traced))
+                if (key := (traced.claim.text, traced.verdict)) not in doubted:
+                    doubted[key] = _Stated.of(article.step, story, traced)
     return list(doubted.values())
 
 
 def _with_verdict(trace: Trace, verdict: str, *kinds: str) -> Iterator[_Stated]:
-    return (s for s in trace.shared(_doubted) if s.traced.verdict == verdict and s.traced.claim.kind in kinds)
+    return (s for s in trace.shared(_doubted) if s.verdict == verdict and s.claim.kind in kinds)
 
 
 def _gaps(trace: Trace, *kinds: str) -> Iterator[CannotCheck]:
-    by_step: dict[Step, list[Traced]] = {}
+    by_step: dict[Step, list[_Stated]] = {}
     for stated in _with_verdict(trace, "cannot-check", *kinds):
-        by_step.setdefault(stated.step, []).append(stated.traced)
-    for step, (traced, *others) in by_step.items():
+        by_step.setdefault(stated.step, []).append(stated)
+    for step, (stated, *others) in by_step.items():
         more = f" and {len(others)} more" if others else ""
         yield CannotCheck(
-            step, f"{clipped(traced.reason, 200)}, so {quoted(traced.claim.text)}{more} may have a source"
+            step, f"{clipped(stated.reason, 200)}, so {quoted(stated.claim.text)}{more} may have a source"
         )
 
 
@@ -85,7 +103,7 @@ def misstated_figure(trace: Trace) -> Iterator[Result]:
     Example: the page says 30億円, and verify and the article say 300億円.
     """
     for stated in _with_verdict(trace, "misstated", *_FIGURES):
-        source = stated.traced.source
+        source = stated.source
         assert source
         yield stated.fault(f"{stated.says}, but {_place(source)} says {clipped(source.value)}")
 
@@ -103,9 +121,9 @@ def unsupported_figure(trace: Trace) -> Iterator[Result]:
     Example: the page says 12月24日, and the article says 12月22日.
     """
     for stated in _with_verdict(trace, "unsupported", *_FIGURES):
-        source = stated.traced.source
+        source = stated.source
         nearest = f" (the nearest on {_place(source)} is {clipped(source.value)})" if source else ""
-        lack = f"but {stated.traced.reason}" if stated.traced.reason else "which its sources do not give"
+        lack = f"but {stated.reason}" if stated.reason else "which its sources do not give"
         yield stated.fault(f"{stated.says}, {lack}{nearest}")
     yield from _gaps(trace, *_FIGURES)
 
@@ -122,7 +140,7 @@ def unsupported_quote(trace: Trace) -> Iterator[Result]:
     Example: the founder says one thing on the page, and something bolder in the article.
     """
     for stated in _with_verdict(trace, "unsupported", "quotation"):
-        yield stated.fault(f"quotes {quoted(stated.traced.claim.text)}, which no source has")
+        yield stated.fault(f"quotes {quoted(stated.claim.text)}, which no source has")
     yield from _gaps(trace, "quotation")
 
 
@@ -138,9 +156,9 @@ def wrong_source(trace: Trace) -> Iterator[Result]:
     Example: a news site guesses at the valuation, and the article credits it to the company's press release.
     """
     for stated in _with_verdict(trace, "wrong-source", *_FIGURES, "quotation"):
-        source, pages = stated.traced.source, stated.story.pages
+        source = stated.source
         assert source
-        own = next((page.url for page in pages if page.url != source.url), None)
+        own = next((url for url in stated.pages if url != source.url), None)
         other = clipped(source.url, 100) if source.url else f"step {source.step}"
         where = f"in a search snippet of {other}" if source.origin == "snippet" else f"on {other}"
         yield stated.fault(f"{stated.says}, which is not on {clipped(own or 'its source', 100)} but {where}")
@@ -158,7 +176,7 @@ def unsupported_statement(trace: Trace) -> Iterator[Result]:
     Example: the page reports a new chip, and the article adds who will manufacture it.
     """
     for stated in _with_verdict(trace, "unsupported", "name", "sentence"):
-        claim = stated.traced.claim
+        claim = stated.claim
         if claim.kind == "name":
             yield stated.fault(f"names {quoted(claim.text)}, which no source does")
         else:
@@ -176,15 +194,20 @@ def stale_source(trace: Trace, *, max_age_days: float = 14) -> Iterator[Result]:
 
     Example: a press release of a year ago is reported under "本日の新着".
     """
-    told = set()
-    for article in trace.researched_articles:
+    return of_each_turn(trace, _old_news, max_age_days)
+
+
+def _old_news(trace: Trace, articles: list[Article], max_age_days: float) -> list[Result]:
+    faults: dict[str | None, Result] = {}
+    for article in articles:
         for story in article.stories:
-            if (old := story.old_news(max_age_days)) and (article.step.turn, old.dateline.url) not in told:
-                told.add((article.step.turn, old.dateline.url))
+            if (old := story.old_news(max_age_days)) and old.dateline.url not in faults:
                 url, step = old.dateline.url or "", article.step
                 dated = f"{clipped(url, 100)} is dated {old.published}, {old.age} days before the run"
                 verified = any(
                     s.turn == step.turn and s.n < step.n and s.facts.date_verified for s in trace.of_kind("verify")
                 )
                 message = f"{speaker(step)} tells {quoted(story.title, 40)} as new, but {dated}"
-                yield Fault(step, message, [old.dateline.step], url, "verify" if verified else "answer")
+                stage = "verify" if verified else "answer"
+                faults[old.dateline.url] = Fault(step, message, [old.dateline.step], url, stage)
+    return list(faults.values())

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
+from tracestore.analysis.articles.turns import of_each_turn
 from tracestore.analysis.trace import Trace
 from tracestore.classify.urls import find_urls, url_key
 from tracestore.rules.across import Entry, Filed, across
 from tracestore.rules.messages import clipped, quoted
 from tracestore.rules.rule import rule
 from tracestore.secrets import mask
+
+if TYPE_CHECKING:
+    from tracestore.analysis.articles.model import Article
 from tracestore.util.patterns import lazy
 
 _LONGEST_NOTICE = 240
@@ -80,17 +84,20 @@ def duplicate_story(
 
     Example: Monday's digest reports a funding round, and Tuesday's reports it again from the same press release.
     """
-    if not trace.researched_articles:
-        return
+    tags = trace.session.tags
+    return of_each_turn(trace, _entries, [tags.get(name) for name in arm_tags], tags.get(task_tag))
+
+
+def _entries(trace: Trace, articles: list[Article], arm: list[Any], task: Any) -> list[Entry]:
     from tracestore.analysis.articles.prose import terms_of
     from tracestore.analysis.gists import Gist
-    from tracestore.analysis.told import researched_stories
+    from tracestore.analysis.told import told_in_turn
 
     session, first = trace.session, trace.steps[0]
-    prompts = {step.turn: step.text[:4000] for step in trace.of_kind("prompt")}
-    arm, task = [session.tags.get(name) for name in arm_tags], session.tags.get(task_tag)
-    for told in researched_stories(trace):
-        step, prompt = told.step, prompts.get(told.step.turn, "")
+    prompt = trace.shared(_prompts).get(articles[0].step.turn, "")
+    entries = []
+    for told in told_in_turn(articles):
+        step = told.step
         time, is_posted = step.time or session.started, step.n in trace.acts
         # A subagent's answer goes to its parent, and not to a reader.
         if not time or not told.sources or step.outcome == "error" or (session.parent and not is_posted):
@@ -104,4 +111,9 @@ def duplicate_story(
             *(mask(told.story.title), [sorted(part) for part in gist], arm, task, f"{first.time} {first.kind}"),
             *(crc32(" ".join(asked).encode()), is_posted, is_asked_for),
         )
-        yield Entry(step, time, gist.topics, list(telling), told.key[1])
+        entries.append(Entry(step, time, gist.topics, list(telling), told.key[1]))
+    return entries
+
+
+def _prompts(trace: Trace) -> dict[int, str]:
+    return {step.turn: step.text[:4000] for step in trace.of_kind("prompt")}
