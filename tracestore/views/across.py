@@ -20,8 +20,9 @@ EntryRow = tuple[tuple[str, int, str, str, int, str, str, bytes], set[int]]
 Place = tuple[int, int]
 Rows = Callable[..., list[Any]]
 _PER_TRANSACTION = 500
+_COLUMNS = "rule, step, key, path, line, time, subject, data"
 _STALE = (
-    "insert into stale_topics (topic, since) select topic, time from topic_rows where sid = ?"
+    "insert into stale_topics (topic, since) select topic, time from topic_rows where sid = ? and number >= ?"
     " on conflict do update set since = min(since, excluded.since)"
 )
 _MARK = """update entry_rows set stale = 1 where (sid, number) in (
@@ -40,25 +41,31 @@ def entry_row(rule: str, entry: Entry) -> EntryRow:
     return row, set(map(int.from_bytes, digests))
 
 
-def drop_entries(database: sqlite3.Connection, sid: int) -> None:
-    if database.execute("delete from entry_rows where sid = ?", (sid,)).rowcount:
-        database.execute(_STALE, (sid,))
-        database.execute("delete from topic_rows where sid = ?", (sid,))
+def unchanged_entries(database: sqlite3.Connection, sid: int, entries: Sequence[EntryRow]) -> int:
+    """How many of the first are filed already."""
+    filed = database.execute(f"select {_COLUMNS} from entry_rows where sid = ? order by number", (sid,)).fetchall()
+    differences = (at for at, (old, (new, _)) in enumerate(zip(filed, entries, strict=False)) if old != new)
+    return next(differences, min(len(filed), len(entries)))
 
 
-def file_entries(database: sqlite3.Connection, sid: int, entries: Sequence[EntryRow]) -> None:
-    if not entries:
+def drop_entries(database: sqlite3.Connection, sid: int, first: int) -> None:
+    if database.execute("delete from entry_rows where sid = ? and number >= ?", (sid, first)).rowcount:
+        database.execute(_STALE, (sid, first))
+        database.execute("delete from topic_rows where sid = ? and number >= ?", (sid, first))
+
+
+def file_entries(database: sqlite3.Connection, sid: int, entries: Sequence[EntryRow], first: int) -> None:
+    if not (new := [*enumerate(entries[first:], first)]):
         return
     database.executemany(
-        "insert into entry_rows (sid, number, rule, step, key, path, line, time, subject, data)"
-        " values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [(sid, number, *row) for number, (row, _) in enumerate(entries)],
+        f"insert into entry_rows (sid, number, {_COLUMNS}) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [(sid, number, *row) for number, (row, _) in new],
     )
     database.executemany(
         "insert into topic_rows (topic, time, sid, number) values (?, ?, ?, ?)",
-        [(topic, row[5], sid, number) for number, (row, topics) in enumerate(entries) for topic in topics],
+        [(topic, row[5], sid, number) for number, (row, topics) in new for topic in topics],
     )
-    database.execute(_STALE, (sid,))
+    database.execute(_STALE, (sid, first))
 
 
 def judge_entries(views: Views, rules: RuleSet) -> None:

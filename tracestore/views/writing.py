@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import orjson
 
-from tracestore.views.across import drop_entries, file_entries
+from tracestore.views.across import drop_entries, file_entries, unchanged_entries
 from tracestore.views.database import Views, get_meta, set_meta, tick
 from tracestore.views.rows import INSERT_FINDING, INSERT_SESSION, Projected, StepRow
 
@@ -69,8 +69,9 @@ class _Writer:
             return
         old_marks = array("q", packed_marks)
         kept = rows.kept_marks.intersection(old_marks)
+        kept_entries = unchanged_entries(database, sid, rows.entries) if sid and rows.kept_steps else 0
         if sid is not None:
-            drop_entries(database, sid)
+            drop_entries(database, sid, kept_entries)
             for table in ("session_rows", "session_extras", "finding_rows", "unchecked_rows"):
                 database.execute(f"delete from {table} where sid = ?", (sid,))
             if staged:
@@ -81,7 +82,7 @@ class _Writer:
         sid = staged or sid or self._new_sid()
         if rows.session is not None:
             self._insert_session(sid, rows)
-            file_entries(database, sid, rows.entries)
+            file_entries(database, sid, rows.entries, kept_entries)
             if not staged:
                 _insert_steps(database, sid, rows.steps)
                 _insert_marks(database, sid, rows, [mark for mark in rows.marks if mark not in kept])

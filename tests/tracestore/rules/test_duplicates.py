@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from harness import run, write_lines
 
+from tracestore.ingest.run import ingest
 from tracestore.rules.engine import RuleSet
+from tracestore.store import Store
 
 RELEASE, PAPER = "https://minato-robo.example/press/41", "https://keizai.example/articles/7"
 PLANT = "ミナトロボティクスは3月2日、函館市に物流ロボットの新工場を建てると発表した。投資額は85億円、雇用は240人。"
@@ -115,3 +117,15 @@ def test_a_note_that_a_story_was_left_out_does_not_tell_it_again():
         day("tue", "03T07:00", text="ミナトロボティクスの函館市の新工場（85億円、240人）は掲載済みです。"),
     )
     assert flagged("logs") == []
+
+
+def test_a_follower_judges_only_the_new_stories(monkeypatch):
+    days = [day("desk", f"{n:02}T07:00").read_text() for n in (2, 3, 4)]
+    shown, run_across = [], RuleSet.run_across
+    monkeypatch.setattr(RuleSet, "run_across", lambda *given: shown.append(given[2].step) or run_across(*given))
+    with Store(following=True) as store:
+        for count in (1, 2, 3):
+            Path("logs/desk.jsonl").write_text("".join(days[:count]))
+            ingest(store, ["logs"])
+        found = [(f.step, f.other_step) for f in store.read.findings() if f.rule == "duplicate-story"]
+    assert (shown, found) == ([3, 6, 9], [(6, 3), (9, 3)])
