@@ -7,7 +7,7 @@ demo: .venv/.core
 	$(BIN)/tracestore demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,4 +1,7 @@
+import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -22,10 +25,16 @@ _AGENT_VARIABLES = (
 )
 
 
+def pytest_collection_finish():
+    # As the command does. Else the collector keeps walking every test and library that was imported.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
+
+
 @pytest.fixture(autouse=True)
 def made_up_home(tmp_path_factory, tmp_path, monkeypatch):
     """No test may see the real user's logs, store or settings."""
-    home = tmp_path_factory.mktemp("home")
+    home = Path(tempfile.mkdtemp(dir=tmp_path_factory.getbasetemp()))  # `mktemp` lists the whole folder each time.
     for name in list(os.environ):
         if name.startswith(_AGENT_VARIABLES) or name in ("NO_COLOR", "FORCE_COLOR", "GITHUB_ACTIONS", "CI"):
             monkeypatch.delenv(name)
