@@ -6,9 +6,7 @@ BIN := .venv/bin
 demo: .venv/.core
 	$(BIN)/tracestore demo
 
-# Tests start many processes, and each would compile the source anew where Python is told to write no bytecode.
 test: .venv/.dev
-	$(BIN)/python -m compileall -q tracestore adapters cli replay tui
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/.dev
