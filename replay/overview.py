@@ -11,6 +11,7 @@ import orjson
 from tracestore.replay.listing import distinct_titles, nested
 from tracestore.replay.paged_session import SEVERITIES
 from tracestore.store import Store
+from tracestore.views.lookups import Heading
 
 
 class Failure(NamedTuple):
@@ -22,20 +23,9 @@ class Failure(NamedTuple):
     sessions: dict[str, int]
 
 
-class Listed(NamedTuple):
-    id: str
-    name: str
-    title: str | None
-    format: str
-    parent: str | None
-    started: str | None
-    steps: int
-    tokens: int | None
-    tags: str  # JSON
-
-    def tag_list(self) -> list[str]:
-        tags = orjson.loads(self.tags).items() if len(self.tags) > 2 else ()
-        return [f"{name}={value if isinstance(value, str) else orjson.dumps(value).decode()}" for name, value in tags]
+def tag_list(session: Heading) -> list[str]:
+    tags = orjson.loads(session.tags).items() if len(session.tags) > 2 else ()
+    return [f"{name}={value if isinstance(value, str) else orjson.dumps(value).decode()}" for name, value in tags]
 
 
 ORDERS = ("worst", "newest", "longest", "most tokens", "name")
@@ -45,10 +35,8 @@ class Overview:
     """A snapshot. It is held in memory, so that filtering keeps up with typing."""
 
     def __init__(self, store: Store) -> None:
-        listed = [one for one in store.read.headings() if not one.is_live_copy]
-        listed.sort(key=lambda one: one.id)
-        listed.sort(key=lambda one: one.started or "", reverse=True)
-        self.sessions = [Listed._make((*one[:6], one.length, one.tokens, one.tags)) for one in listed]
+        self.sessions = sorted((one for one in store.read.headings() if not one.is_live_copy), key=lambda one: one.id)
+        self.sessions.sort(key=lambda one: one.started or "", reverse=True)
         self.titles = distinct_titles(store, {session.id: session.title for session in self.sessions})
         self.failures = _failures(store)
         # For each session: the rules that it broke, by their place in `failures`.
@@ -66,7 +54,7 @@ class Overview:
 
     def select(
         self, rule: str | None = None, words: str = "", order: str = ORDERS[0], also: Container[str] = ()
-    ) -> list[Listed]:
+    ) -> list[Heading]:
         """Sessions that broke `rule`, and that are in `also` or have each of the words in their `labels`."""
         chosen = self.sessions
         if rule is not None:
@@ -75,9 +63,9 @@ class Overview:
         for word in words.casefold().split():
             labels = self.labels
             chosen = [session for session in chosen if word in labels[session.id] or session.id in also]
-        keys: dict[str, Callable[[Listed], Any]] = {
+        keys: dict[str, Callable[[Heading], Any]] = {
             "worst": lambda session: self._badness.get(session.id, (len(self.failures), 0)),
-            "longest": lambda session: -session.steps,
+            "longest": lambda session: -session.length,
             "most tokens": lambda session: -(session.tokens or 0),
             "name": lambda session: session.name,
         }
@@ -97,10 +85,10 @@ class Overview:
 
     @cached_property
     def labels(self) -> dict[str, str]:
-        def label(session: Listed) -> str:
+        def label(session: Heading) -> str:
             rules = (failure.rule for failure in self.failures_of(session.id))
             about = session.id, session.name, session.title or "", session.format, session.started or ""
-            return "\n".join((*about, *session.tag_list(), *rules)).casefold()
+            return "\n".join((*about, *tag_list(session), *rules)).casefold()
 
         return {session.id: label(session) for session in self.sessions}
 

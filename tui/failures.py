@@ -18,7 +18,7 @@ from textual.widgets import Input
 
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding
-from tracestore.replay.overview import ORDERS, Listed, Overview
+from tracestore.replay.overview import ORDERS, Overview, tag_list
 from tracestore.replay.paged_session import Outline
 from tracestore.store import Store
 from tracestore.tui.annotating import ANNOTATING_KEYS, AnnotatingScreen
@@ -30,6 +30,7 @@ from tracestore.tui.rows import RowList
 from tracestore.tui.screen import TitleBar, key
 from tracestore.tui.timeline import step_row
 from tracestore.util.text import counted, one_line
+from tracestore.views.lookups import Heading
 
 if TYPE_CHECKING:
     from tracestore.store.search import Match
@@ -66,7 +67,7 @@ class FailuresScreen(AnnotatingScreen):
         self._opens_on = session
         self._rule: str | None = None
         self._order = ORDERS[0]
-        self._listed: list[Listed] = []
+        self._listed: list[Heading] = []
         self._matches: dict[str, Match] = {}
         self._searching: Timer | None = None
         self._name_width = 0
@@ -175,12 +176,12 @@ class FailuresScreen(AnnotatingScreen):
             self._matches, self._searching = matches, None
             self._show_sessions(current.id if current else None)
 
-    def _match(self, session: Listed) -> Match | None:
+    def _match(self, session: Heading) -> Match | None:
         """Where the search found its text, unless the session is listed for its name or tags."""
         match = self._matches.get(session.id)
         return None if match and self._box.value.strip().casefold() in self._overview.labels[session.id] else match
 
-    def _current(self) -> Listed | None:
+    def _current(self) -> Heading | None:
         return self._listed[self._sessions.cursor] if self._listed else None
 
     def _show_overview(self, overview: Overview, session: str | None = None) -> None:
@@ -230,11 +231,11 @@ class FailuresScreen(AnnotatingScreen):
         if self._order == "most tokens":
             figures += f" {session.tokens:>9,} tokens" if session.tokens is not None else f" {'-':>9} tokens"
         else:
-            figures += f" {session.steps:>4,} step{'s' if session.steps != 1 else ' '}"
+            figures += f" {session.length:>4,} step{'s' if session.length != 1 else ' '}"
         room = width - counts.cell_len - cell_len(name) - len(figures) - 3
         return Text.assemble(counts, fitted(title, room), "  ", (name, "accent"), (figures, "muted"))
 
-    def _describe(self, session: Listed, width: int) -> Iterator[Block]:
+    def _describe(self, session: Heading, width: int) -> Iterator[Block]:
         try:
             outline = Outline(self.store, session.id)
         except TracestoreError as error:
@@ -257,10 +258,10 @@ class FailuresScreen(AnnotatingScreen):
         about = [
             session.format,
             session.started and session.started[:16].replace("T", " ") + " UTC",
-            counted(session.steps, "step"),
+            counted(session.length, "step"),
             session.tokens is not None and counted(session.tokens, "token"),
             outline.parent_name and f"a subagent of {outline.parent_name}",
-            *session.tag_list(),
+            *tag_list(session),
         ]
         yield from prose(" · ".join(part for part in about if part), "muted")
         if unchecked := dict.fromkeys(f"{entry.rule}: {entry.reason}" for entry in outline.unchecked()):
@@ -283,6 +284,6 @@ class FailuresScreen(AnnotatingScreen):
             yield Text("What another terminal ingests appears here at once.", "muted")
 
 
-def _short_name(session: Listed) -> str:
+def _short_name(session: Heading) -> str:
     """The start of a UUID is enough to name a session."""
     return session.name[:8] if re.fullmatch(r"[0-9a-f-]{32,}", session.name) else session.name

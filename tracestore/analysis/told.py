@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
+from tracestore.analysis.articles.writings import researched_writings
 from tracestore.classify.urls import url_key
 from tracestore.log.chain import short_digest
 from tracestore.model import Step
@@ -36,7 +37,7 @@ class Told(NamedTuple):
 def told_stories(trace: Trace) -> list[Told]:
     """In order. A text with no source counts only if it follows research and, unlike a refusal, makes a claim."""
     # A search that found nothing counts too, since what follows it may be made up.
-    research = (*trace.of_kind("search", "fetch"), *(article.step for article in trace.researched_articles))
+    research = (*trace.of_kind("search", "fetch"), *trace.shared(researched_writings))
     researched = {step.turn for step in research}
     writings = (step for step in trace.writings if not (step.inherited or step.dropped))
     told: list[Told] = []

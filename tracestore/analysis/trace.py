@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tracestore.analysis.addresses import Effect
-from tracestore.analysis.articles.writings import researched_writings, saved_prose
+from tracestore.analysis.articles.writings import saved_prose
 from tracestore.analysis.drafts import Draft, published_drafts
 from tracestore.analysis.effects import configured_effects, published_text
 from tracestore.analysis.items import assign_items
@@ -165,11 +165,6 @@ class Trace:
     def article(self, step: Step) -> Article:
         """One of `writings`, split into stories whose claims are judged when first asked for."""
         return self.provenance.article(step)
-
-    @cached_property
-    def researched_articles(self) -> list[Article]:
-        """Those that rules judge: what a turn wrote after it searched or read pages."""
-        return [self.article(step) for step in self.shared(researched_writings)]
 
     def citations(self, step: Step) -> list[Citation]:
         """The URLs that one of `statements` offers as sources, or mentions."""
