@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import cast
 
 from tracestore.adapters.dialects.endings import bad_ending, limit_in
@@ -166,7 +167,12 @@ class ModelCallsDecoder(Decoder):
 
     def _group_threads(self) -> None:
         """Puts each conversation's steps together, since a turn is all that follows its prompt."""
-        order = [key for thread in sorted(self._threads.all, key=lambda thread: thread.rank) for key in thread.keys]
+        threads = sorted(self._threads.all, key=lambda thread: thread.rank)
+        order = [key for thread in threads for key in thread.keys]
+        # A system prompt that they share is kept once, and opens the session whichever request was written first.
+        opening = takewhile(lambda key: self.origins[key].part.kind == "context", self.origins)
+        shared = {key for key in opening if threads and self.origins[key].part.mark in threads[0].seen}
+        order.sort(key=lambda key: key not in shared)
         if order == list(self.origins):
             return
         end = self.out.at

@@ -32,6 +32,7 @@ from model_server import (
 )
 
 from tracestore import load
+from tracestore.adapters.model_calls.threads import Threads
 from tracestore.replay.playback import Playback
 
 TOOLS = {"web_fetch": lambda url: DOWN, "verify": lambda **_: "Recorded"}
@@ -533,3 +534,11 @@ def test_an_agent_that_goes_on_after_a_difference_is_ended(monkeypatch):
     monkeypatch.setattr("tracestore.cli.rerunning.child._GRACE_SECONDS", 0.05)
     record(lambda: post("a"))
     assert run("rerun", "first", *child("try: ask('b')\nexcept OSError: time.sleep(600)")).status == 1
+
+
+def test_a_shared_system_prompt_opens_the_session_whichever_request_was_written_first(model, monkeypatch):
+    # Requests that come at once are now and then written in another order than they were numbered.
+    begin = Threads.begin
+    monkeypatch.setattr(Threads, "begin", lambda threads, rank: begin(threads, (rank[0], -rank[1])))
+    record(lambda: [chat_agent(TOOLS, prompt=one) for one in "ab"])
+    assert [kind for kind, _ in steps("first")][:2] == ["context", "prompt"]
