@@ -47,7 +47,7 @@ def message_in(text: str) -> Any:
 
 def _is_reformatted(content: Content) -> bool:
     """Whether it was saved indented or as one array, so that lines no longer part the messages."""
-    head = content.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    head = content.start()[: len(content.head)]
     return bool(_INDENTED.match(head)) and type(parse_json(head.lstrip().partition(b"\n")[0])) is not list
 
 

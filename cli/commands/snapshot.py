@@ -120,7 +120,7 @@ def _stored(file: Path, update: bool) -> Snapshot | None:
     from tracestore.util.content import text_of_file
 
     try:
-        return read_snapshot(text_of_file(file.read_bytes()), str(file))
+        return read_snapshot(text_of_file(file.read_bytes(), file), str(file))
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -64,10 +64,7 @@ def _edits(context: click.Context, parameter: click.Parameter, values: Sequence[
 
 
 def _text_of(path: Path) -> str:
-    from tracestore.util.content import Content, decode_line
+    from tracestore.util.content import text_of_file
 
-    lines = [decode_line(line.removesuffix(b"\r")) for line in Content(path.read_bytes()).lines()]
-    if problem := next((problem for _, problem in lines if problem), None):
-        raise click.BadParameter(f"{path}: {problem}; save it as UTF-8")
     # The newline that an editor puts at the end of a file is not part of the text.
-    return "\n".join(text for text, _ in lines).removesuffix("\n")
+    return text_of_file(path.read_bytes(), path).removesuffix("\n")

@@ -13,7 +13,7 @@ from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.replay.compare.values import as_figure, figure_or_none, key_of, plain
 from tracestore.sdk.records import Record
 from tracestore.sdk.tables import Remark, column_names, find_header, table_records
-from tracestore.util.content import Content
+from tracestore.util.content import UTF8, Content, text_of_file
 from tracestore.util.text import one_line
 
 _SPELLINGS = {
@@ -130,7 +130,7 @@ def _content(path: str) -> Content:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise TracestoreError(f"{path} is a workbook, not a CSV file", "save it as CSV UTF-8 (CSV UTF-8 形式で保存)")
     # Unlike a log, a sheet is not still being written, so a last line with no newline is whole.
-    return Content(b"\n".join(Content(data).lines()).rstrip(b"\x1a") + b"\n", encoding="utf-8")
+    return Content(text_of_file(data, path).rstrip("\x1a").encode() + b"\n", encoding=UTF8)
 
 
 def _item_column(names: list[str], given: str | None) -> str | None:

@@ -96,6 +96,6 @@ def _parse(path: str, data: bytes) -> dict[str, Any]:
     from tracestore.util.content import text_of_file
 
     try:
-        return tomllib.loads(text_of_file(data))
+        return tomllib.loads(text_of_file(data, path))
     except tomllib.TOMLDecodeError as error:
         raise TracestoreError(f"{path}: not valid TOML: {error}", "correct that line") from None

@@ -7,13 +7,14 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import cast
 
-from tracestore.errors import UnreadableLog
+from tracestore.errors import TracestoreError, UnreadableLog
 
 MAX_RECORD_BYTES = 128 << 20
 HEAD_BYTES = 64 << 10
 START_BYTES = 1 << 20
 UTF8 = "utf-8"
-_NARROW, _WIDE = ["ascii", "utf_8", "cp932", "euc_jp"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# Shift_JIS is looked for by its 2004 table, since cp932 has a character even for a stray byte such as 0xFF.
+_DETECTED = ["ascii", "utf_8", "shift_jis_2004", "euc_jp", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _NOT_ASCII = bytes(range(128, 256))
 # Python's codecs by these names lack characters that files of that name do hold, such as ①.
 _WIDER = {"shift_jis": "cp932", "ascii": UTF8, "utf-8-sig": UTF8}
@@ -60,7 +61,8 @@ class Content:
     @property
     def encoding(self) -> str:
         """Python's name for it."""
-        self._encoding = self._encoding or _detect(self.head)
+        # The head may end inside a character, which would rule its own encoding out, so that end is blanked.
+        self._encoding = self._encoding or _encoding_of(self.head.rstrip(_NOT_ASCII).ljust(len(self.head)))
         return self._encoding
 
     @property
@@ -118,19 +120,13 @@ def title_of(encoding: str) -> str:
     return _TITLES.get(encoding) or encoding.upper().replace("_", "-")
 
 
-def _detect(head: bytes) -> str:
+def _encoding_of(data: bytes) -> str:
+    """UTF-8 unless the library names another. Each line that then fails to decode is reported."""
     from charset_normalizer import from_bytes
 
-    # The head may end inside a character, which would rule its own encoding out.
-    sample = head.rstrip(_NOT_ASCII)
-    sample += b"\n" * (len(sample) % 2)
-    # Almost any bytes decode as UTF-16, but real UTF-16 has a zero in each newline.
-    allowed = _NARROW + _WIDE if b"\0" in sample else _NARROW
-    # All of the sample must decode, but only its opening is judged: to the library, a progress bar is mojibake.
-    best = from_bytes(
-        sample, steps=1, chunk_size=32, threshold=0.5, cp_isolation=allowed, preemptive_behaviour=False
-    ).best()
-    return codec_name(best.encoding) if best else UTF8
+    # All of it must decode, but only its opening is judged: to the library, a progress bar is mojibake.
+    best = from_bytes(data, steps=1, chunk_size=64, cp_isolation=_DETECTED, preemptive_behaviour=False).best()
+    return codec_name(best.encoding.removesuffix("_2004")) if best else UTF8
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:
@@ -167,9 +163,15 @@ def decode_line(line: bytes) -> tuple[str, str | None]:
         return line.decode(errors="replace"), f"bytes that do not decode were read as U+FFFD; {advice}"
 
 
-def text_of_file(data: bytes) -> str:
+def text_of_file(data: bytes, path: object) -> str:
     """A small file that a person saved, with `\\n` ending its lines."""
-    return "\n".join(decode_line(line.removesuffix(b"\r"))[0] for line in Content(data).lines())
+    lines = b"\n".join(line.removesuffix(b"\r") for line in Content(data, encoding=_encoding_of(data)).lines())
+    try:
+        return lines.decode()
+    except UnicodeDecodeError as error:
+        line = lines.count(b"\n", 0, error.start) + 1
+        problem = f"{path}:{line}: this is not text in UTF-8, UTF-16, Shift_JIS or EUC-JP"
+        raise TracestoreError(problem, "save the file as UTF-8") from None
 
 
 def too_large(line: int) -> UnreadableLog:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from contextlib import suppress
-from typing import IO, Self
+from typing import Self
 
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.catalog import Catalog
@@ -44,7 +43,8 @@ class FileTail:
         if source.follows(source.evidence.generation) or origin.encoding not in (None, UTF8):
             return None
         with suppress(OSError, Conflict, UnreadableLog), open(file.file, "rb") as opened:
-            if _is_plain(opened, source.evidence.size) and _starts_with(file_content(opened), source):
+            content, last_read = file_content(opened), os.pread(opened.fileno(), 1, source.evidence.size - 1)
+            if last_read == b"\n" and _is_plain(content) and _starts_with(content, source):
                 tail = cls(store, source, formats)
                 return tail if tail._tail.only_grows else None
         return None
@@ -103,14 +103,8 @@ def _ends_between_records(source: Source) -> bool:
     return bool(source.is_read and reading and all(line and text != TORN for line, text in reading.problems))
 
 
-def _is_plain(file: IO[bytes], size: int) -> bool:
-    """Whether its first `size` bytes are UTF-8, open with a JSON object and end with a newline."""
-    head = os.pread(file.fileno(), min(size, 1 << 16), 0)
-    try:
-        text = codecs.getincrementaldecoder("utf-8-sig")().decode(head)
-    except UnicodeDecodeError:
-        return False
-    return text.lstrip().startswith("{") and "\0" not in text[:4] and os.pread(file.fileno(), 1, size - 1) == b"\n"
+def _is_plain(content: Content) -> bool:
+    return content.encoding == UTF8 and content.start().lstrip().startswith(b"{")
 
 
 def _starts_with(content: Content, source: Source) -> bool:
@@ -119,10 +113,6 @@ def _starts_with(content: Content, source: Source) -> bool:
 
 
 def _are_records(lines: bytes) -> bool:
-    try:
-        lines.decode()
-    except UnicodeDecodeError:
-        return False
     return all(record.problem is None for record in json_records(Content(lines, encoding=UTF8)))
 
 
