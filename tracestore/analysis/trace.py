@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tracestore.analysis.addresses import Effect
@@ -36,11 +37,32 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+def _part(maker: str, kept_as: Callable[[Any], Any] = lambda made: made) -> cached_property[Any]:
+    """`maker` is `module:name` in this package, of a class or function that takes the trace."""
+    return cached_property(lambda trace: kept_as(resolve_name(f"{__package__}.{maker}")(trace)))
+
+
 class Trace:
     """Each part is imported and made when first asked for, since rules run during ingest.
 
     `steps` includes inherited ones, which are evidence. Nothing that is known crosses a reset.
     """
+
+    # What was done, and put before a reader
+    reservations: cached_property[Reservations] = _part("reservations:Reservations")
+    broken_replies: cached_property[list[tuple[Step, Ending]]] = _part("replies:broken_replies", list)
+    unfounded_statements: cached_property[list[Unfounded]] = _part("unfounded:unfounded_statements", list)
+    repeats: cached_property[list[Repeat]] = _part("repeats:Repeats", list)
+    # What was known
+    research: cached_property[Research] = _part("research:Research")
+    links: cached_property[Links] = _part("links:Links")
+    verdicts: cached_property[Verdicts] = _part("verdicts:Verdicts")
+    beliefs: cached_property[Beliefs] = _part("beliefs:Beliefs")
+    provenance: cached_property[Provenance] = _part("provenance:Provenance")
+    # What a coding agent worked on
+    files: cached_property[Files] = _part("files:Files")
+    suite: cached_property[Suite] = _part("suite:Suite")
+    tasks: cached_property[Tasks] = _part("tasks:Tasks")
 
     def __init__(self, session: Session, settings: Settings = NO_SETTINGS) -> None:
         self.session = session
@@ -172,85 +194,9 @@ class Trace:
 
         return citations_of(self, step)
 
-    @cached_property
-    def reservations(self) -> Reservations:
-        from tracestore.analysis.reservations import Reservations
-
-        return Reservations(self)
-
-    @cached_property
-    def broken_replies(self) -> list[tuple[Step, Ending]]:
-        from tracestore.analysis.replies import broken_replies
-
-        return list(broken_replies(self))
-
-    @cached_property
-    def unfounded_statements(self) -> list[Unfounded]:
-        from tracestore.analysis.unfounded import unfounded_statements
-
-        return list(unfounded_statements(self))
-
-    @cached_property
-    def repeats(self) -> list[Repeat]:
-        from tracestore.analysis.repeats import Repeats
-
-        return list(Repeats(self))
-
-    # What was known
-
-    @cached_property
-    def research(self) -> Research:
-        from tracestore.analysis.research import Research
-
-        return Research(self)
-
     def pages(self, step: Step) -> Pages:
         """All the pages between the resets around a step. `PageState.before` tells what was known by then."""
         return self._pages[self.last_reset(step)]
-
-    @cached_property
-    def links(self) -> Links:
-        from tracestore.analysis.links import Links
-
-        return Links(self)
-
-    @cached_property
-    def verdicts(self) -> Verdicts:
-        from tracestore.analysis.verdicts import Verdicts
-
-        return Verdicts(self)
-
-    @cached_property
-    def beliefs(self) -> Beliefs:
-        from tracestore.analysis.beliefs import Beliefs
-
-        return Beliefs(self)
-
-    @cached_property
-    def provenance(self) -> Provenance:
-        from tracestore.analysis.provenance import Provenance
-
-        return Provenance(self)
-
-    # What a coding agent worked on
-
-    @cached_property
-    def files(self) -> Files:
-        from tracestore.analysis.files import Files
-
-        return Files(self)
-
-    @cached_property
-    def suite(self) -> Suite:
-        from tracestore.analysis.suite import Suite
-
-        return Suite(self)
-
-    @cached_property
-    def tasks(self) -> Tasks:
-        from tracestore.analysis.tasks import Tasks
-
-        return Tasks(self)
 
     @cached_property
     def _items(self) -> list[str]:
