@@ -10,7 +10,7 @@ from tracestore.classify.names import bare_name
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import KINDS
 from tracestore.store import Store
-from tracestore.util.sql import QueryError
+from tracestore.util.sql import Fault, QueryError
 
 FORMS = (
     "a kind, a tool, `finding`, a rule, `tests-failed`, `denied`, `file:GLOB`,"
@@ -38,7 +38,7 @@ def stops(store: Store, session: str, expression: str, seconds: float | None = N
             return _where(store, session, expression, seconds)
         except QueryError as error:
             # SQLite blames the bracket that was put after the expression.
-            if 'near ")"' in error.message and not expression.endswith(")"):
+            if error.fault is Fault.EARLY_BRACKET and not expression.endswith(")"):
                 raise QueryError("wrong SQL: the expression is not complete", f"give {FORMS}") from None
             raise
     prefix, name = named.groups()
@@ -62,11 +62,8 @@ def stops(store: Store, session: str, expression: str, seconds: float | None = N
     try:
         return _where(store, session, name, seconds)
     except QueryError:
-        nearest = nearest_name(name, {*KINDS, *tools, *rules, *_CONDITIONS, "finding"})
-        raise TracestoreError(
-            f"`{name}` is not a kind, a rule, a column or a tool of this session",
-            nearest if nearest.startswith("did you") else f"give {FORMS}",
-        ) from None
+        hint = nearest_name(name, {*KINDS, *tools, *rules, *_CONDITIONS, "finding"}, f"give {FORMS}")
+        raise TracestoreError(f"`{name}` is not a kind, a rule, a column or a tool of this session", hint) from None
 
 
 def next_stop(steps: Sequence[int], leaving: int, backwards: bool = False) -> int | None:

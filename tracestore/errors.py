@@ -36,13 +36,13 @@ def missing_extra(what: str, extra: str) -> TracestoreError:
     )
 
 
-def nearest_name(wrong: str, valid: Iterable[str]) -> str:
-    """A help line for a mistyped name."""
+def nearest_name(wrong: str, valid: Iterable[str], otherwise: str = "") -> str:
+    """A help line for a mistyped name. If none is near, it is `otherwise`, or else it lists them all."""
     from difflib import get_close_matches
 
     names = sorted(valid)
     close = get_close_matches(wrong, names, n=1)
-    return f"did you mean `{close[0]}`?" if close else f"valid names: {', '.join(names)}"
+    return f"did you mean `{close[0]}`?" if close else otherwise or f"valid names: {', '.join(names)}"
 
 
 def storage_failure(store: str, error: BaseException) -> StoreError:

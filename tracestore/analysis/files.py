@@ -120,11 +120,9 @@ class Files:
             return ending[0]
         if ending:
             raise TracestoreError(f"`{wanted}` fits more than one file", "give one of these:\n  " + "\n  ".join(ending))
-        hint = nearest_name(wanted, {*paths, *map(posixpath.basename, paths)})
-        raise TracestoreError(
-            f"no step of this session reads or changes `{wanted}`",
-            hint if hint.startswith("did you") else "`tracestore file SESSION` lists the changed files",
-        )
+        names = {*paths, *map(posixpath.basename, paths)}
+        hint = nearest_name(wanted, names, "`tracestore file SESSION` lists the changed files")
+        raise TracestoreError(f"no step of this session reads or changes `{wanted}`", hint)
 
     def matching(self, glob: str) -> list[Touch]:
         """The pattern may fit a whole path or its last parts. `*` crosses folders."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tracestore.ingest.report import Ongoing, Result, Status
 from tracestore.log.chain import Batch
@@ -46,14 +47,24 @@ def _tells_nothing(out: Transcript) -> bool:
     return not any(len(draft) or draft.describes_only or draft._unread for draft in out._sessions.values())
 
 
+class StoredProblem(NamedTuple):
+    line: int  # 0 for a problem of the whole source.
+    message: str
+    is_torn: bool
+
+
+def problems_of(reading: Reading) -> list[StoredProblem]:
+    """The log keeps a problem as its line and words, so this is the one place that knows a torn line by them."""
+    return [StoredProblem(line, message, message == TORN) for line, message in reading.problems]
+
+
 def result_of(source: Source, status: Status) -> Result:
     origin, reading = source.described, source.reading
     assert reading is not None
-    shown = reading.problems[:_PROBLEMS_SHOWN]
     warnings: list[str] = []
-    for line, message in shown:
+    for line, message, is_torn in problems_of(reading)[:_PROBLEMS_SHOWN]:
         text = f"{origin.path}:{line}: {message}" if line else f"{origin.path}: {message}"
-        warnings.append(Ongoing.of(text, None if message == TORN else text))
+        warnings.append(Ongoing.of(text, None if is_torn else text))
     if rest := reading.problems[_PROBLEMS_SHOWN:]:
         lines = ", ".join(str(line) for line, _ in rest[:20] if line) + ", …" * (len(rest) > 20)
         text = f"{origin.path}: {counted(len(rest), 'more problem')}, at lines {lines}"

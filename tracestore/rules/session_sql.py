@@ -18,7 +18,7 @@ from tracestore.errors import nearest_name
 from tracestore.model import Session
 from tracestore.sdk.values import as_text
 from tracestore.util.paths import project_of
-from tracestore.util.sql import QueryError, allow_reading_only
+from tracestore.util.sql import Fault, QueryError, allow_reading_only
 
 # The types are those of the views, since they decide whether `n = '3'` holds.
 _SCHEMA = """
@@ -91,23 +91,23 @@ class SessionTables:
                 yield row
         except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
             self._database.set_progress_handler(None, 0)
-            if "interrupted" not in str(error):
-                raise self._explain(str(error)) from None
+            if (fault := Fault.of(error)) is not Fault.INTERRUPTED:
+                raise self._explain(fault, str(error)) from None
             if time.thread_time() <= deadline:
                 raise KeyboardInterrupt from None
             raise OutOfTime(f"it ran past its limit of {seconds:g} s", "simplify it, or raise its `timeout`") from None
 
-    def _explain(self, problem: str) -> QueryError:
+    def _explain(self, fault: Fault, problem: str) -> QueryError:
         wrong = problem.rpartition(": ")[2].rpartition(".")[2]
-        if any(sign in problem for sign in ("not authorized", "authorization denied", "it is a view")):
+        if fault is Fault.WRITES:
             return QueryError("it would change something, and rules are read-only", "use a SELECT")
-        if "too big" in problem:
+        if fault is Fault.TOO_BIG:
             return QueryError(f"it makes a value past the limit of {_LONGEST_VALUE >> 20} MiB", "make it shorter")
-        if problem == "malformed JSON":
+        if fault is Fault.NOT_JSON:
             return QueryError(f"{problem}: some steps hold plain text, so test json_valid() first")
-        if problem.startswith("no such table"):
+        if fault is Fault.NO_TABLE:
             return QueryError(problem, "a rule can read `steps` and `sessions`")
-        if problem.startswith("no such column"):
+        if fault is Fault.NO_COLUMN:
             if wrong in self.columns("select * from sessions limit 0", 1):
                 return QueryError(problem, f"that is a session's column: write (select {wrong} from sessions)")
             names = set(self.columns("select * from steps limit 0", 1)) - {wrong}

@@ -41,6 +41,10 @@ class NotJson(Record):
     __slots__ = ()
 
 
+class Torn(Record):
+    __slots__ = ()
+
+
 class TooDeep(Record):
     __slots__ = ()
 
@@ -141,7 +145,7 @@ class _SpreadValues:
         cut = self._depth > 0 and any(record.text and record.text.lstrip().startswith(("{", "[")) for record in records)
         if cut or (self.active and not self._too_deep):
             yield from (record for record in records if record.value is not None)
-            yield Record(None, self._start if self._lines or self._block else number, TORN)
+            yield Torn(None, self._start if self._lines or self._block else number, TORN)
         else:
             yield from records
 

@@ -14,6 +14,7 @@ from tracestore.errors import storage_failure
 from tracestore.settings import NO_SETTINGS, Settings
 from tracestore.store.location import open_log, store_location
 from tracestore.util.connections import is_damage
+from tracestore.util.sql import Fault
 from tracestore.views import freshness
 from tracestore.views.database import Views, tick
 
@@ -144,7 +145,11 @@ class Store:
                 try:
                     return work()
                 except sqlite3.DatabaseError as error:
-                    if not is_damage(error) and "no such" not in str(error):
+                    if not is_damage(error) and Fault.of(error) not in (
+                        Fault.NO_TABLE,
+                        Fault.NO_COLUMN,
+                        Fault.NO_OTHER,
+                    ):
                         raise
                     self._start_views_afresh()
                     return work()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.store import Store
-from tracestore.util.sql import QueryError
+from tracestore.util.sql import Fault, QueryError
 from tracestore.views.database import LIVE_COPY
 
 # A tag that a log gives as a number or a boolean is typed as text on the command line.
@@ -62,7 +62,7 @@ def _of_session_or_step(store: Store, expression: str) -> str:
     try:
         store.read.table(f"select 1 from sessions where ({expression}\n) limit 0")
     except QueryError as error:
-        if "no such column" not in error.message:
+        if error.fault is not Fault.NO_COLUMN:
             raise
         return f"exists (select 1 from steps where steps.session = sessions.id and ({expression}\n))"
     return f"({expression}\n)"

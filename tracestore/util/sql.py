@@ -2,15 +2,39 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
+from enum import Enum
 
 from tracestore.errors import TracestoreError
 
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 
 
+class Fault(Enum):
+    """What SQLite found wrong. It gives most of these the same code, so they are told apart here by its words."""
+
+    INTERRUPTED = "^interrupted"
+    NO_TABLE = "^no such table"
+    NO_COLUMN = "^no such column"
+    NO_OTHER = "no such"  # An index, a view or a function.
+    WRITES = "not authorized|authorization denied|it is a view"
+    TOO_BIG = "too big"
+    NOT_JSON = "^malformed JSON$"
+    EARLY_BRACKET = r'^near "\)"'
+    OTHER = ""
+
+    @classmethod
+    def of(cls, error: BaseException | None) -> Fault:
+        return next(fault for fault in cls if re.search(fault.value, str(error)))
+
+
 class QueryError(TracestoreError):
     """A user's SQL is wrong, tries to write, or ran out of time."""
+
+    @property
+    def fault(self) -> Fault:
+        return Fault.of(self.__cause__)
 
 
 def allow_reading_only(action: int, first: str | None, *_: object) -> int:

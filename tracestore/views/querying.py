@@ -50,7 +50,7 @@ class Queries:
             if "interrupted" in str(error) and time.monotonic() <= deadline:
                 raise KeyboardInterrupt from None
             failure, self._failure = self._failure, None
-            raise failure or self._explain(str(error), query, seconds) from None
+            raise failure or self._explain(str(error), query, seconds) from error
         finally:
             cursor.close()
         self.save_rates()

@@ -17,7 +17,7 @@ from tracestore.ingest.files.opening import SQLITE_MAGIC, file_content, open_dat
 from tracestore.ingest.formats import NOT_YET, NotALog, NotYetALog
 from tracestore.ingest.report import Result
 from tracestore.sdk import SHAPE_ERRORS, Content, Sample, json_records
-from tracestore.sdk.records import TOO_DEEP, TORN, NotJson, TooDeep
+from tracestore.sdk.records import TOO_DEEP, NotJson, TooDeep, Torn
 from tracestore.util.content import HEAD_BYTES
 from tracestore.util.decompression import Decompressed, is_compressed
 from tracestore.util.scratch import scratch_folder
@@ -67,7 +67,7 @@ def _explain(error: NotALog, file: Candidate, content: Content) -> NotALog:
     if content.head.startswith(_OTHER_PACKINGS):
         return NotALog("packed in a way that is not read", "unpack it first; gzip, zstd, zip and tar need no unpacking")
     first = next(json_records(Content(content.head)), None)
-    if len(content.head) == file.size and first and first.problem == TORN:
+    if isinstance(first, Torn) and len(content.head) == file.size:
         return NotYetALog("its first record is unfinished", NOT_YET)
     if isinstance(first, TooDeep):
         return NotALog(f"its first record is {TOO_DEEP}", "if it really is a log, flatten that record")

@@ -12,12 +12,12 @@ from tracestore.ingest.files.listing import Candidate
 from tracestore.ingest.files.opening import file_content
 from tracestore.ingest.formats import Formats, NotALog
 from tracestore.ingest.live import Tail
+from tracestore.ingest.readings import problems_of
 from tracestore.ingest.report import Result
 from tracestore.log.backend import Conflict
 from tracestore.log.evidence import starts_with
 from tracestore.log.sources import Source
 from tracestore.sdk import Content, Sample, json_records, parse_json
-from tracestore.sdk.records import TORN
 from tracestore.store import Store
 from tracestore.util.content import UTF8
 
@@ -100,7 +100,7 @@ class FileTail:
 def _ends_between_records(source: Source) -> bool:
     reading = source.reading
     # A problem at line 0 stands for those that were too many to list.
-    return bool(source.is_read and reading and all(line and text != TORN for line, text in reading.problems))
+    return bool(source.is_read and reading and all(one.line and not one.is_torn for one in problems_of(reading)))
 
 
 def _is_plain(content: Content) -> bool:
