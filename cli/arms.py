@@ -41,8 +41,7 @@ def open_arm(reference: str) -> Iterator[OpenArm]:
         )
     with open_existing_store() as store:
         selection = Selection(tags={tag: value})
-        where, parameters = selection.as_sql(store)
-        if not store.read.table(f"select 1 from sessions where {where} limit 1", parameters)[1]:
+        if not selection.ids(store):
             raise TracestoreError(f"no session in the store has the tag {reference}", _nearest_tag(store, tag, value))
         yield OpenArm(store, selection)
 
@@ -66,7 +65,7 @@ def open_marks() -> Iterator[Log | None]:
 
 
 def _nearest_tag(store: Store, tag: str, value: str) -> str:
-    tags = store.read.table("select distinct key, value from sessions, json_each(sessions.tags)")[1]
+    tags = store.read.rows("select distinct key, value from sessions, json_each(sessions.tags)")
     if values := [f"{tag}={known}" for name, known in tags if name == tag]:
         return nearest_name(f"{tag}={value}", values[:50])
     return nearest_name(tag, {name for name, _ in tags}) if tags else "`tracestore ingest PATH --tag K=V` tags sessions"

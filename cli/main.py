@@ -11,9 +11,9 @@ from importlib import import_module
 import click
 
 from tracestore import __version__
-from tracestore.cli.options import store_options
+from tracestore.cli.options import config_option, store_option
 from tracestore.cli.output import print_error
-from tracestore.errors import TracestoreError
+from tracestore.errors import TracestoreError, nearest_name
 
 # Each is the function `command` of the module of that name in commands/.
 SECTIONS = {
@@ -70,8 +70,6 @@ class LazyCommands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
-            from tracestore.errors import nearest_name
-
             raise TracestoreError(f"there is no command `{cmd_name}`", nearest_name(cmd_name, COMMANDS))
         command: click.Command = import_module(f"tracestore.cli.commands.{cmd_name}").command
         command.name = cmd_name
@@ -95,7 +93,8 @@ class LazyCommands(click.Group):
 
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="tracestore", message="%(prog)s %(version)s")
-@store_options
+@store_option
+@config_option
 def cli() -> None:
     """A store and replay debugger for the decisions of AI agents.
 

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from tracestore.errors import nearest_name
 
 if TYPE_CHECKING:
     from tracestore.ingest.report import Options
@@ -41,19 +44,35 @@ def given_options() -> dict[str, str]:
     return {"--" + name.replace("_", "-"): value for name in names if (value := meta.get(f"tracestore.{name}"))}
 
 
-def store_options(command: F) -> F:
-    """--store and --config, which may stand before or after the command's name. `open_store` finds them."""
-    store = "The store: a folder or a postgresql:// URL. Default: $TRACESTORE_STORE, else your data folder."
-    config = "The settings file. Default: the nearest tracestore.toml or pyproject.toml."
-    for name, metavar, help in (("--config", "FILE", config), ("--store", "PLACE", store)):
-        command = click.option(name, metavar=metavar, help=help, expose_value=False, callback=_keep)(command)
-    return command
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several options as one decorator. Help lists them in this order."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+def _kept_option(name: str, metavar: str, help: str, callback: Callable[..., None] = _keep) -> Callable[[F], F]:
+    """One that the command's function is not given, since `open_store` and its like look it up."""
+    return click.option(name, metavar=metavar, help=help, expose_value=False, callback=callback)
+
+
+# They may stand before or after the command's name.
+store_option = _kept_option(
+    "--store", "PLACE", "The store: a folder or a postgresql:// URL. Default: $TRACESTORE_STORE, else your data folder."
+)
+config_option = _kept_option(
+    "--config", "FILE", "The settings file. Default: the nearest tracestore.toml or pyproject.toml."
+)
+
+
+def subcommand(*lines: str, wraps_program: bool = False) -> Callable[[Callable[..., Any]], click.Command]:
+    """A command with these examples, --store and --config. With `wraps_program`, an argument ends our options."""
+    settings = {"allow_interspersed_args": not wraps_program}
+    make = click.command(epilog=examples(*lines), context_settings=settings)
+    return lambda function: config_option(store_option(make(function)))
 
 
 def _keep_encoding(context: click.Context, parameter: click.Parameter, name: str | None) -> None:
     if name is None:
         return
-    from tracestore.errors import nearest_name
     from tracestore.util.content import codec_name
 
     try:
@@ -63,14 +82,12 @@ def _keep_encoding(context: click.Context, parameter: click.Parameter, name: str
         raise click.BadParameter(f"there is no encoding `{name}`; {advice}") from None
 
 
-def input_format_option(command: F) -> F:
-    """--input-format and --encoding, which say how paths are read."""
-    help = "Read paths in this encoding, such as euc-kr or gbk, without detection."
-    command = click.option("--encoding", metavar="NAME", help=help, expose_value=False, callback=_keep_encoding)(
-        command
-    )
-    help = "Read paths as this format or mapping, without detection."
-    return click.option("--input-format", metavar="NAME", help=help, expose_value=False, callback=_keep)(command)
+input_format_option = together(
+    _kept_option("--input-format", "NAME", "Read paths as this format or mapping, without detection."),
+    _kept_option(
+        "--encoding", "NAME", "Read paths in this encoding, such as euc-kr or gbk, without detection.", _keep_encoding
+    ),
+)
 
 
 def _tags(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, str]:
@@ -84,21 +101,20 @@ def tag_option(help: str) -> Callable[[F], F]:
     return click.option("--tag", "tags", metavar="K=V", multiple=True, callback=_tags, help=help)
 
 
-def selection_options(command: F) -> F:
-    """The fields of a `Selection`."""
-    options = (
-        click.option("--format", "format", metavar="NAME", help="Only sessions of this log format."),
-        tag_option("Only sessions with this tag."),
-        click.option("--since", metavar="DATE", help="Only sessions that started on or after this day or time (UTC)."),
-        click.option("--until", metavar="DATE", help="Only sessions that started on or before this day or time (UTC)."),
-        click.option("--rule", metavar="ID", help="Only sessions with a finding of this rule."),
-        click.option(
-            "--where", metavar="SQL", help="Only sessions where this holds, of the session or of one of its steps."
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+period_options = together(
+    click.option("--since", metavar="DATE", help="Only sessions that started on or after this day or time (UTC)."),
+    click.option("--until", metavar="DATE", help="Only sessions that started on or before this day or time (UTC)."),
+)
+# The fields of a `Selection`.
+selection_options = together(
+    click.option("--format", "format", metavar="NAME", help="Only sessions of this log format."),
+    tag_option("Only sessions with this tag."),
+    period_options,
+    click.option("--rule", metavar="ID", help="Only sessions with a finding of this rule."),
+    click.option(
+        "--where", metavar="SQL", help="Only sessions where this holds, of the session or of one of its steps."
+    ),
+)
 
 
 def current_settings() -> Settings:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -28,8 +29,6 @@ def print_warning(message: str) -> None:
 
 
 def print_json(value: Any, *, one_line: bool = False) -> None:
-    import re
-
     import orjson
 
     options = (0 if one_line else orjson.OPT_INDENT_2) | orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS

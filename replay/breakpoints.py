@@ -46,9 +46,7 @@ def stops(store: Store, session: str, expression: str, seconds: float | None = N
         return _where(store, session, _FOUND.format(""))
     if prefix in (None, "kind") and name in KINDS:
         return _where(store, session, "kind = :name", name=name)
-    calls = store.read.table("select n, tool from steps where session = ? and tool is not null order by n", [session])[
-        1
-    ]
+    calls = store.read.rows("select n, tool from steps where session = ? and tool is not null order by n", [session])
     spellings = {tool: {tool, bare_name(tool)} for tool in {tool for _, tool in calls}}
     tools = {spelling for both in spellings.values() for spelling in both}
     if prefix == "tool" or (prefix is None and name in tools):
@@ -79,7 +77,7 @@ def _touching(store: Store, session: str, glob: str) -> list[int]:
 
 
 def _where(store: Store, session: str, condition: str, seconds: float | None = None, name: str = "") -> list[int]:
-    return [n for (n,) in store.read.table(_STEPS.format(condition), {"session": session, "name": name}, seconds)[1]]
+    return [n for (n,) in store.read.rows(_STEPS.format(condition), {"session": session, "name": name}, seconds)]
 
 
 def _rules(store: Store) -> set[str]:

@@ -48,7 +48,7 @@ def distinct_titles(store: Store, titles: Mapping[str, str | None]) -> dict[str,
             twins.setdefault(text, []).append(id)
     cut = [id for text, ids in twins.items() if ids[1:] or len(text) - shared[text] < _ALIKE for id in ids]
     for id in cut[:_MOST_PROMPTS]:
-        for (prompt,) in store.read.table(_PROMPT, [id])[1]:
+        for (prompt,) in store.read.rows(_PROMPT, [id]):
             if (whole := " ".join((prompt or "").split())).startswith(texts[id][:_ALIKE]):
                 texts[id] = whole
     shared = _shared_starts(set(texts.values())) if cut else shared

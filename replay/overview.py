@@ -102,7 +102,7 @@ def _failures(store: Store) -> list[Failure]:
     sessions: dict[str, dict[str, int]] = {}
     gravest: dict[str, int] = {}
     in_verify = set()
-    for rule, severity, session, count, is_verify in store.read.table(query)[1]:
+    for rule, severity, session, count, is_verify in store.read.rows(query):
         counts = sessions.setdefault(rule, {})
         counts[session] = counts.get(session, 0) + count
         gravest[rule] = min(gravest.get(rule, len(SEVERITIES)), SEVERITIES.index(severity))

@@ -49,7 +49,7 @@ class Outline:
         self.severities = Counter(f.severity for found in self.findings.values() for f in standing(found))
         self.notes: dict[str | None, list[str]] = {}  # By step key; None for those on the whole session.
         notes = "select key, text from notes where session = ? and text is not null order by version"
-        for key, text in store.read.table(notes, [id])[1]:
+        for key, text in store.read.rows(notes, [id]):
             self.notes.setdefault(key, []).append(text)
         self._page = lru_cache(maxsize=64)(self._read_page)
 
@@ -74,7 +74,7 @@ class Outline:
 
     def _read_page(self, page: int) -> list[Line]:
         query = f"select {', '.join(Line._fields)} from steps where session = ? and n > ? order by n limit {_PAGE}"
-        return [Line(*row) for row in self._store.read.table(query, [self.id, page * _PAGE])[1]]
+        return [Line(*row) for row in self._store.read.rows(query, [self.id, page * _PAGE])]
 
 
 def gravity(finding: Finding) -> tuple[bool, int, int]:

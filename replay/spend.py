@@ -47,7 +47,7 @@ def spend_summary(store: Store, selection: Selection) -> dict[str, Any] | None:
     where, parameters = selection.as_sql(store)
     total, partial = _Sum(), 0
     sums: dict[str, dict[str | None, _Sum]] = {way: {} for way in WAYS}
-    for id, project, has_placeholders in store.read.table(_WITH_SUBAGENTS.format(where), parameters)[1]:
+    for id, project, has_placeholders in store.read.rows(_WITH_SUBAGENTS.format(where), parameters):
         partial += has_placeholders
         for spend, tools in _responses(store, id):
             cost = spend.cost
@@ -72,7 +72,7 @@ def _responses(store: Store, session: str) -> Iterator[tuple[Spend, list[str | N
     spending: Spending = store.read.queries.spending(session)
     called: dict[int | None, list[str | None]] = {}
     query = "select n, tool from steps where session = ? and tool is not null and not inherited"
-    for n, tool in store.read.table(query, [session])[1] if spending.spends else ():
+    for n, tool in store.read.rows(query, [session]) if spending.spends else ():
         called.setdefault(spending.start_of(n), []).append(bare_name(tool))
     for spend in paid(spending.spends):
         yield spend, [None] if spend.step is None else called.get(spend.step, [NO_CALL])

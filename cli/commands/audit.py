@@ -6,7 +6,7 @@ import click
 
 from tracestore.admin.audit import Audit, Damage, audit
 from tracestore.cli.opening import existing_location
-from tracestore.cli.options import examples, json_option, store_options
+from tracestore.cli.options import json_option, subcommand
 from tracestore.cli.output import echo, print_json
 from tracestore.errors import DamagedLog
 from tracestore.store.location import open_log
@@ -15,10 +15,9 @@ from tracestore.util.text import counted, printable
 _SHOWN = 50
 
 
-@click.command(epilog=examples("audit", "audit --expect DIGEST"))
+@subcommand("audit", "audit --expect DIGEST")
 @click.option("--expect", metavar="DIGEST", help="A digest from an earlier audit, which the log must still begin with.")
 @json_option
-@store_options
 def command(expect: str | None, as_json: bool) -> int:
     """Check the log's hash chains; exit 1 on damage.
 

@@ -6,15 +6,14 @@ import click
 
 from tracestore.admin.backup import back_up
 from tracestore.cli.opening import existing_location
-from tracestore.cli.options import examples, store_options
+from tracestore.cli.options import subcommand
 from tracestore.cli.output import echo
 from tracestore.store.location import open_log
 from tracestore.util.text import counted, printable
 
 
-@click.command(epilog=examples("backup backups/2026-09-15"))
+@subcommand("backup backups/2026-09-15")
 @click.argument("folder")
-@store_options
 def command(folder: str) -> None:
     """Copy the log into a new FOLDER, as of one moment, while writers carry on.
 

@@ -8,14 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tracestore.cli.opening import open_paths, open_store
-from tracestore.cli.options import (
-    current_location,
-    current_settings,
-    examples,
-    input_format_option,
-    json_option,
-    store_options,
-)
+from tracestore.cli.options import current_location, current_settings, input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, nearby, print_error, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.gate.baseline import Baseline
@@ -41,12 +34,10 @@ _FORMATS = {
 }
 
 
-@click.command(
-    epilog=examples(
-        "check ~/.openclaw",
-        "check runs/ --format github --fail-on warning",
-        "check runs/ --baseline baseline.json --update-baseline",
-    )
+@subcommand(
+    "check ~/.openclaw",
+    "check runs/ --format github --fail-on warning",
+    "check runs/ --baseline baseline.json --update-baseline",
 )
 @click.argument("paths", nargs=-1)
 @click.option("--format", type=click.Choice(list(_FORMATS)), help="How to print the findings. Default: full.")
@@ -58,7 +49,6 @@ _FORMATS = {
 @click.option("--update-baseline", is_flag=True, help="Accept today's findings, and drop stale entries.")
 @click.option("--rules", "rule_files", metavar="FILE", multiple=True, help="Also run the rules in this Python file.")
 @input_format_option
-@store_options
 def command(
     paths: tuple[str, ...],
     format: str | None,

@@ -11,14 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from tracestore.cli.arms import open_arm, open_marks
-from tracestore.cli.options import (
-    current_settings,
-    examples,
-    given_options,
-    input_format_option,
-    json_option,
-    store_options,
-)
+from tracestore.cli.options import current_settings, given_options, input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.util.text import counted, printable
@@ -40,12 +33,10 @@ class Output(NamedTuple):
     force: bool
 
 
-@click.command(
-    epilog=examples(
-        "compare old/ new/ --pair-by task_id --score reward",
-        "compare arm=baseline arm=thinking --by item -o report.html",
-        "compare old/ new/ --by item --score-template scores.csv",
-    )
+@subcommand(
+    "compare old/ new/ --pair-by task_id --score reward",
+    "compare arm=baseline arm=thinking --by item -o report.html",
+    "compare old/ new/ --by item --score-template scores.csv",
 )
 @click.argument("a")
 @click.argument("b")
@@ -75,7 +66,6 @@ class Output(NamedTuple):
 @click.option("--force", is_flag=True, help="Let --score-template replace a sheet that exists.")
 @json_option
 @input_format_option
-@store_options
 def command(
     a: str,
     b: str,

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from tracestore.cli.opening import on_terminal, open_session
-from tracestore.cli.options import current_settings, examples, input_format_option, json_option, store_options
+from tracestore.cli.options import current_settings, input_format_option, json_option, subcommand
 from tracestore.cli.output import Figure, echo, print_json, print_table
 from tracestore.cli.reports.diff import diff_as_json, diff_lines
 from tracestore.errors import TracestoreError
@@ -12,7 +12,7 @@ from tracestore.replay.diff.options import DEFAULT_LEVEL, LEVELS, Options, confi
 from tracestore.replay.diff.runs import Run, diff_runs
 
 
-@click.command(epilog=examples("diff before.jsonl after.jsonl", "diff before.jsonl after.jsonl --level full --tui"))
+@subcommand("diff before.jsonl after.jsonl", "diff before.jsonl after.jsonl --level full --tui")
 @click.argument("a")
 @click.argument("b")
 @click.option(
@@ -29,7 +29,6 @@ from tracestore.replay.diff.runs import Run, diff_runs
 @click.option("--tui", is_flag=True, help="Browse the two runs side by side.")
 @json_option
 @input_format_option
-@store_options
 def command(
     a: str,
     b: str,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tracestore.cli.opening import open_existing_store, open_logs, open_session, split_reference
-from tracestore.cli.options import examples, input_format_option, store_options
+from tracestore.cli.options import input_format_option, subcommand
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
 from tracestore.util.text import counted, printable
@@ -35,7 +35,7 @@ _BY_EXTENSION = {
 Chosen = tuple["Store", list[str] | None]
 
 
-@click.command(epilog=examples("export SESSION --format markdown", "export --out runs.db"))
+@subcommand("export SESSION --format markdown", "export --out runs.db")
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
 @click.option(
     "--format", type=click.Choice([*STREAMED, *NEEDS_OUT]), help="Default: by --out's extension, else native."
@@ -44,7 +44,6 @@ Chosen = tuple["Store", list[str] | None]
 @click.option("--no-mask", is_flag=True, help="Leave keys and tokens as they are.")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
 @input_format_option
-@store_options
 def command(sessions: tuple[str, ...], format: str | None, out: str | None, no_mask: bool, force: bool) -> None:
     """Write sessions with their subagents, or the whole store, in another format.
 
@@ -116,7 +115,7 @@ def _descendants(store: Store, id: str) -> set[str]:
         "with recursive below(id) as (select id from sessions where parent = ?"
         " union select s.id from sessions s join below on s.parent = below.id) select id from below"
     )
-    return {below for (below,) in store.read.table(query, [id])[1]} - {id}
+    return {below for (below,) in store.read.rows(query, [id])} - {id}
 
 
 def _topmost(store: Store, ids: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ import click
 from tracestore.analysis.contents import ABSENT, Contents, Known
 from tracestore.analysis.trace import Trace
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import examples, input_format_option, json_option, store_options
+from tracestore.cli.options import input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, print_json, print_table
 from tracestore.cli.reports.coding import print_diff_line
 from tracestore.errors import TracestoreError
@@ -19,7 +19,7 @@ from tracestore.store.file_records import recorded_files
 from tracestore.util.text import printable
 
 
-@click.command(epilog=examples("file SESSION", "file SESSION cart.py --at 12", "file SESSION cart.py --diff 12 30"))
+@subcommand("file SESSION", "file SESSION cart.py --at 12", "file SESSION cart.py --diff 12 30")
 @click.argument("session")
 @click.argument("path", required=False)
 @click.argument("steps", nargs=-1, type=int, metavar="[FROM [TO]]")
@@ -28,7 +28,6 @@ from tracestore.util.text import printable
 @click.option("--diff", is_flag=True, help="Show the change between steps FROM and TO. Default: all of it, up to --at.")
 @json_option
 @input_format_option
-@store_options
 def command(
     session: str, path: str | None, steps: tuple[int, ...], at: int | None, log: bool, diff: bool, as_json: bool
 ) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from tracestore.cli.opening import open_existing_store
-from tracestore.cli.options import examples, store_options
+from tracestore.cli.options import subcommand
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
 from tracestore.ingest.forget import forget, forgotten_names
@@ -23,12 +23,11 @@ _SURE_DIGITS = 8
 _DESCRIBED = "select id, name, steps, title from sessions where id = ?"
 
 
-@click.command(epilog=examples("forget SESSION", "forget --before 2026-06-01 --dry-run"))
+@subcommand("forget SESSION", "forget --before 2026-06-01 --dry-run")
 @click.argument("sessions", nargs=-1)
 @click.option("--before", metavar="DATE", help="Every session whose last step is before this day or time (UTC).")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask. Takes whole ids and names, or a UUID's first 8 digits.")
 @click.option("--dry-run", is_flag=True, help="List what would be forgotten, and change nothing.")
-@store_options
 def command(sessions: tuple[str, ...], before: str | None, yes: bool, dry_run: bool) -> None:
     """Remove sessions, with their subagents, notes and raw records, from the store for good.
 
@@ -64,7 +63,7 @@ def _already_forgotten(store: Store, references: tuple[str, ...]) -> list[str]:
     return [
         reference
         for reference in references
-        if not store.read.table("select 1 from sessions where ?1 in (id, name) limit 1", [reference])[1]
+        if not store.read.rows("select 1 from sessions where ?1 in (id, name) limit 1", [reference])
         and (reference in names or any(_is_sure(reference, id) for id in ids))
     ]
 
@@ -87,10 +86,10 @@ def _is_sure(reference: str, id: str) -> bool:
 
 def _older(store: Store, before: str) -> list[str]:
     limit = moment(before)
-    ((undated,),) = store.read.table("select count(*) from sessions where coalesce(ended, started) is null")[1]
+    ((undated,),) = store.read.rows("select count(*) from sessions where coalesce(ended, started) is null")
     if undated:
         echo(f"--before leaves out {counted(undated, 'session')} whose log has no times.", err=True)
-    return [id for (id,) in store.read.table("select id from sessions where coalesce(ended, started) < ?", [limit])[1]]
+    return [id for (id,) in store.read.rows("select id from sessions where coalesce(ended, started) < ?", [limit])]
 
 
 def _line(row: dict[str, Any]) -> str:

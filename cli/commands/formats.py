@@ -1,16 +1,13 @@
 from __future__ import annotations
 
-import click
-
-from tracestore.cli.options import current_settings, examples, json_option, store_options
+from tracestore.cli.options import current_settings, json_option, subcommand
 from tracestore.cli.output import print_json, print_table, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.sdk.registry import adapter_class, format_names
 
 
-@click.command(epilog=examples("formats"))
+@subcommand("formats")
 @json_option
-@store_options
 def command(as_json: bool) -> None:
     """List the log formats that are read, plugins and your own mappings included.
 

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from tracestore.cli.opening import open_store, print_problems
-from tracestore.cli.options import examples, ingest_options, input_format_option, json_option, store_options, tag_option
+from tracestore.cli.options import ingest_options, input_format_option, json_option, subcommand, tag_option
 from tracestore.cli.output import echo, nearby, print_json
 from tracestore.cli.reports.progress import progress_bar
 from tracestore.errors import TracestoreError
@@ -14,9 +14,7 @@ from tracestore.util.text import counted, printable
 from tracestore.views import lookups
 
 
-@click.command(
-    epilog=examples("ingest ~/.openclaw", "ingest runs/thinking --tag arm=thinking", "ingest --discover --follow")
-)
+@subcommand("ingest ~/.openclaw", "ingest runs/thinking --tag arm=thinking", "ingest --discover --follow")
 @click.argument("paths", nargs=-1)
 @tag_option("Tag the sessions, as with an arm. Where some are new, earlier ones keep another value.")
 @input_format_option
@@ -25,7 +23,6 @@ from tracestore.views import lookups
 @click.option("--redact", is_flag=True, help="Mask keys and tokens before anything is stored.")
 @click.option("-v", "--verbose", is_flag=True, help="Say what became of each file.")
 @json_option
-@store_options
 def command(
     paths: tuple[str, ...],
     tags: dict[str, str],

@@ -11,7 +11,7 @@ import click
 from tracestore.analysis.trace import Trace
 from tracestore.cli.arms import open_arm
 from tracestore.cli.opening import open_existing_store
-from tracestore.cli.options import examples, json_option, selection_options, store_options
+from tracestore.cli.options import json_option, selection_options, subcommand
 from tracestore.cli.output import echo, print_error
 from tracestore.cli.reports.judge import estimate_line, print_dry_run, print_run
 from tracestore.errors import TracestoreError
@@ -21,11 +21,9 @@ from tracestore.store import Store
 from tracestore.store.filters import Selection
 
 
-@click.command(
-    epilog=examples(
-        "judge arm=baseline arm=thinking --model MODEL --dry-run",
-        "judge --since 2026-08-22 --model MODEL --url http://localhost:8000/v1",
-    )
+@subcommand(
+    "judge arm=baseline arm=thinking --model MODEL --dry-run",
+    "judge --since 2026-08-22 --model MODEL --url http://localhost:8000/v1",
 )
 @click.argument("sessions", nargs=-1)
 @click.option("--url", metavar="URL", help="The base address of an OpenAI-compatible server. There is no default.")
@@ -37,7 +35,6 @@ from tracestore.store.filters import Selection
 @click.option("--dry-run", is_flag=True, help="Print what would be sent and its estimated cost, and send nothing.")
 @selection_options
 @json_option
-@store_options
 def command(
     sessions: tuple[str, ...],
     url: str | None,
@@ -88,20 +85,15 @@ def command(
     return 2 if failure or run.has_discarded else 0
 
 
-def _matching(store: Store, selection: Selection) -> set[str]:
-    where, parameters = selection.as_sql(store)
-    return {id for (id,) in store.read.table(f"select id from sessions where {where}", parameters)[1]}
-
-
 def _named(store: Store, reference: str) -> set[str]:
     if "=" not in reference:
         return {store.read.resolve(reference)}
     with open_arm(reference) as (_, selection):
-        return _matching(store, selection)
+        return set(selection.ids(store))
 
 
 def _gather(store: Store, model: str, references: tuple[str, ...], filters: Selection) -> Run:
-    chosen = _matching(store, filters)
+    chosen = set(filters.ids(store))
     if references:
         chosen &= {id for reference in references for id in _named(store, reference)}
     run, short_id = Run(store.log, model), store.read.short_ids()

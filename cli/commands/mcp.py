@@ -10,14 +10,7 @@ import click
 
 from tracestore.adapters.live.hosts import HOSTS
 from tracestore.adapters.live.tools import THINKING_TOOLS
-from tracestore.cli.options import (
-    current_location,
-    current_settings,
-    examples,
-    given_options,
-    store_options,
-    tag_option,
-)
+from tracestore.cli.options import current_location, current_settings, given_options, subcommand, tag_option
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import missing_extra, nearest_name
 
@@ -30,14 +23,13 @@ def _tool_names(context: click.Context, parameter: click.Parameter, value: str |
     return [name for name in THINKING_TOOLS if name in names]
 
 
-@click.command(epilog=examples("mcp --print-config openclaw --tools deep_think,verify"))
+@subcommand("mcp --print-config openclaw --tools deep_think,verify")
 @click.option("--tools", metavar="NAMES", callback=_tool_names, help="Offer only these, as in deep_think,verify.")
 @tag_option("Tag the session, such as with the arm of an experiment.")
 @click.option("--guard", is_flag=True, help="Answer a verdict that contradicts itself with the finding.")
 @click.option("--read", is_flag=True, help="Also offer tools that read the store.")
 @click.option("--print-config", type=click.Choice(list(HOSTS)), help="Print this host's settings for these options.")
 @click.option("--print-tools", type=click.Choice(["openai", "anthropic"]), help="Print function-calling schemas.")
-@store_options
 def command(
     tools: list[str], tags: dict[str, str], guard: bool, read: bool, print_config: str | None, print_tools: str | None
 ) -> None:

@@ -9,7 +9,7 @@ from uuid import uuid4
 import click
 
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import examples, given_options, input_format_option, store_options, tag_option
+from tracestore.cli.options import given_options, input_format_option, subcommand, tag_option
 from tracestore.cli.output import echo, print_error, print_warning
 from tracestore.cli.rerunning.options import edit_option
 
@@ -18,17 +18,13 @@ if TYPE_CHECKING:
     from tracestore.replay.playback import Tape
 
 
-@click.command(
-    context_settings={"allow_interspersed_args": False},
-    epilog=examples("proxy -- node mcp-server.js", "proxy --playback SESSION"),
-)
+@subcommand("proxy -- node mcp-server.js", "proxy --playback SESSION", wraps_program=True)
 @click.argument("server", nargs=-1, metavar="-- COMMAND...")
 @click.option("--playback", metavar="SESSION", help="Answer calls from this recording, and do not start the server.")
 @click.option("--until", type=click.IntRange(min=0), metavar="N", help="With --playback, go live after step N.")
 @edit_option("With --playback, answer step N with this file's text.")
 @tag_option("Tag the session that is recorded.")
 @input_format_option
-@store_options
 def command(
     server: tuple[str, ...], playback: str | None, until: int | None, edits: dict[int, str], tags: dict[str, str]
 ) -> int:

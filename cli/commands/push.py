@@ -4,15 +4,14 @@ import click
 
 from tracestore.admin.push import push
 from tracestore.cli.opening import open_existing_store, print_problems
-from tracestore.cli.options import examples, store_options
+from tracestore.cli.options import subcommand
 from tracestore.cli.output import echo
 from tracestore.store import Store
 from tracestore.util.text import printable
 
 
-@click.command(epilog=examples("push postgresql://agents@db.example/traces"))
+@subcommand("push postgresql://agents@db.example/traces")
 @click.argument("target")
-@store_options
 def command(target: str) -> int:
     """Copy this store's sources, tags and notes into the store at TARGET: a postgresql:// URL or a folder.
 

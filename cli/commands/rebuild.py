@@ -3,16 +3,15 @@ from __future__ import annotations
 import click
 
 from tracestore.cli.opening import open_existing_store, print_problems
-from tracestore.cli.options import examples, store_options
+from tracestore.cli.options import subcommand
 from tracestore.cli.output import echo
 from tracestore.ingest.report import Report
 from tracestore.util.text import counted
 from tracestore.views import lookups
 
 
-@click.command(epilog=examples("rebuild --reread"))
+@subcommand("rebuild --reread")
 @click.option("--reread", is_flag=True, help="First run today's adapters over the captured evidence.")
-@store_options
 def command(reread: bool) -> int:
     """Remake the views from the log.
 

@@ -4,18 +4,15 @@ from pathlib import Path
 
 import click
 
-from tracestore.cli.options import examples, store_options
+from tracestore.cli.options import subcommand
 from tracestore.cli.output import echo, print_warning
 from tracestore.cli.rerunning.options import SPELLING, recording_options
 from tracestore.util.text import counted, printable
 
 
-@click.command(
-    context_settings={"allow_interspersed_args": False}, epilog=examples("record --out tram.jsonl -- python agent.py")
-)
+@subcommand("record --out tram.jsonl -- python agent.py", wraps_program=True)
 @click.argument("agent", nargs=-1, required=True, metavar="-- COMMAND...")
 @recording_options
-@store_options
 def command(
     agent: tuple[str, ...], name: str | None, tags: dict[str, str], out: Path | None, port: int, upstream: str | None
 ) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import examples, input_format_option, json_option, store_options
+from tracestore.cli.options import input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.cli.reports.coding import print_denial, work_as_json, work_as_lists
 from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS
@@ -19,18 +19,13 @@ from tracestore.util.text import printable
 _MARK_COLOURS = {"+": "green", "-": "red"}
 
 
-@click.command(
-    epilog=examples(
-        "replay SESSION --at 7", "replay SESSION --break tests-failed", "replay SESSION --break 'confidence < 0.7'"
-    )
-)
+@subcommand("replay SESSION --at 7", "replay SESSION --break tests-failed", "replay SESSION --break 'confidence < 0.7'")
 @click.argument("session")
 @click.option("--at", type=int, metavar="N", help="The step. With --break, the step to run from. Default: the last.")
 @click.option("--break", "breaks", metavar="EXPR", multiple=True, help="Run until this holds. May be repeated.")
 @click.option("--reverse", is_flag=True, help="With --break, run backwards.")
 @json_option
 @input_format_option
-@store_options
 def command(session: str, at: int | None, breaks: tuple[str, ...], reverse: bool, as_json: bool) -> None:
     """Print what the agent knew after a step, and what that step changed.
 

@@ -5,15 +5,13 @@ from pathlib import Path
 import click
 
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import current_settings, examples, store_options
+from tracestore.cli.options import current_settings, subcommand
 from tracestore.cli.output import echo, print_error, print_warning
 from tracestore.cli.rerunning.options import SPELLING, edit_option, recording_options
 from tracestore.util.text import counted
 
 
-@click.command(
-    epilog=examples("rerun tram.jsonl -- python agent.py", "rerun tram.jsonl --edit 4=page.txt -- python agent.py")
-)
+@subcommand("rerun tram.jsonl -- python agent.py", "rerun tram.jsonl --edit 4=page.txt -- python agent.py")
 @click.argument("session")
 @click.argument("agent", nargs=-1, required=True, metavar="-- COMMAND...")
 @click.option("--until", type=click.IntRange(min=0), metavar="N", help="Go live after step N.")
@@ -22,7 +20,6 @@ from tracestore.util.text import counted
 @click.option("--ignore-text", metavar="REGEX", multiple=True, help="Do not compare text that this matches.")
 @click.option("--allow-side-effects", is_flag=True, help="Let the agent really publish, send and delete.")
 @recording_options
-@store_options
 def command(
     session: str,
     agent: tuple[str, ...],

@@ -7,7 +7,7 @@ import click
 
 from tracestore.cli.arms import open_arm
 from tracestore.cli.opening import on_terminal, open_store
-from tracestore.cli.options import examples, given_options, input_format_option, store_options
+from tracestore.cli.options import given_options, input_format_option, subcommand
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
 from tracestore.util.text import counted, printable
@@ -17,11 +17,10 @@ if TYPE_CHECKING:
     from tracestore.replay.review import Entry
 
 
-@click.command(epilog=examples("review arm=baseline arm=thinking"))
+@subcommand("review arm=baseline arm=thinking")
 @click.argument("a")
 @click.argument("b")
 @input_format_option
-@store_options
 def command(a: str, b: str) -> int:
     """Score an experiment's stories one at a time, shuffled and with their arm hidden.
 

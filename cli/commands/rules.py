@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tracestore.cli.options import current_settings, examples, json_option, store_options
+from tracestore.cli.options import current_settings, json_option, subcommand
 from tracestore.cli.output import echo, print_json, print_table, terminal_width
 from tracestore.cli.reports.rule_pages import paragraphs, summary
 from tracestore.cli.reports.steps import SEVERITY_COLOURS
@@ -16,11 +16,10 @@ from tracestore.rules.engine import RuleSet
 from tracestore.util.text import printable
 
 
-@click.command(epilog=examples("rules", "rules misstated-figure"))
+@subcommand("rules", "rules misstated-figure")
 @click.argument("id", required=False)
 @click.option("--rules", "rule_files", metavar="FILE", multiple=True, help="Include the rules in this Python file.")
 @json_option
-@store_options
 def command(id: str | None, rule_files: tuple[str, ...], as_json: bool) -> None:
     """List the rules as your settings have them, or explain the rule ID."""
     rule_set = RuleSet(current_settings(), load_rules(rule_files))

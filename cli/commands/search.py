@@ -5,7 +5,7 @@ from functools import cache
 import click
 
 from tracestore.cli.opening import on_terminal, open_logs
-from tracestore.cli.options import examples, input_format_option, json_option, store_options
+from tracestore.cli.options import input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, print_json
 from tracestore.store.search import search
 from tracestore.util.text import printable
@@ -13,13 +13,12 @@ from tracestore.util.text import printable
 _SCREENFUL = 50
 
 
-@click.command(epilog=examples("search 買収", "search 'rate limit' runs/"))
+@subcommand("search 買収", "search 'rate limit' runs/")
 @click.argument("text")
 @click.argument("paths", nargs=-1)
 @click.option("--limit", type=click.IntRange(min=0), help=f"At most this many. Default: {_SCREENFUL} on a terminal.")
 @json_option
 @input_format_option
-@store_options
 def command(text: str, paths: tuple[str, ...], limit: int | None, as_json: bool) -> None:
     """Find TEXT in prompts, arguments, results and thoughts: in the store, or in the logs at PATHS.
 

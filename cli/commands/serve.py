@@ -7,12 +7,12 @@ from functools import lru_cache
 import click
 
 from tracestore.cli.opening import open_store
-from tracestore.cli.options import examples, store_options, tag_option
+from tracestore.cli.options import subcommand, tag_option
 from tracestore.cli.output import echo, print_warning
 from tracestore.errors import missing_extra
 
 
-@click.command(epilog=examples("serve --tag arm=thinking"))
+@subcommand("serve --tag arm=thinking")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=4318, metavar="N", help="Default: 4318. 0 is any free one."
@@ -23,7 +23,6 @@ from tracestore.errors import missing_extra
     help="The bearer token that clients must send. Prefer $TRACESTORE_TOKEN, since other users can see a flag.",
 )
 @tag_option("Tag the sessions, such as with an experiment's arm.")
-@store_options
 def command(host: str, port: int, token: str | None, tags: dict[str, str]) -> int:
     """Receive OpenTelemetry traces over HTTP.
 

@@ -6,7 +6,7 @@ import click
 import orjson
 
 from tracestore.cli.opening import on_terminal, open_logs
-from tracestore.cli.options import examples, input_format_option, json_option, selection_options, store_options
+from tracestore.cli.options import input_format_option, json_option, selection_options, subcommand
 from tracestore.cli.output import Figure, echo, print_json, print_table, terminal_width
 from tracestore.replay.listing import distinct_titles, nested
 from tracestore.store import Store
@@ -31,12 +31,10 @@ _ORDERS = {
 }
 
 
-@click.command(
-    epilog=examples(
-        "sessions --rule stuck-loop --since 2026-09-01",
-        "sessions --tag arm=thinking --where \"verdict = 'REJECT'\"",
-        "sessions --sort cost --limit 10",
-    )
+@subcommand(
+    "sessions --rule stuck-loop --since 2026-09-01",
+    "sessions --tag arm=thinking --where \"verdict = 'REJECT'\"",
+    "sessions --sort cost --limit 10",
 )
 @click.argument("paths", nargs=-1)
 @selection_options
@@ -44,7 +42,6 @@ _ORDERS = {
 @click.option("--limit", type=click.IntRange(min=0), help=f"At most this many. Default: {_SCREENFUL} on a terminal.")
 @json_option
 @input_format_option
-@store_options
 def command(paths: tuple[str, ...], sort: str, limit: int | None, as_json: bool, **filters: Any) -> None:
     """List sessions: those in the store, or in the logs at PATHS.
 

@@ -5,7 +5,7 @@ import orjson
 
 from tracestore.analysis.spending import has_placeholders
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import examples, input_format_option, json_option, store_options
+from tracestore.cli.options import input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, nearby, print_json, print_table
 from tracestore.cli.reports.coding import print_denial, print_work
 from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS, known_facts, session_as_json, step_as_json
@@ -16,13 +16,12 @@ from tracestore.store import Store
 from tracestore.util.text import counted, printable
 
 
-@click.command(epilog=examples("show SESSION", "show SESSION --at 7 --raw"))
+@subcommand("show SESSION", "show SESSION --at 7 --raw")
 @click.argument("session")
 @click.option("--at", type=int, metavar="N", help="Print step N in full.")
 @click.option("--raw", is_flag=True, help="With --at, print the log's own record of the step.")
 @json_option
 @input_format_option
-@store_options
 def command(session: str, at: int | None, raw: bool, as_json: bool) -> None:
     """Print a session's steps with its findings, or one step in full.
 
@@ -46,7 +45,7 @@ def command(session: str, at: int | None, raw: bool, as_json: bool) -> None:
 def _show_step(store: Store, id: str, n: int, findings: list[Finding], raw: bool, as_json: bool) -> None:
     steps = store.read.steps(id, n) if 0 < n < 2**31 else []
     if not steps:
-        length = store.read.table("select count(*) from steps where session = ?", [id])[1][0][0]
+        length = store.read.rows("select count(*) from steps where session = ?", [id])[0][0]
         raise TracestoreError(f"there is no step {n}", f"this session has {counted(length, 'step')}, numbered from 1")
     record = store.read.raw_record(id, n) if raw else None
     if as_json:
@@ -89,9 +88,9 @@ def _print_session(store: Store, session: Session, findings: list[Finding]) -> N
     ]
     print_table(("n", "", "kind", "tool", "summary"), rows, colours)
     _print_findings(findings)
-    for key, text in store.read.table(
+    for key, text in store.read.rows(
         "select key, text from notes where session = ? and text is not null", [session.id]
-    )[1]:
+    ):
         step = next((f" on step {step.n}" for step in session.steps if step.key == key), "")
         echo(printable(f"your note{step}: {text}"))
 

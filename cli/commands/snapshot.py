@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from tracestore.cli.opening import open_paths, split_reference
-from tracestore.cli.options import current_settings, examples, input_format_option, json_option, store_options
+from tracestore.cli.options import current_settings, input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, print_error, print_json
 from tracestore.cli.reports.diff import snapshot_lines, steps_as_json
 from tracestore.errors import TracestoreError
@@ -30,7 +30,7 @@ class _Result:
     note: str | None = None
 
 
-@click.command(epilog=examples("snapshot runs/tram.jsonl --update", "snapshot runs/tram.jsonl"))
+@subcommand("snapshot runs/tram.jsonl --update", "snapshot runs/tram.jsonl")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--update", is_flag=True, help="Write the snapshots that are missing or differ.")
 @click.option(
@@ -40,7 +40,6 @@ class _Result:
 @click.option("--ignore", metavar="FIELD", multiple=True, help="As for diff. Default: the snapshot's own.")
 @json_option
 @input_format_option
-@store_options
 def command(
     paths: tuple[str, ...], update: bool, folder: str, level: str | None, ignore: tuple[str, ...], as_json: bool
 ) -> int:

@@ -3,16 +3,15 @@ from __future__ import annotations
 import click
 
 from tracestore.cli.opening import open_logs
-from tracestore.cli.options import examples, input_format_option, json_option, store_options
+from tracestore.cli.options import input_format_option, json_option, subcommand
 from tracestore.cli.output import print_json, print_table
 
 
-@click.command(epilog=examples("sql 'select rule, count(*) from findings group by rule'"))
+@subcommand("sql 'select rule, count(*) from findings group by rule'")
 @click.argument("query")
 @click.argument("paths", nargs=-1)
 @json_option
 @input_format_option
-@store_options
 def command(query: str, paths: tuple[str, ...], as_json: bool) -> None:
     """Run a read-only SQLite query on the store, or on the logs at PATHS.
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tracestore.cli.opening import open_logs
-from tracestore.cli.options import examples, input_format_option, json_option, store_options, tag_option
+from tracestore.cli.options import input_format_option, json_option, period_options, subcommand, tag_option
 from tracestore.cli.output import print_json, print_warning
 from tracestore.errors import TracestoreError
 
@@ -14,11 +14,10 @@ if TYPE_CHECKING:
     from tracestore.replay.compare.cases import By, Case
 
 
-@click.command(epilog=examples("stats --since 2026-09-01", "stats --tag arm=thinking --score correct"))
+@subcommand("stats --since 2026-09-01", "stats --tag arm=thinking --score correct")
 @click.argument("paths", nargs=-1)
 @tag_option("Only sessions with this tag.")
-@click.option("--since", metavar="DATE", help="Only sessions that started on or after this day or time (UTC).")
-@click.option("--until", metavar="DATE", help="Only sessions that started on or before this day or time (UTC).")
+@period_options
 @click.option(
     "--by",
     type=click.Choice(["item", "session"]),
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
 @click.option("--records", is_flag=True, help="Print a decision-log record for each item, as JSON Lines.")
 @json_option
 @input_format_option
-@store_options
 def command(
     paths: tuple[str, ...], by: By | None, records: bool, as_json: bool, score: str | None, **options: Any
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tracestore.cli.opening import open_existing_store
-from tracestore.cli.options import examples, json_option, selection_options, store_options
+from tracestore.cli.options import json_option, selection_options, subcommand
 from tracestore.cli.output import echo, print_json
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.store import Store, notes
@@ -13,18 +13,15 @@ from tracestore.store.filters import Selection
 from tracestore.util.text import counted, printable
 
 
-@click.command(
-    epilog=examples(
-        "tag 734160ed arm=baseline",
-        "tag --since 2026-12-21 --until 2026-12-25 arm=baseline",
-        "tag --tag arm=baseline --until 2026-12-20 --remove arm",
-    )
+@subcommand(
+    "tag 734160ed arm=baseline",
+    "tag --since 2026-12-21 --until 2026-12-25 arm=baseline",
+    "tag --tag arm=baseline --until 2026-12-20 --remove arm",
 )
 @click.argument("words", nargs=-1, metavar="[SESSION]... [K=V]...")
 @click.option("--remove", metavar="K", multiple=True, help="Take this tag away.")
 @selection_options
 @json_option
-@store_options
 def command(words: tuple[str, ...], remove: tuple[str, ...], as_json: bool, **filters: Any) -> None:
     """Tag sessions in the store, with their subagents: those named, or those that the filters choose.
 
@@ -57,8 +54,7 @@ def command(words: tuple[str, ...], remove: tuple[str, ...], as_json: bool, **fi
 def _chosen(store: Store, names: list[str], selection: Selection) -> list[str]:
     ids = [*map(store.read.resolve, names)]
     if any(selection):
-        where, parameters = selection.as_sql(store)
-        matching = {id for (id,) in store.read.table(f"select id from sessions where {where}", parameters)[1]}
+        matching = set(selection.ids(store))
         ids = sorted(matching.intersection(ids) if names else matching)
     if not ids:
         raise TracestoreError("no session matches; nothing was changed", "try the filters with `tracestore sessions`")

@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from tracestore.cli.opening import on_terminal, open_paths, open_store, split_reference
-from tracestore.cli.options import examples, input_format_option, store_options
+from tracestore.cli.options import input_format_option, subcommand
 from tracestore.errors import TracestoreError
 
 if TYPE_CHECKING:
     from tracestore.store import Store
 
 
-@click.command(epilog=examples("tui", "tui runs/monday.jsonl --at 7"))
+@subcommand("tui", "tui runs/monday.jsonl --at 7")
 @click.argument("session", required=False)
 @click.option("--at", type=int, metavar="N", help="Open at step N. Default: the first of the gravest findings.")
 @input_format_option
-@store_options
 def command(session: str | None, at: int | None) -> int:
     """Browse what fails most, and replay sessions step by step. `?` shows the keys, and `q` quits.
 

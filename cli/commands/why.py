@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tracestore.cli.opening import open_session
-from tracestore.cli.options import examples, input_format_option, json_option, store_options
+from tracestore.cli.options import input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import TracestoreError
 
@@ -14,13 +14,12 @@ if TYPE_CHECKING:
     from tracestore.model import Step
 
 
-@click.command(epilog=examples("why SESSION", "why SESSION 300億円"))
+@subcommand("why SESSION", "why SESSION 300億円")
 @click.argument("session")
 @click.argument("text", required=False)
 @click.option("--at", type=int, metavar="N", help="Only the answer at step N. With TEXT, look only before step N.")
 @json_option
 @input_format_option
-@store_options
 def command(session: str, text: str | None, at: int | None, as_json: bool) -> None:
     """Hold each URL, figure and quotation of a session's answers against its source, story by story.
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from tracestore.cli.options import F, tag_option
+from tracestore.cli.options import F, tag_option, together
+from tracestore.util.content import text_of_file
 
 # For the fields in the help of a stopped rerun.
 SPELLING = {
@@ -20,31 +21,27 @@ SPELLING = {
 }
 
 
-def recording_options(command: F) -> F:
-    options = (
-        click.option("--name", help="Name the session."),
-        tag_option("Tag the session."),
-        click.option(
-            "--out",
-            type=click.Path(dir_okay=False, path_type=Path),
-            help="Also write the recording to this file, with secrets masked.",
-        ),
-        click.option(
-            "--port",
-            type=click.IntRange(0, 65535),
-            default=0,
-            metavar="N",
-            help="Listen on this port, for an agent whose settings name it. Default: any free one.",
-        ),
-        click.option(
-            "--upstream",
-            metavar="URL",
-            help="Forward every call here. Default: $OPENAI_BASE_URL and $ANTHROPIC_BASE_URL, else the vendors' own.",
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+recording_options = together(
+    click.option("--name", help="Name the session."),
+    tag_option("Tag the session."),
+    click.option(
+        "--out",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Also write the recording to this file, with secrets masked.",
+    ),
+    click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        default=0,
+        metavar="N",
+        help="Listen on this port, for an agent whose settings name it. Default: any free one.",
+    ),
+    click.option(
+        "--upstream",
+        metavar="URL",
+        help="Forward every call here. Default: $OPENAI_BASE_URL and $ANTHROPIC_BASE_URL, else the vendors' own.",
+    ),
+)
 
 
 def edit_option(help: str) -> Callable[[F], F]:
@@ -59,12 +56,7 @@ def _edits(context: click.Context, parameter: click.Parameter, values: Sequence[
             raise click.BadParameter(f"write {value!r} as STEP=FILE, such as 4=page.txt")
         if int(number) in edits:
             raise click.BadParameter(f"step {number} is edited twice")
-        edits[int(number)] = _text_of(Path(path).expanduser())
+        file = Path(path).expanduser()
+        # The newline that an editor puts at the end of a file is not part of the text.
+        edits[int(number)] = text_of_file(file.read_bytes(), file).removesuffix("\n")
     return edits
-
-
-def _text_of(path: Path) -> str:
-    from tracestore.util.content import text_of_file
-
-    # The newline that an editor puts at the end of a file is not part of the text.
-    return text_of_file(path.read_bytes(), path).removesuffix("\n")

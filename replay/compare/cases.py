@@ -124,15 +124,9 @@ def names_in(store: Store) -> Callable[[Session], str]:
     return lambda session: session.id if os.path.exists(name := short_id(session.id)) else name
 
 
-def chosen_ids(store: Store, selection: Selection) -> list[str]:
-    where, parameters = selection.as_sql(store)
-    query = f"select id from sessions where {where} order by started, path, id"
-    return [id for (id,) in store.read.table(query, parameters)[1]]
-
-
 def top_sessions(store: Store, selection: Selection) -> Iterator[Session]:
-    parents = dict(store.read.table("select id, parent from sessions")[1])
-    chosen = dict.fromkeys(chosen_ids(store, selection))
+    parents = dict(store.read.rows("select id, parent from sessions"))
+    chosen = dict.fromkeys(selection.ids(store))
     for id in chosen:
         above, parent = set(), parents[id]
         while parent is not None and parent not in above:

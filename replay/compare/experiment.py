@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from tracestore.log.backend import Log
-from tracestore.replay.compare.cases import By, chosen_ids, read_run
+from tracestore.replay.compare.cases import By, read_run
 from tracestore.replay.compare.pairing import Arm, Pairing, name_arms, pair
 from tracestore.replay.compare.verdicts import Verdicts
 from tracestore.store import Store
@@ -72,7 +72,7 @@ def _verdicts(given: Sequence[Given]) -> list[Verdicts]:
     """To tell a story that the other arm has told is no duplicate."""
     if any(store.is_temporary for _, store, _ in given):
         return [Verdicts(store) for _, store, _ in given]
-    a, b = (tags_of_families(store, chosen_ids(store, selection)).keys() for _, store, selection in given)
+    a, b = (tags_of_families(store, selection.ids(store)).keys() for _, store, selection in given)
     return [Verdicts(given[0].store, b - a), Verdicts(given[1].store, a - b)]
 
 

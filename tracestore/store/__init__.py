@@ -145,11 +145,8 @@ class Store:
                 try:
                     return work()
                 except sqlite3.DatabaseError as error:
-                    if not is_damage(error) and Fault.of(error) not in (
-                        Fault.NO_TABLE,
-                        Fault.NO_COLUMN,
-                        Fault.NO_OTHER,
-                    ):
+                    is_missing = Fault.of(error) in (Fault.NO_TABLE, Fault.NO_COLUMN, Fault.NO_OTHER)
+                    if not is_damage(error) and not is_missing:
                         raise
                     self._start_views_afresh()
                     return work()

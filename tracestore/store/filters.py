@@ -40,6 +40,13 @@ class Selection(NamedTuple):
             conditions.append((_of_session_or_step(store, self.where),))
         return " and ".join(text for text, *_ in conditions), [value for _, *values in conditions for value in values]
 
+    def ids(self, store: Store) -> list[str]:
+        """Of the sessions that it chooses, oldest first."""
+        where, values = self.as_sql(store)
+        return [
+            id for (id,) in store.read.rows(f"select id from sessions where {where} order by started, path, id", values)
+        ]
+
 
 def moment(text: str, end_of_day: bool = False) -> str:
     from tracestore.sdk.values import timestamp
@@ -69,7 +76,7 @@ def _of_session_or_step(store: Store, expression: str) -> str:
 
 
 def _known_format(store: Store, name: str) -> str:
-    if not store.read.table("select 1 from sessions where format = ? limit 1", [name])[1]:
+    if not store.read.rows("select 1 from sessions where format = ? limit 1", [name]):
         from tracestore.sdk.registry import format_names
 
         if name not in format_names():
@@ -78,7 +85,7 @@ def _known_format(store: Store, name: str) -> str:
 
 
 def _known_rule(store: Store, id: str) -> str:
-    if not store.read.table("select 1 from findings where rule = ? limit 1", [id])[1]:
+    if not store.read.rows("select 1 from findings where rule = ? limit 1", [id]):
         from tracestore.rules.engine import RuleSet
 
         if id not in (ids := RuleSet(store.settings).known):

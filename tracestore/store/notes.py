@@ -39,4 +39,4 @@ def tags_of_families(store: Store, sessions: list[str]) -> dict[str, dict[str, A
     query = """with recursive family(id) as (
             select value from json_each(?) union select s.id from sessions s join family on s.parent = family.id)
         select id, tags from sessions where id in family order by started, id"""
-    return {id: orjson.loads(tags) for id, tags in store.read.table(query, [orjson.dumps(sessions).decode()])[1]}
+    return {id: orjson.loads(tags) for id, tags in store.read.rows(query, [orjson.dumps(sessions).decode()])}

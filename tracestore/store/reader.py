@@ -60,12 +60,17 @@ class Reader:
 
         return self._store.healing(run)
 
+    def rows(
+        self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = (), seconds: float | None = None
+    ) -> list[Any]:
+        return self.table(query, parameters, seconds)[1]
+
     def resolve(self, reference: str) -> str:
         """The id of the session that has this id, this name, or an id that starts so."""
         for where in ("id = ?1", "name = ?1", "id >= ?1 and id < ?1 || x'f5'"):
-            found = self.table(
+            found = self.rows(
                 f"select id, path from session_rows where {where} order by started, id limit 9", [reference]
-            )[1]
+            )
             if len(found) == 1 and reference:
                 return str(found[0][0])
             if found:
@@ -77,7 +82,7 @@ class Reader:
 
     def short_id(self, id: str) -> str:
         """The shortest convenient reference that `resolve` takes to this session."""
-        name = self.table("select name from session_rows where id = ?", [id])[1]
+        name = self.rows("select name from session_rows where id = ?", [id])
         for candidate in _short_forms(id, name[0][0] if name else ""):
             try:
                 if self.resolve(candidate) == id:
@@ -88,7 +93,7 @@ class Reader:
 
     def short_ids(self) -> Callable[[str], str]:
         """`short_id` for many sessions: it reads their ids and names once, and looks nothing up."""
-        names = dict(self.table("select id, name from session_rows")[1])
+        names = dict(self.rows("select id, name from session_rows"))
         ids, bearers = sorted(names), Counter(names.values())
 
         def leads_to(reference: str, id: str) -> bool:
@@ -104,7 +109,7 @@ class Reader:
     def session_ids(self, roots_only: bool = False) -> list[str]:
         """Oldest first. A subagent whose parent was never ingested counts as a root."""
         where = "where parent is null or parent not in (select id from session_rows)" if roots_only else ""
-        return [id for (id,) in self.table(f"select id from session_rows {where} order by started, path, id")[1]]
+        return [id for (id,) in self.rows(f"select id from session_rows {where} order by started, path, id")]
 
     def headings(self, ids: Collection[str] | None = None) -> list[lookups.Heading]:
         return self._store.healing(lambda: lookups.headings(self._store.views, ids))
@@ -148,7 +153,7 @@ class Reader:
             " from session_rows s join step_rows r using (sid) where s.id = ? and n >= ? order by n limit ?"
         )
         steps, folder = [], self.folder(session)
-        for n, turn, kind, inherited, key, stream, version, line, path in self.table(query, [session, first, count])[1]:
+        for n, turn, kind, inherited, key, stream, version, line, path in self.rows(query, [session, first, count]):
             frame = self._store.log.get(stream, version).parts()[1]
             step = self._assembler.unnumbered_step(session, key, Told(version, [], frame), stream, folder)[0]
             step.n, step.turn, step.kind, step.inherited, step.path, step.line = (
@@ -164,14 +169,14 @@ class Reader:
 
     def folder(self, session: str) -> str:
         """Where it worked, or "" where the log does not say."""
-        found = self.table("select tags from session_rows where id = ?", [session])[1]
+        found = self.rows("select tags from session_rows where id = ?", [session])
         return folder_of(orjson.loads(found[0][0])) if found else ""
 
     def findings(self, session: str | None = None) -> list[Finding]:
         """By session, oldest first, then by step. Those marked as false alarms are included, with their `review`."""
         where, parameters = ("where session = ?", [session]) if session else ("", [])
         order = "(select started from session_rows where id = session), path, session, step, rule"
-        rows = self.table(f"select {_FINDING_COLUMNS} from findings {where} order by {order}", parameters)[1]
+        rows = self.rows(f"select {_FINDING_COLUMNS} from findings {where} order by {order}", parameters)
         findings = [Finding(*row) for row in rows]
         for finding, row in zip(findings, rows, strict=True):
             finding.evidence = tuple(orjson.loads(row[5]))
@@ -180,9 +185,7 @@ class Reader:
     def unchecked(self, session: str | None = None) -> list[Unchecked]:
         where, parameters = ("where session = ?", [session]) if session else ("", [])
         query = f"select rule, session, step, reason, failed from unchecked {where} order by session, step, rule"
-        return [
-            Unchecked(rule, id, n, why, bool(failed)) for rule, id, n, why, failed in self.table(query, parameters)[1]
-        ]
+        return [Unchecked(rule, id, n, why, bool(failed)) for rule, id, n, why, failed in self.rows(query, parameters)]
 
     def raw_record(self, session: str, n: int) -> str | None:
         """The captured record that a step was read from: its line, or as JSON where it is not one line of text."""
@@ -194,7 +197,7 @@ class Reader:
         from tracestore.util.content import decode_line
 
         query = "select r.key, stream from session_rows s join step_rows r using (sid) where s.id = ? and n = ?"
-        for key, stream in self.table(query, [session, n])[1]:
+        for key, stream in self.rows(query, [session, n]):
             generation, line, *other = SessionStream(stream).catch_up(self._store.log).steps[key].place
             source = Source(self._store.log, other[0] if other else source_of(stream))
             content = source.evidence.content(generation)
@@ -225,7 +228,7 @@ class Reader:
             " select source from session_rows s join step_rows using (sid) where s.id = ?1)"
         )
         query = f"select id, path from sources {where if session else ''} order by path, id"
-        for id, path in self.table(query, [session] if session else [])[1]:
+        for id, path in self.rows(query, [session] if session else []):
             yield path, Source(self._store.log, id)
 
     @cached_property

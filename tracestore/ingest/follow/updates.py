@@ -25,7 +25,7 @@ class News:
         self._read = store.read
         self._covers = covers
         self._sessions = {one.id: (one.version, one.length) for one in self._read.headings()}
-        self._findings = set(self._read.table("select session, rule, key, subject from findings")[1])
+        self._findings = set(self._read.rows("select session, rule, key, subject from findings"))
         self._problems: set[object] = set()
 
     def in_views(self) -> tuple[list[Growth], list[Finding]]:
