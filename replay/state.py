@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from tracestore.analysis.tasks import Task
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError
 from tracestore.model import Spend, Step
+from tracestore.util.amounts import seconds_between
 from tracestore.util.text import counted
 
 # The lists of a belief, most pressing first.
@@ -133,7 +133,13 @@ class Replay:
         spent, run = bisect_right(self._spent_at, n), self._suite.last(n)
         return State(
             *(step, item, belief._replace(plan=belief.plan or last_plan), changes, confidences),
-            *(self._tokens_in[spent], self._tokens_out[spent], self._seconds(n), trail, self._output_is_partial),
+            *(
+                self._tokens_in[spent],
+                self._tokens_out[spent],
+                seconds_between(self.session.started, self._clock[n - 1]),
+                trail,
+                self._output_is_partial,
+            ),
             *(self._files.changed(n), run, self._suite.suspects(run) if run else [], self._tasks.at(n)),
         )
 
@@ -159,13 +165,6 @@ class Replay:
     def _step_of(self, spend: Spend) -> int:
         # A total cannot be shared out among the steps, so it is known only at the end.
         return len(self) if spend.step is None else spend.step
-
-    def _seconds(self, n: int) -> float | None:
-        if not self.session.started or not self._clock[n - 1]:
-            return None
-        return (
-            datetime.fromisoformat(self._clock[n - 1]) - datetime.fromisoformat(self.session.started)
-        ).total_seconds()
 
 
 def require_step(n: int, length: int) -> None:

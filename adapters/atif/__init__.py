@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from tracestore.adapters.atif.decoder import AtifDecoder
 from tracestore.adapters.atif.documents import documents_in, is_trajectory
-from tracestore.sdk import Adapter, Decoder, Record, Sample, Transcript
+from tracestore.sdk import Adapter, Record, Sample
 
 _EPISODE = re.compile(r"[/\\]agent[/\\]episode-\d+[/\\]")
 
@@ -17,6 +17,7 @@ class Atif(Adapter):
     description = "Agent Trajectory Interchange Format 1.x, as Harbor writes it"
     order = 40
     joint = True
+    decoder = AtifDecoder
 
     def sniff(self, sample: Sample) -> bool:
         return is_trajectory(sample.first)
@@ -35,6 +36,3 @@ class Atif(Adapter):
                     yield from document.addresses()
                     for reference in document.references():
                         yield from document.targets(reference)
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return AtifDecoder(out)

@@ -10,7 +10,7 @@ from typing import Any
 
 from tracestore.adapters.dsh.database import APPLICATION_ID, session_parts
 from tracestore.adapters.dsh.decoder import NEWEST_FORMAT, DshDecoder
-from tracestore.sdk import Adapter, Decoder, Sample, Transcript
+from tracestore.sdk import Adapter, Sample
 
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 
@@ -19,6 +19,7 @@ class Dsh(Adapter):
     name = "dsh"
     description = "DeepSeek Harness: session logs of formats 0 to 4, plain or zstd, and its SQLite store"
     order = 20
+    decoder = DshDecoder
 
     def sniff(self, sample: Sample) -> bool:
         first = sample.first
@@ -39,9 +40,6 @@ class Dsh(Adapter):
                 if (_format_named(sibling) or 0) > NEWEST_FORMAT:
                     return f"dsh has replaced it with {sibling.name}, which this release cannot read"
         return None
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return DshDecoder(out)
 
     def sniff_database(self, database: sqlite3.Connection) -> bool:
         return bool(database.execute("pragma application_id").fetchone()[0] == APPLICATION_ID)

@@ -10,13 +10,14 @@ from typing import Any
 from tracestore.adapters.hermes.database import family_parts
 from tracestore.adapters.hermes.decoder import TABLE, HermesDecoder
 from tracestore.adapters.sqlite_rows import columns
-from tracestore.sdk import Adapter, Decoder, Sample, Transcript
+from tracestore.sdk import Adapter, Sample
 
 
 class Hermes(Adapter):
     name = "hermes"
     description = "Hermes Agent: state.db, session exports and snapshots"
     order = 40
+    decoder = HermesDecoder
 
     def sniff(self, sample: Sample) -> bool:
         first = sample.first
@@ -34,9 +35,6 @@ class Hermes(Adapter):
         if name in ("trajectory_samples.jsonl", "failed_trajectories.jsonl") and "conversations" in sample.first:
             return "Hermes's training data, which repeats state.db"
         return None
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return HermesDecoder(out)
 
     def sniff_database(self, database: sqlite3.Connection) -> bool:
         sessions, messages = columns(database, "sessions"), columns(database, "messages")

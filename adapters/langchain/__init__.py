@@ -9,7 +9,7 @@ from typing import Any
 
 from tracestore.adapters.langchain.decoder import THREAD, LangChainDecoder, holds_messages
 from tracestore.adapters.sqlite_rows import columns
-from tracestore.sdk import Adapter, Decoder, Sample, Transcript
+from tracestore.sdk import Adapter, Sample
 
 # A list may open with plain messages of the application's own.
 _VALUES_TO_TRY = 5
@@ -19,12 +19,10 @@ class LangChain(Adapter):
     name = "langchain"
     description = "LangChain messages, and LangGraph's SQLite checkpoints"
     order = 70
+    decoder = LangChainDecoder
 
     def sniff(self, sample: Sample) -> bool:
         return THREAD in sample.first or any(map(holds_messages, islice(sample.values(), _VALUES_TO_TRY)))
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return LangChainDecoder(out)
 
     def sniff_database(self, database: sqlite3.Connection) -> bool:
         return {"thread_id", "checkpoint_ns", "checkpoint_id", "checkpoint"} <= columns(database, "checkpoints")

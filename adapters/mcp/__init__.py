@@ -10,7 +10,7 @@ from typing import Any
 
 from tracestore.adapters.mcp.decoder import McpDecoder
 from tracestore.adapters.mcp.lines import capture_records
-from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript
+from tracestore.sdk import Adapter, Content, Record, Sample
 
 _METHOD = re.compile(r"initialize$|server/discover$|(tools|resources|prompts)/|notifications/initialized$")
 # A server may print a great deal before its first message.
@@ -23,6 +23,7 @@ class Mcp(Adapter):
     order = 60
     # The host may also search and fetch with tools that this server never hears of.
     blind = frozenset({"prompts", "answers", "searches", "fetches"})
+    decoder = McpDecoder
 
     def sniff(self, sample: Sample) -> bool:
         start = sample.content.start()
@@ -33,9 +34,6 @@ class Mcp(Adapter):
 
     def records(self, content: Content) -> Iterator[Record]:
         return capture_records(content)
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return McpDecoder(out)
 
     def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
         yield home / "Library/Logs/Claude"

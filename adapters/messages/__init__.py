@@ -6,7 +6,7 @@ from itertools import islice
 
 from tracestore.adapters.messages.decoder import MessagesDecoder
 from tracestore.adapters.messages.shapes import is_item, unpack
-from tracestore.sdk import Adapter, Decoder, Sample, Transcript
+from tracestore.sdk import Adapter, Sample
 
 # A file may open with a few lines of the application's own.
 _VALUES_TO_TRY = 5
@@ -16,9 +16,7 @@ class Messages(Adapter):
     name = "messages"
     description = "Message lists: OpenAI chat, OpenAI Responses, Anthropic, tau-bench, mini-swe-agent"
     order = 80
+    decoder = MessagesDecoder
 
     def sniff(self, sample: Sample) -> bool:
         return any(is_item(value) or unpack(value) for value in islice(sample.values(), _VALUES_TO_TRY))
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return MessagesDecoder(out)

@@ -10,7 +10,7 @@ from typing import Any
 from tracestore.adapters.openclaw.database import DESCRIPTION, session_parts
 from tracestore.adapters.openclaw.decoder import TRAJECTORY, OpenClawDecoder, is_index
 from tracestore.adapters.sqlite_rows import columns
-from tracestore.sdk import Adapter, Decoder, Sample, Transcript
+from tracestore.sdk import Adapter, Sample
 
 
 class OpenClaw(Adapter):
@@ -19,6 +19,7 @@ class OpenClaw(Adapter):
         "OpenClaw: its SQLite store, JSONL sessions, archives and trajectory exports; Pi's sessions and stream"
     )
     order = 20
+    decoder = OpenClawDecoder
 
     def sniff(self, sample: Sample) -> bool:
         first = sample.first
@@ -47,9 +48,6 @@ class OpenClaw(Adapter):
         if name != "events.jsonl" and all(event.get("source") != "transcript" for event in sample.objects()):
             return "OpenClaw's runtime trajectory, which repeats the session's own file"
         return None
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return OpenClawDecoder(out)
 
     def sniff_database(self, database: sqlite3.Connection) -> bool:
         return {"session_id", "seq", "event_json"} <= columns(database, "transcript_events")

@@ -10,12 +10,13 @@ from pathlib import Path
 from tracestore.adapters.documents import unfolded
 from tracestore.adapters.opencode.decoder import ROW, Json, OpenCodeDecoder
 from tracestore.adapters.sqlite_rows import columns, rows
-from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript, parse_json
+from tracestore.sdk import Adapter, Content, Record, Sample, parse_json
 
 
 class OpenCode(Adapter):
     name = "opencode"
     description = "OpenCode: opencode.db, session exports and `run --format json` output"
+    decoder = OpenCodeDecoder
 
     def sniff(self, sample: Sample) -> bool:
         first = sample.first
@@ -30,9 +31,6 @@ class OpenCode(Adapter):
 
     def records(self, content: Content) -> Iterator[Record]:
         return unfolded(content, "messages")
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return OpenCodeDecoder(out)
 
     def sniff_database(self, database: sqlite3.Connection) -> bool:
         return (

@@ -9,7 +9,7 @@ from pathlib import Path
 from tracestore.adapters.dialects.labels import path_parts
 from tracestore.adapters.openhands.decoder import OpenHandsDecoder
 from tracestore.adapters.openhands.layout import events_in, folder_of, is_event, is_state, top_folder
-from tracestore.sdk import Adapter, Decoder, Record, Sample, Transcript
+from tracestore.sdk import Adapter, Record, Sample
 
 
 class OpenHands(Adapter):
@@ -17,6 +17,7 @@ class OpenHands(Adapter):
     description = "OpenHands conversation folders, event streams and exported trajectories"
     order = 40
     joint = True
+    decoder = OpenHandsDecoder
 
     def sniff(self, sample: Sample) -> bool:
         return any(is_event(value) or is_state(value) or events_in(value) for value in islice(sample.objects(), 3))
@@ -34,9 +35,6 @@ class OpenHands(Adapter):
     def links(self, path: str, records: Iterable[Record]) -> Iterable[str]:
         folder = folder_of(path)
         return () if folder is None else (top_folder(folder),)
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return OpenHandsDecoder(out)
 
     def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
         root = Path(environment.get("OH_PERSISTENCE_DIR") or home / ".openhands")

@@ -12,7 +12,7 @@ from tracestore.adapters.otlp.requests import Json, only_item, plain_attributes,
 from tracestore.adapters.otlp.spans import conversation_of, response_id_of, role_of
 from tracestore.adapters.otlp.threads import conversation_link
 from tracestore.adapters.otlp.wire import Unfinished, protobuf_signal
-from tracestore.sdk import SHAPE_ERRORS, TORN, Adapter, Content, Decoder, Record, Sample, Transcript, json_records
+from tracestore.sdk import SHAPE_ERRORS, TORN, Adapter, Content, Record, Sample, json_records
 
 __all__ = ["Otlp", "split_request", "trace_id"]
 
@@ -24,6 +24,7 @@ class Otlp(Adapter):
     description = "OpenTelemetry traces (JSON, protobuf, console, Jaeger): GenAI, OpenInference, OpenLLMetry and others"
     order = 45
     joint = True
+    decoder = OtlpDecoder
 
     def sniff(self, sample: Sample) -> bool:
         return bool(_signals(sample) - {"Metrics"})
@@ -45,9 +46,6 @@ class Otlp(Adapter):
                 yield from _of_jaeger(traces, record.line)
             elif record.value:
                 yield Record(None, record.line, "JSON that is not OTLP")
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return OtlpDecoder(out)
 
     def links(self, path: str, records: Iterable[Record]) -> Iterable[str]:
         links: set[str] = set()

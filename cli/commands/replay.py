@@ -8,7 +8,7 @@ from tracestore.cli.opening import open_session
 from tracestore.cli.options import input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.cli.reports.coding import print_denial, work_as_json, work_as_lists
-from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS
+from tracestore.cli.reports.steps import KIND_COLOURS, finding_line
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding
 from tracestore.replay import labels
@@ -84,8 +84,7 @@ def _print(replay: Replay, state: State, findings: list[Finding]) -> None:
     kind = click.style(step.kind, fg=KIND_COLOURS.get(step.kind), bold=True)
     echo(f"{printable(replay.session.name)}, step {step.n} of {len(replay)}: {kind}  {printable(step.summary)}")
     for finding in findings:
-        label = click.style(f"{finding.severity}[{finding.rule}]", fg=SEVERITY_COLOURS[finding.severity], bold=True)
-        echo(f"{label} {printable(finding.message)}" + f" ({finding.review})" * bool(finding.review))
+        echo(finding_line(finding))
     print_denial(step)
     echo()
     for name, value in _headlines(replay, state).items():

@@ -8,7 +8,14 @@ from tracestore.cli.opening import open_session
 from tracestore.cli.options import input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, nearby, print_json, print_table
 from tracestore.cli.reports.coding import print_denial, print_work
-from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS, known_facts, session_as_json, step_as_json
+from tracestore.cli.reports.steps import (
+    KIND_COLOURS,
+    SEVERITY_COLOURS,
+    finding_line,
+    known_facts,
+    session_as_json,
+    step_as_json,
+)
 from tracestore.errors import TracestoreError
 from tracestore.model import Finding, Session, Step
 from tracestore.replay.labels import PLACEHOLDERS
@@ -134,7 +141,4 @@ def _print_findings(findings: list[Finding]) -> None:
     if findings:
         echo()
     for finding in findings:
-        label = click.style(f"{finding.severity}[{finding.rule}]", fg=SEVERITY_COLOURS[finding.severity], bold=True)
-        echo(
-            f"step {finding.step}: {label} {printable(finding.message)}" + f" ({finding.review})" * bool(finding.review)
-        )
+        echo(f"step {finding.step}: {finding_line(finding)}")

@@ -17,6 +17,8 @@ from tracestore.model import Session
 from tracestore.replay.diff.align import Alignment
 from tracestore.replay.diff.options import LEVELS, Options, configured_ignores
 from tracestore.replay.diff.snapshot import EXTENSION, DamagedSnapshot, Snapshot, read_snapshot
+from tracestore.util.content import text_of_file
+from tracestore.util.files import replace_file
 from tracestore.util.text import printable
 
 _LOG_ENDINGS = re.compile(r"(?<=.)(?:\.(?:jsonl?|ndjson|csv|tsv|log|pb|db|sqlite3?|gz|zstd?|zip|tar|tgz))+$", re.I)
@@ -116,8 +118,6 @@ def _hold(
 
 
 def _stored(file: Path, update: bool) -> Snapshot | None:
-    from tracestore.util.content import text_of_file
-
     try:
         return read_snapshot(text_of_file(file.read_bytes(), file), str(file))
     except FileNotFoundError:
@@ -131,14 +131,8 @@ def _stored(file: Path, update: bool) -> Snapshot | None:
 
 
 def _write(file: Path, text: str) -> None:
-    partial = file.with_name(f".{os.getpid()}.partial")
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(text.encode())
-            partial.replace(file)
-        finally:
-            partial.unlink(missing_ok=True)
+        replace_file(file, text.encode())
     except OSError as error:
         raise TracestoreError(f"{file} cannot be written: {error.strerror}", "give --dir another place") from None
 

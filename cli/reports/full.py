@@ -11,7 +11,7 @@ import click
 from tracestore.classify.summary import summarise
 from tracestore.cli.output import echo, nearby, terminal_width
 from tracestore.cli.reports.debugger import Debugger
-from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS
+from tracestore.cli.reports.steps import KIND_COLOURS, SEVERITY_COLOURS, finding_label
 from tracestore.log.actions import Action
 from tracestore.model import Finding, Step
 from tracestore.secrets import mask, mask_value
@@ -35,7 +35,7 @@ def full_lines(store: Store, finding: Finding, debugger: Debugger) -> Iterator[s
     steps = evidence_steps(store, finding)
     margin = " " * len(str(max((finding.step, *finding.evidence))))
     bar = _frame(f"{margin} |")
-    yield f"{_label(finding)}: {click.style(flat(finding.message), bold=True)}"
+    yield f"{finding_label(finding)}: {click.style(flat(finding.message), bold=True)}"
     session = flat(debugger.short_id(finding.session))
     yield f"{margin}{_frame('-->')} {_place(finding)} (session {session}, step {finding.step})"
     yield bar
@@ -54,7 +54,7 @@ def full_lines(store: Store, finding: Finding, debugger: Debugger) -> Iterator[s
 
 
 def concise_line(finding: Finding, session: str) -> str:
-    return f"{_place(finding)}: {_label(finding)} {flat(finding.message)} ({flat(session)}, step {finding.step})"
+    return f"{_place(finding)}: {finding_label(finding)} {flat(finding.message)} ({flat(session)}, step {finding.step})"
 
 
 def flat(text: str) -> str:
@@ -104,10 +104,6 @@ def _clipped(value: Any) -> Any:
     if isinstance(value, list):
         return [_clipped(inner) for inner in value[:100]]
     return value[:_ENOUGH_TO_SUMMARISE] if isinstance(value, str) else value
-
-
-def _label(finding: Finding) -> str:
-    return click.style(f"{finding.severity}[{finding.rule}]", fg=SEVERITY_COLOURS[finding.severity], bold=True)
 
 
 def _place(finding: Finding) -> str:

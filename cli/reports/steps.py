@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import fields
 from typing import Any
 
-from tracestore.model import Facts, Session, Step
+import click
+
+from tracestore.model import Facts, Finding, Session, Step
+from tracestore.util.text import printable
 
 KIND_COLOURS = {
     "prompt": "bright_white",
@@ -19,6 +22,14 @@ KIND_COLOURS = {
     "error": "red",
 }
 SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+
+
+def finding_label(finding: Finding) -> str:
+    return click.style(f"{finding.severity}[{finding.rule}]", fg=SEVERITY_COLOURS[finding.severity], bold=True)
+
+
+def finding_line(finding: Finding) -> str:
+    return f"{finding_label(finding)} {printable(finding.message)}" + f" ({finding.review})" * bool(finding.review)
 
 
 def known_facts(facts: Facts) -> dict[str, Any]:

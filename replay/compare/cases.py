@@ -20,6 +20,7 @@ from tracestore.replay.compare.work import Work, by_item, whole
 from tracestore.rules.builtin.judged import judged_unsupported
 from tracestore.store import Store
 from tracestore.store.filters import Selection
+from tracestore.util.amounts import known_sum
 
 if TYPE_CHECKING:
     from tracestore.analysis.gists import Gist
@@ -184,10 +185,7 @@ def figures_of(work: Work, tags: Mapping[str, Any]) -> dict[str, float | None]:
 
 
 def _tokens(work: Work) -> int | None:
-    counts = [
-        count for spend in work.spends for count in (spend.input_tokens, spend.output_tokens) if count is not None
-    ]
-    return sum(counts) if counts else None
+    return known_sum(count for spend in work.spends for count in (spend.input_tokens, spend.output_tokens))
 
 
 def _cost(work: Work) -> float | None:

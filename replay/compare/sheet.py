@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from tracestore.classify.spelling import field_name
@@ -14,6 +13,7 @@ from tracestore.replay.compare.values import as_figure, figure_or_none, key_of, 
 from tracestore.sdk.records import Record
 from tracestore.sdk.tables import Remark, column_names, find_header, table_records
 from tracestore.util.content import UTF8, Content, text_of_file
+from tracestore.util.files import read_file
 from tracestore.util.text import one_line
 
 _SPELLINGS = {
@@ -123,10 +123,7 @@ def read_sheet(path: str, item_column: str | None = None, score_column: str | No
 
 
 def _content(path: str) -> Content:
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise TracestoreError(f"{path}: {error.strerror}", _START) from None
+    data = read_file(path, _START)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise TracestoreError(f"{path} is a workbook, not a CSV file", "save it as CSV UTF-8 (CSV UTF-8 形式で保存)")
     # Unlike a log, a sheet is not still being written, so a last line with no newline is whole.

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from tracestore.replay.compare.cases import Case, Telling
 from tracestore.replay.compare.pairing import Arm, Pairing, Task, require_tag
 from tracestore.replay.compare.stories import is_alike, words_shared
 from tracestore.replay.compare.values import key_of, label_of
+from tracestore.util.amounts import seconds_between
 
 _LOOK_BACK = 40  # Stories with the same page.
 _SAME_DAY = 12 * 3600
@@ -88,10 +88,5 @@ def _is_same(one: _Member, other: _Member) -> bool:
         return False
     is_unchanged = any(text is not None and b.pages.get(page) == text for page, text in a.pages.items())
     is_sole_source = any(ours.own_pages and ours.own_pages <= theirs.own_pages for ours, theirs in ((a, b), (b, a)))
-    return (is_unchanged or _is_same_day(one.case, other.case)) and (is_sole_source or is_alike(a.gist, b.gist))
-
-
-def _is_same_day(one: Case, other: Case) -> bool:
-    if not (one.time and other.time):
-        return True
-    return abs((datetime.fromisoformat(one.time) - datetime.fromisoformat(other.time)).total_seconds()) < _SAME_DAY
+    is_same_day = abs(seconds_between(one.case.time, other.case.time) or 0) < _SAME_DAY
+    return (is_unchanged or is_same_day) and (is_sole_source or is_alike(a.gist, b.gist))

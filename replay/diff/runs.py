@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from tracestore.analysis.trace import Trace
 from tracestore.errors import TracestoreError, nearest_name
@@ -13,6 +12,7 @@ from tracestore.replay.diff.align import Alignment, align
 from tracestore.replay.diff.options import Options
 from tracestore.replay.diff.outline import KIND_OF_BLIND_SPOT, outline
 from tracestore.store import Store
+from tracestore.util.amounts import known_sum, seconds_between
 
 
 @dataclass(slots=True)
@@ -59,8 +59,8 @@ class Run:
         family = list(self.session.family())
         return {
             "steps": sum(len(member.steps) for member in family),
-            "input_tokens": _known_sum([member.input_tokens for member in family]),
-            "output_tokens": _known_sum([member.output_tokens for member in family]),
+            "input_tokens": known_sum([member.input_tokens for member in family]),
+            "output_tokens": known_sum([member.output_tokens for member in family]),
             "seconds": _seconds(family),
         }
 
@@ -100,14 +100,6 @@ def diff_runs(a: Run, b: Run, options: Options) -> Diff:
     return Diff(a, b, options, alignment, sorted(blind - beyond_level.get(options.level, set())))
 
 
-def _known_sum(values: list[int | None]) -> int | None:
-    known = [value for value in values if value is not None]
-    return sum(known) if known else None
-
-
 def _seconds(family: list[Session]) -> float | None:
     times = [time for member in family if member.ended for time in (member.started, member.ended) if time]
-    try:
-        return (datetime.fromisoformat(max(times)) - datetime.fromisoformat(min(times))).total_seconds()
-    except ValueError:  # No times, or damaged ones.
-        return None
+    return seconds_between(min(times), max(times)) if times else None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from tracestore.classify.payload import VOLATILE, fields_of, first_text, reads_a
 from tracestore.classify.refusals import reads_as_denial
 from tracestore.classify.shell import command_of, simple_commands
 from tracestore.model import Step
+from tracestore.util.amounts import seconds_between
 from tracestore.util.patterns import lazy
 
 if TYPE_CHECKING:
@@ -335,7 +335,5 @@ def _starts_something(step: Step) -> bool:
 
 
 def _paused(last: Step, step: Step) -> bool:
-    if not last.time or not step.time:
-        return False
-    waited = datetime.fromisoformat(step.time) - datetime.fromisoformat(last.ended or last.time)
-    return waited.total_seconds() > _PAUSE_SECONDS * (step.n - last.n)
+    waited = seconds_between(last.ended or last.time, step.time) if last.time else None
+    return (waited or 0) > _PAUSE_SECONDS * (step.n - last.n)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from typing import Any
 
 from tracestore.model import Step
+from tracestore.util.amounts import seconds_between
 
 
 def step_columns(step: Step) -> tuple[Any, ...]:
@@ -21,9 +21,5 @@ def step_columns(step: Step) -> tuple[Any, ...]:
 
 
 def duration_ms(step: Step) -> int | None:
-    try:
-        return round(
-            (datetime.fromisoformat(step.ended or "") - datetime.fromisoformat(step.time or "")).total_seconds() * 1000
-        )
-    except (ValueError, TypeError):
-        return None
+    seconds = seconds_between(step.time, step.ended)
+    return None if seconds is None else round(seconds * 1000)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tracestore.errors import TracestoreError
 from tracestore.gate.places import real_file
 from tracestore.model import Finding
+from tracestore.util.files import replace_file
 
 _MARK = "tracestore-baseline"
 _VERSION = 1
@@ -90,18 +91,11 @@ class Baseline:
         self.entries = sorted([*kept, *accepted])
         rows = [entry._replace(path=os.path.relpath(entry.path, self._folder))._asdict() for entry in self.entries]
         text = json.dumps({_MARK: _VERSION, "accepted": rows}, ensure_ascii=False, indent=2) + "\n"
-        draft = os.path.join(self._folder, f".tracestore-baseline-{os.getpid()}")
         try:
-            os.makedirs(self._folder, exist_ok=True)
-            with open(draft, "w", encoding="utf-8", errors="backslashreplace") as file:
-                file.write(text)
-            os.replace(draft, os.path.realpath(self.path))
+            replace_file(os.path.realpath(self.path), text.encode(errors="backslashreplace"))
         except OSError as error:
             message = f"{self.path} cannot be written, and is as it was: {error.strerror}"
             raise TracestoreError(message, "give --baseline another place") from None
-        finally:
-            if os.path.exists(draft):
-                os.unlink(draft)
 
     def _parse(self, data: bytes) -> list[Entry]:
         advice = "name another file, or delete this one and make it again with --update-baseline"

@@ -14,6 +14,7 @@ from tracestore.model import PARTLY_READ, Finding, Unchecked
 from tracestore.rules import Rule
 from tracestore.rules.engine import RuleSet, installed_rules, rules_in
 from tracestore.store import Store
+from tracestore.util.files import read_file
 
 
 def load_rules(paths: Iterable[str]) -> list[Rule]:
@@ -47,11 +48,7 @@ def run_rules(store: Store, extra: Sequence[Rule]) -> tuple[list[Finding], list[
 
 def _run_file(path: str, name: str) -> ModuleType:
     """Not imported, since that would leave a __pycache__ beside it."""
-    try:
-        with open(path, "rb") as file:
-            source = file.read()
-    except OSError as error:
-        raise TracestoreError(f"{path}: {error.strerror}", "give --rules a Python file") from None
+    source = read_file(path, "give --rules a Python file")
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = path
     try:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from tracestore.errors import TracestoreError, nearest_name
+from tracestore.util.files import read_file
 
 SECTIONS = ("tools", "mappings", "rules", "custom-rules", "budgets", "check", "diff")
 # The views depend on these alone, so a change to any other section rebuilds nothing.
@@ -70,11 +71,7 @@ def load_settings(path: str | os.PathLike[str] | None = None) -> Settings:
 
 
 def _read(path: str) -> Settings | None:
-    try:
-        with open(path, "rb") as file:
-            data = file.read()
-    except OSError as error:
-        raise TracestoreError(f"{path}: {error.strerror}", "name a settings file that can be read") from None
+    data = read_file(path, "name a settings file that can be read")
     in_pyproject = os.path.basename(path) == "pyproject.toml"
     if in_pyproject and not re.search(_OUR_TABLE, data):
         return None

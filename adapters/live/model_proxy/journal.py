@@ -17,6 +17,7 @@ from tracestore.adapters.model_calls.apis import KEY_VARIABLES
 from tracestore.adapters.model_calls.exchange import Exchange, Response
 from tracestore.adapters.model_calls.streams import Json
 from tracestore.log.sources import now
+from tracestore.util.files import replace_file
 
 
 class Journal:
@@ -64,13 +65,7 @@ class Journal:
 
     def save(self, path: Path) -> None:
         """Writes it with secrets masked, and replaces an older file only with a whole one."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.{self.id[:8]}")
-        try:
-            partial.write_bytes(b"".join(masked_lines(self._lines)))
-            os.replace(partial, path)
-        finally:
-            partial.unlink(missing_ok=True)
+        replace_file(path, b"".join(masked_lines(self._lines)))
 
     def _write_request(self, exchange: Exchange) -> None:
         try:
