@@ -8,12 +8,11 @@ from zlib import crc32
 from tracestore.analysis.articles.prose import sentence_spans, terms_of
 from tracestore.analysis.figures.dates import Date
 from tracestore.analysis.figures.quantities import Quantity
-from tracestore.analysis.figures.scanner import figures_in, plain
+from tracestore.analysis.figures.scanner import plain
 from tracestore.analysis.told import Told
 
 _OPENING = 800  # A news story says what it is about at its start.
-_PRIME = 4294967291
-_FACTORS = [crc32(bytes([number])) for number in range(12)]
+_MASKS = [crc32(bytes([number])) for number in range(12)]
 
 
 class Gist(NamedTuple):
@@ -24,19 +23,20 @@ class Gist(NamedTuple):
 
     @classmethod
     def of(cls, told: Told) -> Gist:
-        text = plain(told.story.text.strip()[:_OPENING])
+        story = told.story
+        text = plain(story.text.strip()[:_OPENING])
         # A digest's title may stand above its first story, and names nobody.
         lead = next(filter(None, (terms_of(text[start:end]) for start, end in sentence_spans(text, 0, len(text)))), [])
         is_english = text.isascii()
         names = [*lead[:1], *(t for t in lead if (t.capitalize() in text if is_english else t < "一"))]
-        figures = (_key(figure.values[0]) for figure in figures_in(text))
+        figures = (_key(figure.values[0]) for figure in story.figures if figure.start < story.start + _OPENING)
         return cls(*map(frozenset, (told.sources, terms_of(text), names, filter(None, figures))))
 
     @property
     def topics(self) -> list[str]:
         """Two tellings of one story almost surely share one: a page, a figure, or a min-hash of their words."""
         hashes = [crc32(term.encode()) for term in self.terms]
-        least = [min((value * factor % _PRIME for value in hashes), default=0) for factor in _FACTORS]
+        least = [min(map(mask.__xor__, hashes), default=0) for mask in _MASKS]
         bands = (f"{one} {other}" for one, other in zip(least[::2], least[1::2], strict=True))
         return [*sorted(self.sources)[:8], *sorted(self.figures, key=lambda key: (-len(key), key))[:2], *bands]
 

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from tracestore.analysis.articles.bearing import find_figure
-from tracestore.analysis.articles.claims import is_a_name, prose_of, quotations
+from tracestore.analysis.articles.claims import prose_of, quotations
 from tracestore.analysis.articles.documents import Content, Document
 from tracestore.analysis.articles.evidence import Evidence, Library
-from tracestore.analysis.articles.figure_verdicts import judge_figure
-from tracestore.analysis.articles.model import Article, Claim, Judgement, Passage, Story, StoryPage, Traced
+from tracestore.analysis.articles.figure_verdicts import doubt_on, is_listed, judge_figure
+from tracestore.analysis.articles.model import (
+    FAULTS,
+    Article,
+    Checked,
+    Claim,
+    Judgement,
+    Passage,
+    Story,
+    StoryPage,
+    Traced,
+)
 from tracestore.analysis.articles.prose import folded, terms_of
 from tracestore.analysis.articles.recency import old_news
 from tracestore.analysis.articles.setting import Setting
@@ -99,7 +110,6 @@ def _story(text: str, setting: Setting, itself: Document) -> Story:
         )
 
     urls = tuple(map(without_prose, part.urls))
-    claims = partial(_claims, text, setting, itself)
     return Story(
         part.title,
         part.start,
@@ -109,29 +119,60 @@ def _story(text: str, setting: Setting, itself: Document) -> Story:
         part.is_frame,
         part.body,
         pages,
-        claims,
+        lambda: setting.figures,
+        partial(_claims, text, setting, itself),
+        partial(_doubts, text, setting, itself),
         partial(old_news, setting),
     )
 
 
-def _claims(text: str, setting: Setting, itself: Document | None, in_full: bool = True) -> list[Traced]:
-    """Unless `in_full`, what cannot be one of `Story.doubts` is not looked for."""
-    part, prose, evidence = setting.part, setting.prose, setting.evidence
+def _claims(text: str, setting: Setting, itself: Document | None) -> list[Traced]:
     wording = WordingJudge(setting)
-    claims = list(_urls(text, part, evidence, itself)) if in_full else []
+    claims = list(_urls(text, setting.part, setting.evidence, itself))
     for figure in paced(setting.figures):
-        claim = Claim(figure.kind, text[figure.start : figure.end], figure.start, figure.end)
-        judgement = judge_figure(figure, setting)
-        if judgement.verdict == "unsupported" or not is_a_name(figure):
-            claims.append(_traced(claim, judgement, partial(_find_figure, figure, evidence), setting, itself))
-    quoted = (claim for line in part.body for claim in quotations(prose, text, *line))
-    judged = [(claim, wording.quotation(claim)) for claim in quoted if in_full or wording.is_speech(claim)]
-    if in_full or not setting.gap(setting.pages):
-        judged += wording.unsupported()
-    for claim, judgement in paced(judged):
-        claim = claim._replace(text=text[claim.at : claim.end])
-        claims.append(_traced(claim, judgement, partial(find_words, claim.text), setting, itself))
+        if is_listed(figure, judgement := judge_figure(figure, setting)):
+            claims.append(_traced_figure(text, figure, judgement, setting, itself))
+    quoted = ((claim, wording.quotation(claim)) for claim in _quotations(text, setting))
+    claims += (_traced_words(text, *one, setting, itself) for one in paced(chain(quoted, wording.unsupported())))
     return sorted(claims, key=lambda traced: traced.claim.at)
+
+
+def _doubts(text: str, setting: Setting, itself: Document, gaps: set[Checked]) -> Iterator[Traced]:
+    """The same verdicts as `_claims` gives, without the searches that cannot end in a doubt."""
+
+    def is_wanted(judgement: Judgement, kind: Checked) -> bool:
+        if judgement.is_gap and kind not in gaps:
+            gaps.add(kind)
+            return True
+        return judgement.verdict in FAULTS
+
+    for figure in setting.figures:
+        judgement = doubt_on(figure, setting, or_gap="figure" not in gaps)
+        if judgement and is_wanted(judgement, "figure"):
+            yield _traced_figure(text, figure, judgement, setting, itself)
+    wording, is_whole = WordingJudge(setting), not setting.gap(setting.pages)
+    for claim in _quotations(text, setting):
+        may_be_wanted = (is_whole or "quotation" not in gaps) and wording.is_speech(claim)
+        if may_be_wanted and is_wanted(judgement := wording.quotation(claim), "quotation"):
+            yield _traced_words(text, claim, judgement, setting, itself)
+    if is_whole:
+        yield from (_traced_words(text, *one, setting, itself) for one in wording.unsupported())
+
+
+def _quotations(text: str, setting: Setting) -> Iterator[Claim]:
+    return (claim for line in setting.part.body for claim in quotations(setting.prose, text, *line))
+
+
+def _traced_figure(
+    text: str, figure: Figure, judgement: Judgement, setting: Setting, itself: Document | None
+) -> Traced:
+    claim = Claim(figure.kind, text[figure.start : figure.end], figure.start, figure.end)
+    return _traced(claim, judgement, partial(_find_figure, figure, setting.evidence), setting, itself)
+
+
+def _traced_words(text: str, claim: Claim, judgement: Judgement, setting: Setting, itself: Document | None) -> Traced:
+    claim = claim._replace(text=text[claim.at : claim.end])
+    return _traced(claim, judgement, partial(find_words, claim.text), setting, itself)
 
 
 def _distinct(claims: list[Traced]) -> list[Traced]:

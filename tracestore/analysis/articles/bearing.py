@@ -48,29 +48,29 @@ def find_figure(
 
     `quickly` looks only at those with much the same digits, and so misses number words and other units.
     """
-    ways: list[Callable[[Document], Iterable[Figure]]] = [
+    for figures_of in (
+        lambda document: document.figures_spelled(prose[claim.start : claim.end]),
         lambda document: document.figures_like(claim),
         lambda document: document.figures_like(claim, nearly=True),
         lambda document: () if quickly and len(document.text) > _SHORT else document.figures,
-    ]
-    for figures_of in ways:
-        found = filter(accept, (m for page in documents for m in _matches(claim, page, figures_of(page), prose)))
+    ):
+        found = filter(accept, _matches(claim, documents, figures_of, prose))
         if first := next(found, None):
-            return (
-                first
-                if first.agreement == "exact"
-                else min([first, *islice(found, 3)], key=lambda m: _RANK[m.agreement])
-            )
+            others = () if first.agreement == "exact" else islice(found, 3)
+            return min([first, *others], key=lambda match: _RANK[match.agreement])
     return None
 
 
-def _matches(claim: Figure, document: Document, figures: Iterable[Figure], prose: str) -> Iterator[Match]:
-    for figure in figures:
-        for one, other in product(claim.values, figure.values):
-            if way := _agrees(one, other, document):
-                match = Match(document, figure, way)
-                if not _is_chance(one, other, claim, prose, match):
-                    yield match
+def _matches(
+    claim: Figure, documents: list[Document], figures_of: Callable[[Document], Iterable[Figure]], prose: str
+) -> Iterator[Match]:
+    for document in documents:
+        for figure in figures_of(document):
+            for one, other in product(claim.values, figure.values):
+                if way := _agrees(one, other, document):
+                    match = Match(document, figure, way)
+                    if not _is_chance(one, other, claim, prose, match):
+                        yield match
 
 
 def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match) -> bool:
@@ -79,8 +79,11 @@ def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match
         return re.search(rf"{one.name}[ -]?[0-9]", match.document.words.text) is not None
     if not prose or not isinstance(one, Quantity) or not isinstance(other, Quantity):
         return False
-    is_foreign = language_of(prose[max(0, claim.start - 40) : claim.end + 40]) != match.document.language
-    if match.agreement == "rounded" and other.unit == BARE and not is_foreign and other.value.is_integer():
+
+    def is_foreign() -> bool:
+        return language_of(prose[max(0, claim.start - 40) : claim.end + 40]) != match.document.language
+
+    if match.agreement == "rounded" and other.unit == BARE and other.value.is_integer() and not is_foreign():
         return not other.is_scaled and not shared_words(prose, claim, match)
     if is_distinctive(other):
         return False
@@ -88,7 +91,7 @@ def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match
         return False
     if isinstance(claim.values[0], Date):  # 21日 may be 21 days, but not 21 of anything else.
         return True
-    if is_foreign:
+    if is_foreign():
         return False
     if one.unit != THINGS or other.unit == BARE:
         return other.value <= 12 and not shared_words(prose, claim, match)

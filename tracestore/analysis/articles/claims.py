@@ -71,7 +71,7 @@ def _hedged(prose: str, figure: Figure) -> Figure:
 
 
 def is_a_name(figure: Figure) -> bool:
-    """Such as H100 or Petrel-2. Like other names, it is listed only when it is wrong."""
+    """Such as H100 or Petrel-2."""
     return isinstance(value := figure.values[0], Version) and "." not in value.number
 
 

@@ -81,7 +81,7 @@ def _in_a_table(claim: Figure, documents: list[Document], is_cell: bool) -> Matc
         return None
     for document in documents:
         scales = _table_scales(document)
-        for figure in document.figures_like(claim, nearly=True) if scales or is_cell else ():
+        for figure in document.figures_like(claim, nearly=True, of_any_size=True) if scales or is_cell else ():
             if not isinstance(cell := figure.values[0], Quantity):
                 continue
             if is_cell and not quantity.is_scaled and cell.is_scaled:

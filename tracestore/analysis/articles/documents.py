@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tracestore.analysis.articles.model import Passage, Stage
 from tracestore.analysis.articles.prose import Haystack, Language, folded, language_of, sentence_around
 from tracestore.analysis.figures.dates import Date
+from tracestore.analysis.figures.numerals import is_far_from
 from tracestore.analysis.figures.quantities import Quantity
 from tracestore.analysis.figures.scanner import Figure, Value, Version, figures_in, plain
 from tracestore.analysis.sightings import Origin
@@ -24,6 +25,8 @@ _STAGES: dict[str, Stage] = {"search": "search", "fetch": "fetch", "prompt": "pr
 _STAGES |= {"plan": "think", "think": "think", "reasoning": "think", "message": "think", "compaction": "think"}
 _STAGES |= {"verify": "verify", "review": "verify", "delegate": "subagent", "answer": "answer"}
 _MOST_ALIKE = 40  # The quick search may miss, so it need not go on for ever.
+_MOST_SPELLED = 3
+_UNCONVERTED = ("bare", "things", "count", "money")  # Unlike 1.2 km and 1200 m, these agree only at one size.
 _HEAD = 600
 _HEADLINE = re.compile(r"[ \]|]+[^\n。.0-9(][^\n。]{7,120}(?<!\.)$", re.MULTILINE)
 _DATE_LABEL = re.compile(r"(?i:publish|posted|updated|release|date)|公開|掲載|更新|配信|投稿|発表日")
@@ -93,12 +96,22 @@ class Document:
         dates = (value for figure in self.figures if isinstance(value := figure.values[0], Date))
         return {part for value in dates for part in (("year", value.year), ("month", value.month))}
 
-    def figures_like(self, figure: Figure, nearly: bool = False) -> Iterator[Figure]:
+    def figures_like(self, figure: Figure, nearly: bool = False, of_any_size: bool = False) -> Iterator[Figure]:
         """Those with the same digits, or `nearly` with digits that round to them, found without reading the rest."""
         for value in figure.values:
+            size = value.value if isinstance(value, Quantity) and value.unit.dimension in _UNCONVERTED else None
             for digits in self._digits_near(value) if nearly else (_digits_of(value),):
-                for at in self._places.get(digits, [])[:_MOST_ALIKE]:
-                    yield from self._figures_at(at)
+                for at in self._places.get(digits, ())[:_MOST_ALIKE]:
+                    if of_any_size or size is None or not is_far_from(self.plain, at, size):
+                        yield from self._figures_at(at)
+
+    def figures_spelled(self, written: str) -> Iterator[Figure]:
+        """Those at the first few places that have this text, which is how most figures are copied."""
+        at = -1
+        for _ in range(_MOST_SPELLED if written else 0):
+            if (at := self.plain.find(written, at + 1)) < 0:
+                return
+            yield from self._figures_at(at)
 
     def has_digits_of(self, figure: Figure) -> bool:
         return _digits_of(figure.values[0]) in self._places
@@ -198,6 +211,7 @@ def _rounding_to(value: Quantity) -> tuple[str, float, str, str]:
     """Its digits, those as a fraction, and the bounds of the digits that round to them."""
     wanted = float(f"0.{value.digits}")
     reach = (1 if value.hedge else 0.6) * 10.0 ** -len(value.digits) * (1 + 2 * (value.hedge == "over"))
+    reach = reach if value.hedge else min(reach, wanted * 0.06)
     least, most = (f"{min(max(end, 0), 0.99999999):.12f}"[2:].rstrip("0") for end in (wanted - reach, wanted + reach))
     return value.digits, wanted, least, most
 

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import date
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from tracestore.analysis.articles.documents import Document
@@ -69,6 +70,7 @@ class Evidence:
         self._turn = steps[turn_start : before - 1]
         self._after = max(reset, turn_start - look_back)
         self._earlier = steps[self._after : turn_start]
+        self._by_url: dict[str, list[Document]] = {}
 
     @cached_property
     def today(self) -> date | None:
@@ -125,14 +127,17 @@ class Evidence:
 
     def pages_at(self, urls: Iterable[str]) -> list[Document]:
         """The texts of those that were read, however long ago."""
-        found: dict[Document, None] = {}
-        for url in urls:
+        return list(dict.fromkeys(chain.from_iterable(map(self._texts_of, urls))))
+
+    def _texts_of(self, url: str) -> list[Document]:
+        if url not in self._by_url:
+            self._by_url[url] = []
             page = self.trace.pages(self.step).find(url)
             first_read = page and (page.read or page.opened)
             if page and first_read and first_read < self.before:
                 known = self._library.readings(page.url, self._after, self.before)
-                found |= dict.fromkeys(known or self._library.pages_in([self.trace.steps[first_read - 1]]))
-        return list(found)
+                self._by_url[url] = known or self._library.pages_in([self.trace.steps[first_read - 1]])
+        return self._by_url[url]
 
     def snippets_at(self, urls: Iterable[str]) -> list[Document]:
         return [document for url in urls for document in self._snippets_by_url.get(self._address(url), ())]

@@ -23,40 +23,77 @@ _TALLIES = {*"つ件本点個回"}
 
 
 def judge_figure(claim: Figure, setting: Setting) -> Judgement:
-    cited = setting.cited_for(claim.start)
-    own = cited or setting.pages or setting.snippets or setting.evidence.from_the_web[:40]
+    found = _search(claim, setting)
+    if isinstance(found, Judgement):
+        return found
+    passage = found.passage
+    is_respelled = passage.value != setting.prose[claim.start : claim.end]
+    is_translated = found.agreement == "exact" and is_respelled and found.document.language != setting.language
+    return Judgement("translated" if is_translated else found.agreement, passage)
+
+
+def doubt_on(claim: Figure, setting: Setting, or_gap: bool) -> Judgement | None:
+    """What `judge_figure` gives, if that may be a fault `or_gap`. For most figures no search is needed."""
+    if _is_a_small_number(claim) or not ((or_gap and not is_a_name(claim)) or _may_be_a_fault(claim, setting)):
+        return None
+    found = _search(claim, setting)
+    return found if isinstance(found, Judgement) and is_listed(claim, found) else None
+
+
+def is_listed(claim: Figure, judgement: Judgement) -> bool:
+    """One that is a name, such as H100, is listed only when it is wrong."""
+    return judgement.verdict == "unsupported" or not is_a_name(claim)
+
+
+def _is_a_small_number(claim: Figure) -> bool:
+    """With no unit or noun, it may always be the writer's own."""
+    value = claim.values[0]
+    return isinstance(value, Quantity) and value.unit == BARE and value.value <= 12 and not is_distinctive(value)
+
+
+def _may_be_a_fault(claim: Figure, setting: Setting) -> bool:
+    """Where the log lacks part of its pages, only a slip can be shown."""
+    if _is_a_small_number(claim):
+        return False
+    return rivals.may_be_a_slip(claim) or not setting.gap(setting.sources_for(claim.start))
+
+
+def _search(claim: Figure, setting: Setting) -> Match | Judgement:
+    """What bears it out, or else the verdict."""
+    own = setting.sources_for(claim.start)
     # These two settle nearly all, and spare reading a page's every figure.
     if match := find_figure(claim, own, setting.prose, quickly=True):
-        rival = None if setting.searches > _MOST_SEARCHES else rivals.swapped_for(claim, match, setting)
-        if rival and not setting.gap(own) and not setting.disowns(claim.start):
+        rival = None if setting.searches[True] > _MOST_SEARCHES else rivals.swapped_for(claim, match, own, setting)
+        if rival and not setting.disowns(claim.start):
             return Judgement("unsupported", rival.passage, "its sources give it only for something else")
     if match := match or derivations.beside_its_original(claim, own, setting):
-        return _borne_out(claim, match, setting)
-    setting.searches += 1
-    if setting.searches > _MOST_SEARCHES:
+        return match
+    may_be_a_fault = _may_be_a_fault(claim, setting)
+    setting.searches[may_be_a_fault] += 1
+    if setting.searches[may_be_a_fault] > _MOST_SEARCHES:
         reason = f"only {_MOST_SEARCHES} figures of one story are searched for in full"
         return Judgement("cannot-check", reason=reason, is_gap=True)
-    return _after_a_full_search(claim, own, bool(cited), setting)
+    return _after_a_full_search(claim, own, bool(setting.cited_for(claim.start)), setting)
 
 
-def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, setting: Setting) -> Judgement:
+def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, setting: Setting) -> Match | Judgement:
     match = find_figure(claim, own, setting.prose) or derivations.implied(claim, own, setting)
     if (match := match or _in_what_was_given(claim, setting)) and not _is_overruled(claim, match, own, setting):
-        return _borne_out(claim, match, setting)
+        return match
     if reason := derivations.by_the_clock(claim, own, setting):
         return Judgement("converted", reason=reason)
     # A page that was read overrules its own snippet.
     slip = rivals.slip_of(claim, own + setting.unread_snippets, setting)
     overruled = setting.snippets if slip and slip.document.origin == "page" else []
     if not overruled and (match := find_figure(claim, setting.snippets, setting.prose)):
-        return _borne_out(claim, match, setting)
-    elsewhere = _elsewhere(claim, {*own, *setting.snippets} - {*setting.unread_snippets}, setting)
+        return match
+    elsewhere = _elsewhere(claim, {*own, *setting.snippets} - {*setting.unread_snippets}, setting, bool(slip))
     if elsewhere and not (is_distinctive(claim.values[0]) and setting.is_misplaced(elsewhere.document, is_cited)):
-        return _borne_out(claim, elsewhere, setting)
+        return elsewhere
     slip = slip or (None if is_cited or elsewhere else _slip_elsewhere(claim, own, setting))
     rival = slip or rivals.nearest(claim, own, setting)
     if not (slip and rivals.likeness(claim, slip, setting) > 0) and (match := _derived(claim, own, rival, setting)):
-        return _borne_out(claim, match, setting)
+        return match
     if reason := _may_be_its_own(claim, rival, setting):
         return Judgement("cannot-check", reason=reason)
     source = rival.passage if rival else None
@@ -92,13 +129,6 @@ def _derived(claim: Figure, own: list[Document], rival: Match | None, setting: S
     return derivations.exchanged(claim, own) or derivations.worked_out(claim, own, setting)
 
 
-def _borne_out(claim: Figure, match: Match, setting: Setting) -> Judgement:
-    passage = match.passage
-    is_respelled = passage.value != setting.prose[claim.start : claim.end]
-    is_translated = match.agreement == "exact" and is_respelled and match.document.language != setting.language
-    return Judgement("translated" if is_translated else match.agreement, passage)
-
-
 def _in_what_was_given(claim: Figure, setting: Setting) -> Match | None:
     evidence, value = setting.evidence, claim.values[0]
 
@@ -114,7 +144,7 @@ def _in_what_was_given(claim: Figure, setting: Setting) -> Match | None:
     return find_figure(bare, [one for one in evidence.given if len(one.text) < 100], accept=is_source)
 
 
-def _elsewhere(claim: Figure, searched: set[Document], setting: Setting) -> Match | None:
+def _elsewhere(claim: Figure, searched: set[Document], setting: Setting, quickly: bool) -> Match | None:
     """Any small number is on some page, so it counts only on one that is about the same thing."""
 
     def is_same(match: Match) -> bool:
@@ -122,7 +152,7 @@ def _elsewhere(claim: Figure, searched: set[Document], setting: Setting) -> Matc
         return is_telling or shared_words(setting.prose, claim, match) > 1 or match.document in setting.related
 
     others = [document for document in setting.evidence.from_the_web if document not in searched]
-    if match := find_figure(claim, others, setting.prose, quickly=True, accept=is_same):
+    if (match := find_figure(claim, others, setting.prose, quickly=True, accept=is_same)) or quickly:
         return match
     related = [page for page in setting.related if page not in searched][:2]
     return find_figure(claim, related, setting.prose) or derivations.implied(claim, related, setting)

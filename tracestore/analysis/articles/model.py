@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from tracestore.analysis.figures.scanner import Figure
 from tracestore.analysis.sightings import Origin, Sighting
 from tracestore.model import Step
 from tracestore.util.excerpts import excerpt
@@ -16,6 +17,8 @@ ClaimKind = Literal["url", "number", "date", "weekday", "version", "quotation", 
 Verdict = Literal[
     "exact", "rounded", "converted", "translated", "misstated", "unsupported", "wrong-source", "cannot-check"
 ]
+FAULTS = ("misstated", "unsupported", "wrong-source")
+Checked = Literal["figure", "quotation"]
 Stage = Literal["prompt", "search", "fetch", "think", "verify", "tool", "subagent", "answer"]
 
 
@@ -69,7 +72,7 @@ class Traced:
 
     @property
     def is_fault(self) -> bool:
-        return self.verdict in ("misstated", "unsupported", "wrong-source")
+        return self.verdict in FAULTS
 
     @cached_property
     def first(self) -> Passage | None:
@@ -126,7 +129,9 @@ class Story:
     is_frame: bool  # A digest's opening or closing words.
     lines: list[tuple[int, int]]  # In the article's text, without code and lists of sources.
     _pages: Callable[[], tuple[StoryPage, ...]] = field(repr=False)
-    _claims: Callable[[bool], list[Traced]] = field(repr=False)
+    _figures: Callable[[], list[Figure]] = field(repr=False)
+    _claims: Callable[[], list[Traced]] = field(repr=False)
+    _doubts: Callable[[set[Checked]], Iterator[Traced]] = field(repr=False)
     _old_news: Callable[[float], OldNews | None] = field(repr=False)
 
     def old_news(self, days: float) -> OldNews | None:
@@ -137,15 +142,22 @@ class Story:
     def pages(self) -> tuple[StoryPage, ...]:
         return self._pages()
 
+    @property
+    def figures(self) -> list[Figure]:
+        """Those that it states."""
+        return self._figures()
+
     @cached_property
     def claims(self) -> list[Traced]:
         """Every occurrence, in order. Names and sentences are listed only where nothing bears them out."""
-        return self._claims(True)
+        return self._claims()
 
-    @cached_property
-    def doubts(self) -> list[Traced]:
-        """The claims that rules speak of: faults other than URLs, and figures and quotations that a gap hides."""
-        return [traced for traced in self._claims(False) if traced.is_fault or traced.is_gap]
+    def doubts(self, gaps: set[Checked]) -> Iterator[Traced]:
+        """The claims that rules speak of: faults other than URLs, and the first of each kind that a gap hides.
+
+        `gaps` has the kinds for which one is known, and is added to.
+        """
+        return self._doubts(gaps)
 
 
 class Article(NamedTuple):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Literal
 
 from tracestore.analysis.articles.common_words import COMMON
@@ -16,7 +18,7 @@ _SENTENCE_END = re.compile(
     r"|(?<=[.!?])[\"”’)]?(?= +[\"“]?[A-Z])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)"
     r"(?<!\b(?:Mrs|Inc|Gov|Sen|Rep|Gen|Jan|Feb|Aug|Sep|Oct|Nov|Dec|a\.m|p\.m)\.))"
 )
-_KANA = re.compile("[ぁ-ヿ]")
+_KANA = re.compile("[ぁ-ヿ][ぁ-ヿ]*")  # A pattern that starts with a set is found faster.
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff一-鿿가-힣]")
 # A number's scale and unit are not words of their own.
 _TERM = re.compile(
@@ -50,25 +52,24 @@ def language_of(text: str) -> Language:
         return "latin"
     sample = text if len(text) < 900 else text[:300] + text[len(text) // 2 :][:300] + text[-300:]
     sample = "".join(sample.split())
-    if len(_KANA.findall(sample)) * 30 > len(sample):
+    if len("".join(_KANA.findall(sample))) * 30 > len(sample):
         return "japanese"
     return "other" if len(_OTHER_SCRIPT.findall(sample)) * 5 > len(sample) else "latin"
 
 
 def terms_of(text: str) -> list[str]:
     """The distinct content words, cut to stems: five letters, two kanji or four katakana."""
-    terms: dict[str, None] = {}
-    for word in dict.fromkeys(_TERM.findall(text.lower())):
-        if not word or word in COMMON:
-            continue
-        if word[0] < "ァ":
-            terms[word[:5] if len(word) > 5 else word[:4]] = None
-        elif word[0] < "一":
-            terms[word[:4]] = None
-        else:
-            pairs = (word[min(at, len(word) - 2) :][:2] for at in range(0, len(word), 2))
-            terms.update((pair, None) for pair in pairs if pair not in COMMON)
-    return list(terms)
+    return list(dict.fromkeys(chain.from_iterable(map(_stems, _TERM.findall(text.lower())))))
+
+
+@lru_cache(maxsize=8192)
+def _stems(word: str) -> Sequence[str]:
+    if not word or word in COMMON:
+        return ()
+    if word[0] < "一":
+        return (word[:5] if len(word) > 5 and word[0] < "ァ" else word[:4],)
+    pairs = [word[at : at + 2] for at in range(0, len(word) - 2, 2)] + [word[-2:]]
+    return [pair for pair in pairs if pair not in COMMON]
 
 
 def folded(text: str) -> str:
@@ -80,21 +81,27 @@ def folded(text: str) -> str:
 
 
 class Haystack:
-    """Tells whether a text holds a short string. Asked often, it builds an index, so that time stays linear."""
+    """Tells which short strings a text holds. Asked often, it builds an index, so that time stays linear."""
 
     _SEARCHES = 2000
     _INDEXED = 8
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._answers: dict[str, bool] = {}
+        self._asked: set[str] = set()
+        self._held: set[str] = set()
         self._by_length: dict[int, set[str]] = {}
 
     def __contains__(self, needle: str) -> bool:
-        if (answer := self._answers.get(needle)) is not None:
-            return answer
-        if len(self._answers) < self._SEARCHES:
-            return self._answers.setdefault(needle, needle in self.text)
+        return bool(self.holds({needle}))
+
+    def holds(self, needles: set[str]) -> set[str]:
+        if new := needles - self._asked:
+            self._held.update(filter(self.text.__contains__ if len(self._asked) < self._SEARCHES else self._has, new))
+            self._asked |= new
+        return needles & self._held
+
+    def _has(self, needle: str) -> bool:
         length = min(len(needle), self._INDEXED)
         if length not in self._by_length:
             self._by_length[length] = {self.text[at : at + length] for at in range(len(self.text))}

@@ -22,27 +22,36 @@ _BASE_GOES_ON = re.compile(r"[一-鿿ァ-ー]{0,8}(?:[あ当]たり|につき)")
 _SHOWS_WORKING = re.compile(
     r"平均|[あ当]たり|計算|試算|ずつ|なら|\b(?:each|per|average|impl(?:ies|ying)|works out|would)\b"
 )
-# What an amount is of. These cross languages, where other words do not.
+# What an amount is of. These cross languages, where other words do not. Each starts with a letter, for speed.
 _MEASURES = (
     r"調達|出資|投資|投じ|ラウンド|予算|補助|助成|rais(?:e|ing)|funding|round\b|invest|spend|budget|subsid",
     r"評価額|時価総額|企業価値|valu(?:ation|ed)|market cap",
     r"売上|売り上げ|年商|収益|revenue|sales|turnover",
-    r"利益|損失|赤字|黒字|profit|income|\bloss",
-    r"罰金|制裁金|課徴金|賠償|和解|\bfine[ds]?\b|penalt|damages|settle",
-    r"料金|価格|月額|年額|値段|pric(?:e|ing)|subscription|ticket|\bfees?\b",
+    r"利益|損失|赤字|黒字|profit|income|loss(?<!\wloss)",
+    r"罰金|制裁金|課徴金|賠償|和解|fine(?<!\wfine)[ds]?\b|penalt|damages|settle",
+    r"料金|価格|月額|年額|値段|pric(?:e|ing)|subscription|ticket|fee(?<!\wfee)s?\b",
     r"買収|acqui|takeover",
-    r"市場|\bmarket(?! cap)",
+    r"市場|market(?<!\wmarket)(?! cap)",
     r"資本金|capital stock",
     r"利用者|ユーザー|会員|users|subscribers|members",
-    r"従業員|社員|人員|employ|staff|workers|\bjobs",
+    r"従業員|社員|人員|employ|staff|workers|jobs",
     r"顧客|導入|customers|clients",
 )
+
+
+def may_be_a_slip(claim: Figure) -> bool:
+    """Small numbers of things, or of days, share their digits with another too easily."""
+    value = claim.values[0]
+    if not isinstance(value, Quantity):
+        return False
+    is_loose = value.unit in (BARE, THINGS) or value.unit.dimension == "time"
+    return value.unit.dimension == "money" or (len(claim.values) == 1 and (value.value >= 1000 or not is_loose))
 
 
 def slip_of(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
     """The source's quantity that this one is a slip of, where that is beyond reasonable doubt."""
     value = claim.values[0]
-    if not isinstance(value, Quantity) or (len(claim.values) > 1 and value.unit.dimension != "money"):
+    if not isinstance(value, Quantity) or not may_be_a_slip(claim):
         return None
     quantities = list(quantities_in(documents))
     slips = [(match, source) for match, source in quantities if is_slip_of(value, source)][:20]
@@ -73,15 +82,20 @@ def likeness(claim: Figure, match: Match, setting: Setting) -> int:
 
 @cache
 def _measure_pattern() -> re.Pattern[str]:
-    return re.compile("|".join(f"({measure})" for measure in _MEASURES), re.IGNORECASE)
+    return re.compile("|".join(_MEASURES))
+
+
+@cache
+def _measure_of(word: str) -> str:
+    return next(measure for measure in _MEASURES if re.match(measure, word))
 
 
 @lru_cache(maxsize=64)
-def _measures(text: str, figure: Figure) -> set[int | None]:
+def _measures(text: str, figure: Figure) -> set[str]:
     left, right = sentence_around(text, figure.start, figure.end)
     reach = 60 if text[figure.start : figure.end].lstrip("¥€£").isascii() else 20
-    near = _measure_pattern().finditer(text, max(left, figure.start - reach), min(right, figure.end + reach))
-    return {found.lastindex for found in near}
+    near = text[max(left, figure.start - reach) : min(right, figure.end + reach)]
+    return set(map(_measure_of, _measure_pattern().findall(near.lower())))
 
 
 def _is_same_thing(value: Quantity, source: Quantity, alike: int, others: int, is_one_language: bool) -> bool:
@@ -145,7 +159,7 @@ def _is_a_base(text: str, figure: Figure) -> bool:
     return text.endswith(("per ", "/", "/ "), 0, figure.start) or _BASE_GOES_ON.match(text, figure.end) is not None
 
 
-def swapped_for(claim: Figure, match: Match, setting: Setting) -> Match | None:
+def swapped_for(claim: Figure, match: Match, own: list[Document], setting: Setting) -> Match | None:
     """The page has the claim, but of something else, and gives another date or amount for what the claim is about."""
     value, page = claim.values[0], match.document
     is_date = isinstance(value, Date) and bool(value.day and value.month) and page.language == setting.language
@@ -158,9 +172,9 @@ def swapped_for(claim: Figure, match: Match, setting: Setting) -> Match | None:
             return not _measure_different_things(setting.prose, claim, other)
         return other.figure == page.dateline or likeness(claim, other, setting) > 0
 
-    if is_apt(match):
+    if is_apt(match) or setting.gap(own):
         return None
-    setting.searches += 1
+    setting.searches[True] += 1
     if find_figure(claim, setting.pages, setting.prose, accept=is_apt):
         return None
     rival = nearest(claim, [page], setting)

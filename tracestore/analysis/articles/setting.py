@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from tracestore.analysis.articles.claims import stated_figures
 from tracestore.analysis.articles.documents import Document
@@ -28,7 +30,9 @@ class Setting:
         """`prose` is the whole text with its URLs and code blanked, and `parts` are all its stories."""
         self.prose, self.part, self.evidence = prose, part, evidence
         self._parts = parts
-        self.searches = 0  # For figures that were not found at once.
+        # For figures that were not found at once, by whether they may be faults. Rules leave out the others.
+        self.searches = {True: 0, False: 0}
+        self._gaps: dict[tuple[object, ...], str] = {}
 
     @cached_property
     def language(self) -> Language:
@@ -61,7 +65,11 @@ class Setting:
 
     @cached_property
     def unread_snippets(self) -> list[Document]:
-        return self.evidence.snippets_at(url for url in self.part.urls if not self.evidence.pages_at([url]))
+        return self.evidence.snippets_at(self._unread)
+
+    @cached_property
+    def _unread(self) -> list[str]:
+        return [url for url in self.part.urls if not self.evidence.pages_at([url])]
 
     @cached_property
     def figures(self) -> list[Figure]:
@@ -81,11 +89,17 @@ class Setting:
 
     def cited_for(self, at: int) -> list[Document]:
         """The pages that the reader is sent to for what stands at `at`. Empty unless all of them were read."""
+        if not self.part.inline:
+            return self._all_cited
         places, (left, right) = self._citation_places, sentence_around(self.prose, at, at + 1)
         near = [url for _, url in places[bisect_left(places, (left, "")) : bisect_left(places, (right, ""))]]
         # What has no link of its own rests on the story's, unless it comes after the last of them.
-        is_covered = self.part.listed or (places and at < places[-1][0])
+        is_covered = self.part.listed or at < places[-1][0]
         return self._all_read(near) if near else self._all_cited if is_covered else []
+
+    def sources_for(self, at: int) -> list[Document]:
+        """What a figure is first held against."""
+        return self.cited_for(at) or self.pages or self.snippets or self.evidence.from_the_web[:40]
 
     def _all_read(self, urls: list[str]) -> list[Document]:
         pages = [self.evidence.pages_at([url]) for url in urls]
@@ -118,14 +132,20 @@ class Setting:
 
     def gap(self, own: list[Document], as_shown: bool = False) -> str:
         """Why the log cannot show that something is missing from these pages, or from them `as_shown` to the agent."""
-        unread = [url for url in self.part.urls if not self.evidence.pages_at([url])]
-        doubtful = [*own, *self.unread_snippets]
-        if not self.cited:
-            doubtful += [page for page in self.evidence.turn_pages if page in self.related or not page.content.text]
-            doubtful += [] if self.part.pages else self.evidence.from_the_web
-        for document in doubtful:
+        if (key := (as_shown, *own)) not in self._gaps:
+            self._gaps[key] = self._gap(own, as_shown)
+        return self._gaps[key]
+
+    def _gap(self, own: list[Document], as_shown: bool) -> str:
+        for document in chain(own, self.unread_snippets, () if self.cited else self._may_rest_on()):
             if document.content.gap and document.urls and not (as_shown and document.content.is_as_shown):
                 return f"{document.urls[0]} {document.content.gap}"
-        if any(self.evidence.trace.links.opened_otherwise(url, self.evidence.step) for url in unread):
+        if any(self.evidence.trace.links.opened_otherwise(url, self.evidence.step) for url in self._unread):
             return "another tool may have read a page that it cites"
-        return self.evidence.blind_spot if unread or not self.cited else ""
+        return self.evidence.blind_spot if self._unread or not self.cited else ""
+
+    def _may_rest_on(self) -> Iterator[Document]:
+        """Of a story that cites no page that was read: other pages with a gap that may hide its source."""
+        partial = (page for page in self.evidence.turn_pages if page.content.gap)
+        yield from (page for page in partial if not page.content.text or page in self.related)
+        yield from () if self.part.pages else self.evidence.from_the_web

@@ -70,7 +70,12 @@ def matching_pages(prose: str, pages: list[Document], share: float = 0.6) -> lis
     foreign = [page for page in pages if page.language != language]
     # Names in Latin letters are the only words that cross languages.
     terms = sorted(terms, key=lambda term: not term.isascii())[:_MOST_TERMS] if foreign else terms[:_MOST_TERMS]
-    holders = [([page for page in pages if term in page.words], 1.0) for term in terms]
+    wanted = set(terms)
+    by_term: dict[str, list[Document]] = {}
+    for page in pages:
+        for term in page.words.holds(wanted):
+            by_term.setdefault(term, []).append(page)
+    holders = [(by_term[term], 1.0) for term in terms if term in by_term]
     figures = (
         [figure for figure in figures_in(prose, 0, 4000) if figure.end - figure.start > 2 and figure.kind != "date"]
         if foreign

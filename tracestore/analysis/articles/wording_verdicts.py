@@ -38,7 +38,7 @@ def find_words(words: str, document: Document, least: float = 1) -> Passage | No
     letters = folded(words)
     size = min(len(letters), 8 if letters.isascii() else 3) if least < 1 else len(letters)
     runs = [letters[at : at + size] for at in range(len(letters) - size + 1)]
-    held = [run for run in runs if run in document.letters]
+    held = list(filter(document.letters.holds(set(runs)).__contains__, runs))
     if not letters or len(held) < len(runs) * least:
         return None
     # The longest run that both have shows where it is.
@@ -147,17 +147,17 @@ class WordingJudge:
 
     def _new_sentences(self, spans: list[tuple[int, int]]) -> list[Claim]:
         terms = [terms_of(self._prose[start:end]) for start, end in spans]
-        distinct = {term for sentence in terms for term in sentence}
-        # Other pages are opened only if the story's own leave a sentence in doubt.
-        new = distinct
-        for documents in (self._setting.pages, self._other_sources):
-            for document in documents:
-                new = {term for term in new if term not in document.words}
+        distinct = set().union(*terms)
+
+        def in_doubt(new: set[str]) -> list[tuple[int, int]]:
             has_drifted = len(new) >= len(distinct) * _DRIFT
             marks = ("".join("-x"[term in new] for term in sentence) for sentence in terms)
-            doubted = [span for span, marked in zip(spans, marks, strict=True) if _is_new(marked, has_drifted)]
-            if not (doubted := [span for span in doubted if not _COMMENT.search(self._prose[slice(*span)])]):
-                break
+            doubted = (span for span, marked in zip(spans, marks, strict=True) if _is_new(marked, has_drifted))
+            return [span for span in doubted if not _COMMENT.search(self._prose[slice(*span)])] if len(new) > 3 else []
+
+        # Other pages are opened only if the story's own leave a sentence in doubt.
+        new = _lacking(distinct, self._setting.pages)
+        doubted = in_doubt(new) and in_doubt(_lacking(new, self._other_sources))
         trimmed = (_TRIMMED.search(self._prose, *span) for span in doubted)
         return [Claim("sentence", found[0], *found.span()) for found in trimmed if found]
 
@@ -192,6 +192,12 @@ class WordingJudge:
                 if found[0] not in self._prose and COMMON.isdisjoint(found[0].lower().split()):
                     return page.passage(*found.span())
         return None
+
+
+def _lacking(terms: set[str], documents: list[Document]) -> set[str]:
+    for document in documents:
+        terms = terms - document.words.holds(terms)
+    return terms
 
 
 def _is_new(marked: str, has_drifted: bool) -> bool:

@@ -70,6 +70,7 @@ _JAPANESE = (
     rf"{_JAPANESE_YEAR}(?:度|(?: ?\([^()]{{2,8}}\))? ?(?P<m>{_N}) ?月(?: ?(?P<d>{_N}) ?日)?)?(?!間)",
     rf"(?P<m>{_N}) ?月(?: ?(?P<d>{_N}) ?日(?!間))?",
     r"(?:(?<=第)|(?<=第 ))(?P<q>[1-4一二三四]) ?四半期",
+    r"(?P<h>[0-2]?[0-9]) ?時(?![間代点価給期])(?: ?(?P<min>[0-5]?[0-9]) ?分|(?P<half>半))?",
 )
 _AT_A_DIGIT = (
     r"(?P<y>[12][0-9]{3})(?P<s>[-/.])(?P<m>[01]?[0-9])(?P=s)(?P<d>[0-3]?[0-9])(?![0-9])",
@@ -78,8 +79,6 @@ _AT_A_DIGIT = (
     r"(?P<q>[1-4])(?:Q(?![A-Za-z])|(?:st|nd|rd|th)[ -]quarter)",
     r"(?P<h>[0-2]?[0-9]):(?P<min>[0-5][0-9])(?::[0-5][0-9])?(?![0-9])",
     r"(?P<h>[01]?[0-9])(?:\.(?P<min>[0-5][0-9]))? ?(?i:[ap]\.m\.|[ap]m(?![a-z])|o'clock)",
-    r"(?P<h>[0-2]?[0-9]) ?時(?![間代点価給期])(?: ?(?P<min>[0-5]?[0-9]) ?分|(?P<half>半))?",
-    *_JAPANESE,
 )
 _AT_A_LETTER = (
     rf"{_MONTH}\.? (?:the )?{_DAY}(?:,? {_YEAR})?",
@@ -91,20 +90,22 @@ _AT_A_LETTER = (
     rf"(?P<m>{'|'.join(month for month in MONTHS if month != 'May')}"
     r"|(?<=[a-z][ -])(?:May|Feb|Apr|Aug|Sept?|Oct|Nov|Dec))(?![A-Za-z])",
 )
-_DIGIT_FIRST, _LETTER_FIRST, _KANJI_FIRST = (
+_DIGIT_FIRST, _LETTER_FIRST, _IN_JAPANESE = (
     [*map(re.compile, kind)] for kind in (_AT_A_DIGIT, _AT_A_LETTER, _JAPANESE)
 )
 # One quick look spares most numbers the patterns above.
-_MAY_BE_A_DATE = re.compile(r"[0-9]{1,4}(?:[-/.:][0-9]| ?[年月時四QaApPo]|[a-z]{0,2}[ -](?:of |[A-Zq]))")
+_MAY_BE_A_DATE = re.compile(r"[0-9]{1,4}(?:[-/.:][0-9]| ?([年月時四])| ?[QaApPo]|[a-z]{0,2}[ -](?:of |[A-Zq]))")
 
 
 def read_moment(text: str, at: int) -> tuple[int, tuple[Moment, ...]] | None:
     """Where the date or time that starts at `at` ends, and what it may mean."""
     first = text[at]
     if "0" <= first <= "9":
-        patterns = _DIGIT_FIRST if _MAY_BE_A_DATE.match(text, at) else []
+        if not (opening := _MAY_BE_A_DATE.match(text, at)):
+            return None
+        patterns = _IN_JAPANESE if opening[1] else _DIGIT_FIRST
     else:
-        patterns = _LETTER_FIRST if first.isascii() else _KANJI_FIRST
+        patterns = _LETTER_FIRST if first.isascii() else _IN_JAPANESE
     for pattern in patterns:
         if (found := pattern.match(text, at)) and (meanings := _meanings(found.groupdict())):
             return found.end(), meanings

@@ -78,6 +78,12 @@ def exactly(value: float) -> float:
     return value if value.is_integer() else float(f"{value:.13g}")
 
 
+def is_far_from(text: str, at: int, value: float) -> bool:
+    """Whether one look shows that the number at `at` has no scale, and is of another size than `value`."""
+    plain = _NOTHING_FOLLOWS.match(text, at)
+    return plain is not None and not value / 2 <= float(plain[0]) <= value * 2
+
+
 def read_numeral(text: str, at: int, is_money: bool = False) -> Numeral | None:
     """The number that starts at `at`. After a currency's sign, `m` is a million and no metre."""
     if text[at].isascii() and text[at].isalpha():

@@ -54,11 +54,13 @@ def _any_of(words: set[str]) -> str:
 
 _JAPANESE_IDIOMS = {word for word in IDIOMS if not word.isascii()}
 _JAPANESE_FIRSTS = "".join({word[0] for word in (*_JAPANESE_IDIOMS, *dates.ERA_WORDS.split("|"))})
-_START = re.compile(
-    rf"[0-9]+|(?<![A-Za-z]){_any_of(_SPELLINGS)}(?![A-Za-z])"
-    rf"|(?=[{_JAPANESE_FIRSTS}{numerals.KANJI}十百千{dates.KANJI_WEEKDAYS}正])"
+_STARTS_NONE = f"[^0-9A-Za-z{_JAPANESE_FIRSTS}{numerals.KANJI}十百千{dates.KANJI_WEEKDAYS}正]*+"
+# It steps over whole words and runs of other characters, which is several times faster than a search.
+_NEXT = re.compile(
+    rf"{_STARTS_NONE}(?:(?:[A-Za-z]++|[^A-Za-z]){_STARTS_NONE})*?"
+    rf"([0-9]+|(?<![A-Za-z]){_any_of(_SPELLINGS)}(?![A-Za-z])|(?![A-Za-z])"
     rf"(?:{_any_of(_JAPANESE_IDIOMS)}|{dates.ERA_WORDS}|正午|[{numerals.KANJI}十百千]+"
-    rf"|(?P<weekday>[{dates.KANJI_WEEKDAYS}]曜日?|(?<=[0-9日 ]\()[{dates.KANJI_WEEKDAYS}](?=[)・])))"
+    rf"|[{dates.KANJI_WEEKDAYS}](?:曜日?|(?<=[0-9日 ]\(.)(?=[)・]))))"
 )
 _NAME_BEFORE = re.compile(r"(?<![A-Za-z0-9])([A-Za-z]{1,24})-?\Z")
 _JOINED = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30}){0,5}")
@@ -117,36 +119,47 @@ def figures_in(text: str, start: int = 0, end: int | None = None) -> list[Figure
     """The figures that start in this part of a `plain` text."""
     figures: list[Figure] = []
     end = len(text) if end is None else min(end, len(text))
-    while (found := _START.search(text, start, end + 12)) and found.start() < end:
+    while (found := _NEXT.match(text, start, end + 12)) and (at := found.start(1)) < end:
         pace()
-        figure = _read(text, found)
-        if figure and figures and figure.start - figures[-1].end < 6:
-            figures[-1], figure = _as_a_range(text, figures[-1], figure)
-        figures += [figure] if figure else []
-        start = max(found.end(), figure.end if figure else 0)
+        word, start = found[1], found.end()
+        if figure := (_at_digits if word[0] <= "9" else _at_a_word)(text, at, word):
+            if figures and figure.start - figures[-1].end < 6:
+                figures[-1], figure = _as_a_range(text, figures[-1], figure)
+            figures.append(figure)
+            start = max(start, figure.end)
     return figures
 
 
-def _read(text: str, found: re.Match[str]) -> Figure | None:
-    at, word = found.start(), found[0]
-    if found["weekday"]:
-        return Figure(at, found.end(), (Weekday(dates.KANJI_WEEKDAYS.index(word[0])),))
-    if word in ("noon", "midnight", "正午"):
-        return Figure(at, found.end(), (Clock(0, 0),))
-    if word[0] in "MTWFS" and (days := [n for n, day in enumerate(dates.WEEKDAYS) if day.startswith(word.title())]):
-        return Figure(at, found.end(), (Weekday(days[0]),))
-    is_digits = "0" <= word[0] <= "9"
-    if is_digits and (version := _version(text, at)):
-        return version
-    if moment := read_moment(text, at):
-        figure = Figure(at - (text[at - 1 : at] == "第"), *moment)
-        if lap := _LAP.fullmatch(text, at, figure.end):  # 3:35 may be minutes and seconds, or a score.
-            return figure._replace(values=(*figure.values, *(Quantity(float(n), BARE, float(n)) for n in lap.groups())))
+def _at_digits(text: str, at: int, digits: str) -> Figure | None:
+    if figure := _version(text, at) or _moment(text, at):
         return figure
+    figure = _quantity(text, at, digits)
+    return figure and (_after_a_name(text, figure) or _with_dates(text, figure, digits))
+
+
+def _at_a_word(text: str, at: int, word: str) -> Figure | None:
+    if word[0] in dates.KANJI_WEEKDAYS:
+        return Figure(at, at + len(word), (Weekday(dates.KANJI_WEEKDAYS.index(word[0])),))
+    if word in ("noon", "midnight", "正午"):
+        return Figure(at, at + len(word), (Clock(0, 0),))
+    if word[0] in "MTWFS" and (days := [n for n, day in enumerate(dates.WEEKDAYS) if day.startswith(word.title())]):
+        return Figure(at, at + len(word), (Weekday(days[0]),))
+    return _moment(text, at) or _quantity(text, at, word)
+
+
+def _moment(text: str, at: int) -> Figure | None:
+    if not (moment := read_moment(text, at)):
+        return None
+    figure = Figure(at - (text[at - 1 : at] == "第"), *moment)
+    if lap := _LAP.fullmatch(text, at, figure.end):  # 3:35 may be minutes and seconds, or a score.
+        return figure._replace(values=(*figure.values, *(Quantity(float(n), BARE, float(n)) for n in lap.groups())))
+    return figure
+
+
+def _quantity(text: str, at: int, word: str) -> Figure | None:
     if len(word) > 30 or (at and text[at - 1] in "数何幾") or not (reading := read_quantity(text, at, word)):
         return None
-    figure = Figure(*reading)
-    return _after_a_name(text, figure) or _with_dates(text, figure, word) if is_digits else figure
+    return Figure(*reading)
 
 
 def _after_a_name(text: str, figure: Figure) -> Figure | None:

@@ -13,7 +13,7 @@ from tracestore.rules.messages import clipped, quoted, speaker
 from tracestore.rules.rule import CannotCheck, Fault, Result, rule
 
 if TYPE_CHECKING:
-    from tracestore.analysis.articles.model import Article, Claim, Passage, Story, Traced
+    from tracestore.analysis.articles.model import Article, Checked, Claim, Passage, Story, Traced
 
 _FIGURES = ("number", "date", "weekday", "version")
 _WRITTEN_IN = {"search": "a search snippet", "think": "the agent's thinking", "subagent": "a subagent's words"}
@@ -57,9 +57,10 @@ def _doubted(trace: Trace) -> list[_Stated]:
 def _doubted_in_turn(_: Trace, articles: list[Article]) -> list[_Stated]:
     """Each once, since an answer often repeats what was just published."""
     doubted: dict[tuple[str, str], _Stated] = {}
+    gaps: set[Checked] = set()
     for article in articles:
         for story in article.stories:
-            for traced in story.doubts:
+            for traced in story.doubts(gaps):
                 if (key := (traced.claim.text, traced.verdict)) not in doubted:
                     doubted[key] = _Stated.of(article.step, story, traced)
     return list(doubted.values())
@@ -70,13 +71,10 @@ def _with_verdict(trace: Trace, verdict: str, *kinds: str) -> Iterator[_Stated]:
 
 
 def _gaps(trace: Trace, *kinds: str) -> Iterator[CannotCheck]:
-    by_step: dict[Step, list[_Stated]] = {}
+    """One for each turn. `why` lists them all."""
     for stated in _with_verdict(trace, "cannot-check", *kinds):
-        by_step.setdefault(stated.step, []).append(stated)
-    for step, (stated, *others) in by_step.items():
-        more = f" and {len(others)} more" if others else ""
         yield CannotCheck(
-            step, f"{clipped(stated.reason, 200)}, so {quoted(stated.claim.text)}{more} may have a source"
+            stated.step, f"{clipped(stated.reason, 200)}, so {quoted(stated.claim.text)} may have a source"
         )
 
 

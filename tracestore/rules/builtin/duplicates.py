@@ -95,7 +95,7 @@ def _entries(trace: Trace, articles: list[Article], arm: list[Any], task: Any) -
 
     session, first = trace.session, trace.steps[0]
     prompt = trace.shared(_prompts).get(articles[0].step.turn, "")
-    entries = []
+    asked, entries = terms_of(prompt), []
     for told in told_in_turn(articles):
         step = told.step
         time, is_posted = step.time or session.started, step.n in trace.acts
@@ -104,7 +104,7 @@ def _entries(trace: Trace, articles: list[Article], arm: list[Any], task: Any) -
             continue
         if _is_left_out(told.story.text):
             continue
-        gist, asked = Gist.of(told), terms_of(prompt)
+        gist = Gist.of(told)
         is_named = len(asked) < 40 and len(gist.terms.intersection(asked)) >= max(2, len(asked) / 2)
         is_asked_for = is_named or not gist.sources.isdisjoint(map(url_key, find_urls(prompt)[:1]))
         telling = _Telling(
