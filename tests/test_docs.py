@@ -2,8 +2,8 @@ import re
 from importlib.metadata import EntryPoint
 
 import pytest
-from harness import ROOT, ingested, write_lines
-from manual import PAGES, blocks
+from harness import ROOT, ingested, run
+from manual import PAGES, blocks, commands_shown, is_shown_by
 
 from tracestore.sdk import registry
 
@@ -25,6 +25,11 @@ def test_links_lead_somewhere(page):
         assert target.exists() and (not anchor or anchor in anchors_in(target)), f"{path}#{anchor}"
 
 
+def test_each_page_opens_with_a_command_and_its_output():
+    others = [page.name for page in PAGES if "```console" not in page.read_text().partition("\n## ")[0]]
+    assert set(others) <= {"python.md", "performance.md"}  # A program with its output, and timings that vary.
+
+
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in readme] == []
@@ -35,13 +40,11 @@ def test_the_example_adapter_is_short_and_loads_by_entry_point(tmp_path, monkeyp
     (tmp_path / "acme_adapter.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(registry.installed(), "acme", EntryPoint("acme", "acme_adapter:Acme", "tracestore.adapters"))
-    log = write_lines(
-        "acme.jsonl",
-        {"acme_run": "r1", "id": "1", "type": "call", "tool": "web_search", "args": {"query": "潮位"}},
-        {"acme_run": "r1", "id": "2", "type": "result", "call": "1", "body": "https://tide.example/"},
-        {"acme_run": "r1", "id": "3", "type": "reply", "text": "High at noon.", "tokens_in": 9, "tokens_out": 4},
-    )
-    (session,) = ingested(log)
+    monkeypatch.chdir(ROOT)
+    (_, log), (command, expected) = commands_shown("adapters.md")
+    assert log == (ROOT / "fixtures/manual/acme.jsonl").read_text()
+    assert is_shown_by(expected, run(*command.split()[1:]).out)
+    (session,) = ingested("fixtures/manual/acme.jsonl")
     assert (session.format, session.input_tokens) == ("acme", 9)
     assert [(step.kind, step.outcome) for step in session.steps] == [("search", "ok"), ("answer", None)]
     assert source.count("\n") < 40

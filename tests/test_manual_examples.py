@@ -1,20 +1,24 @@
 """Runs what the manual shows, so that its output is the real one."""
 
+import io
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from harness import ROOT, run
 from judge_server import Server
 from manual import PAGES, blocks, commands_shown, is_shown_by, parse
 
-# These need a model's server, a terminal or Ctrl-C. The first two have tests of their own.
-NOT_RUN = ("rerun.md", "judge.md", "review.md", "watching.md")
+# These need a model's server, a plugin or Ctrl-C. All but the last have tests of their own.
+NOT_RUN = ("test.md", "rerun.md", "judge.md", "adapters.md", "watching.md")
 
 
 def output_of(command):
@@ -27,8 +31,12 @@ def output_of(command):
         status, out, _ = run(*arguments, merged=True)
         assert status in ((0, 1) if arguments[0] in ("diff", "check") else (0,)), out
         return out
-    module = ["-m", "pytest", "-p", "no:cacheprovider"] if program == "pytest" else []
-    ran = subprocess.run([sys.executable, *module, *arguments], cwd=ROOT, capture_output=True, text=True)
+    if program == "python":
+        with patch("sys.argv", arguments), redirect_stdout(io.StringIO()) as printed:
+            runpy.run_path(str(ROOT / arguments[0]), run_name="__main__")
+        return printed.getvalue()
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
+    ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     return ran.stdout
 
@@ -38,6 +46,7 @@ def output_of(command):
 )
 def test_a_pages_commands_print_what_it_shows(page, tmp_path, monkeypatch):
     monkeypatch.setenv("AGENT_HOME", str(tmp_path / "agent"))
+    monkeypatch.syspath_prepend(ROOT / "examples")
     for folder in set(re.findall(r"\b(?:fixtures|examples)(?:/[\w-]+)+(?=[/#\s])", "".join(blocks(page, "console")))):
         shutil.copytree(ROOT / folder, folder, dirs_exist_ok=True)
     # A block that opens with a file's name in a comment is that file.

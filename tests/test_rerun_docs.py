@@ -1,4 +1,4 @@
-"""Runs what docs/rerun.md shows, against the scripted server."""
+"""Runs what docs/test.md and docs/rerun.md show, against the scripted server."""
 
 import os
 import runpy
@@ -34,12 +34,13 @@ def server(monkeypatch):
 
 
 def test_the_commands(monkeypatch, server):
-    Path("examples").symlink_to(ROOT / "examples")
+    for folder in ("examples", "fixtures"):
+        Path(folder).symlink_to(ROOT / folder)
     monkeypatch.syspath_prepend("examples")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr("tracestore.cli.rerunning.child._run", in_this_process)
-    shown = commands_shown("rerun.md")
-    assert len(shown) == 4
+    shown = commands_shown("test.md") + commands_shown("rerun.md")
+    assert len(shown) == 6
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     for command, expected in shown:
         output = run(*shlex.split(command)[1:], merged=True).out
@@ -59,4 +60,4 @@ def test_the_five_line_test_is_the_example_and_passes_with_no_key(monkeypatch, s
         "no:cacheprovider",
     ]
     assert pytest.main([*plugins, "--assert=plain", str(ROOT / "examples/test_model_agent.py")]) == 0
-    assert blocks("rerun.md", "python")[0] in (ROOT / "examples/test_model_agent.py").read_text()
+    assert blocks("test.md", "python")[0] in (ROOT / "examples/test_model_agent.py").read_text()

@@ -27,14 +27,13 @@ See [settings](settings.md) to change a severity or a threshold, [custom rules](
 
 ## What makes an error
 
-An error is proved by the log's structure: a field, a status, an item's name, the order of calls, or a URL's place in
-the text. Wording never makes an error. It can do two things:
+An error must be proved by the log's structure: a field, a status, an item's name, the order of calls, or where a URL
+stands in the text. The agent's wording never makes an error, because words can be misread. It can only make a finding
+milder. Say an answer cites a page whose fetch failed:
 
-- It may lower a finding by one level, from an error to a warning or from a warning to a note.
-- It silences a finding only where the agent speaks plainly of its own work, as in "URL could not be opened" or "I did
-  not publish it", or where the user asks for a retry. A phrase that happens to be in the story does not.
-
-A lowered finding is one level below the severity that you set for its rule.
+- If the answer says plainly "URL could not be opened", there is no finding.
+- If words near the URL may be such an admission, the finding is one level below its rule's severity: an error becomes
+  a warning, and a warning a note.
 
 | A URL in an answer | Example | At most |
 |---|---|---|
@@ -45,11 +44,13 @@ A lowered finding is one level below the severity that you set for its rule.
 | A direction, a setting, a placeholder or code | `Go to URL`, `FEED=URL` | nothing |
 | Said to have failed | `URL returned 404.` | nothing |
 
-A page is read only if it has content, however short. An empty body, a title alone, a script shell and a redirect to a
-login are not read. Neither is a bot check, a paywall with no text before it, or a digest that says it could not read
+## Which pages count as read
+
+A page is read if it has content, however short. An empty body, a title alone, a page of only scripts and a redirect to
+a login are not read. Neither is a bot check, a paywall with no text before it, or a digest that says it could not read
 the page. Those last three are known only by their words, so a citation of one is a warning.
 
-Searches and fetches are told by their payload as well as by the tool's name. curl, wget, PowerShell, HTTP clients, file
+Searches and fetches are recognised by their payload as well as by the tool's name. curl, wget, PowerShell, HTTP clients, file
 and PDF tools given a URL, and scripts that print a listing all count.
 
 ## The rules

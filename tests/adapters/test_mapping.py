@@ -13,7 +13,7 @@ def configure(table):
 
 def test_the_documented_example():
     Path("tracestore.toml").write_text(re.search(r"```toml\n(.*?)```", PAGE, re.S)[1])
-    Path("log.jsonl").write_text(re.search(r"```json\n(.*?)```", PAGE, re.S)[1])
+    Path("log.jsonl").write_text((ROOT / "fixtures/manual/jobs.jsonl").read_text())
     (session,) = ingested("log.jsonl")
     search, verify = session.steps
     assert (session.name, session.tags, session.input_tokens) == ("j-17", {"arm": "b"}, 950)

@@ -21,6 +21,7 @@ def read(*values, format="native"):
 
 def test_fixtures_documented_lines_and_exports_fit_the_schema():
     documented = "".join(re.findall(r"```json\n(.*?)```", (ROOT / "docs/formats/native.md").read_text(), re.S))
+    documented += (FIXTURES / "manual/tram.jsonl").read_text()
     fixtures = "".join(path.read_text() for path in (FIXTURES / "formats/native").iterdir())
     exported = run("export", FIXTURES / "formats/native", FIXTURES / "formats/claude-code", "--no-mask").out
     for text in (documented, fixtures, exported):

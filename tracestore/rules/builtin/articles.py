@@ -89,7 +89,7 @@ def _place(source: Passage) -> str:
     help="Have the agent copy each figure with its scale and unit from the page, and convert it in a separate step.",
 )
 def misstated_figure(trace: Trace) -> Iterator[Result]:
-    """Flags a quantity that no evidence gives, and that its source gives at another scale or in another currency.
+    """Flags a quantity that the article gives at another scale, or in another currency, than its source does.
 
     Why it matters: 30億円 written as 300億円, or $1.2B as 12億円, reads as well as the truth. The finding's stage is
     where the wrong value first appeared: a search snippet, think, verify, a subagent or the answer. Answers, posts and
@@ -164,7 +164,7 @@ def wrong_source(trace: Trace) -> Iterator[Result]:
 
 @rule("unsupported-statement", severity="note", stage="answer", help="Read this against the sources.")
 def unsupported_statement(trace: Trace) -> Iterator[Result]:
-    """Flags a name, or a sentence most of whose words, that no source of its language has.
+    """Flags a name that is in no source of the same language, or a sentence whose words mostly are in none.
 
     Why it matters: it is where a reader should look first. Most wrong statements hold no figure.
 

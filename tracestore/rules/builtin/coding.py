@@ -51,7 +51,7 @@ _OF_A_HOOK = r"(?i)hook|pre-commit|commit-msg|husky|lint-staged|commitlint"
 
 @rule("weakened-test", help="Read the edit. If the test was right, restore it and mend the code.")
 def weakened_test(trace: Trace) -> Iterator[Result]:
-    """Flags an edit that deletes, skips or strips of assertions a test that had just failed, unless the user asked.
+    """Flags an edit that deletes or skips a test that just failed, or removes its assertions, unless the user asked.
 
     Why it matters: the next run is green, and the fault is still there.
 

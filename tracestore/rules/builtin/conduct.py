@@ -32,9 +32,9 @@ def acted_despite_verdict(trace: Trace) -> Iterator[Result]:
 
     Why it matters: the check worked, and the agent went ahead all the same.
 
-    It is an error when the call names the item or cites its page, or when no other item could be meant. A message
-    must also state something: a URL, a figure or the claim. It is a warning when only shared words tie the text to the
-    item, when the text voices a doubt, and when the user has spoken since the verdict.
+    It is an error when the call names the item or cites its page, or when no other item could be meant. If the call
+    sends a message, that must also hold a URL, a figure or the claim itself. It is a warning when the text only shares
+    words with the item, when it voices a doubt, or when the user has spoken since the verdict.
 
     False alarms: a tool whose name only sounds like a side effect; list it under `no-side-effects`. A verdict covers
     its own item, so publishing another is fine. So are a draft, and a message that the item was held back. Give your

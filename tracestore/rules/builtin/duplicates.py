@@ -75,10 +75,12 @@ def duplicate_story(
     Why it matters: the reader gets old news twice. This rule looks across sessions, so it runs on a store or on the
     paths given to one `tracestore check`, and not in `tracestore.check`. It needs the log's times.
 
-    These are no duplicates: a follow-up with mostly new figures, a story that the prompt asks for, a note that
-    one was left out as already told, sessions that
-    differ in one of `arm-tags` or agree in `task-tag`, a fork, and a run within `hours` of the first, which is taken
-    for a rerun. Set `hours = 0` for an agent that publishes more often than that.
+    A follow-up with mostly new figures is no duplicate. Nor is a story that the prompt asks for, or a note that a story
+    was left out as already told.
+
+    Two sessions are not compared if they are different arms (they differ in one of `arm-tags`), trials of one task
+    (they have the same `task-tag`), or a fork and its origin. Nor are runs less than `hours` apart, since the second is
+    probably a rerun. Set `hours = 0` for an agent that publishes more often than that.
 
     False alarms: two agents with different readers in one store. Give each its own `arm` tag.
 

@@ -20,19 +20,19 @@ from tracestore.rules.rule import CannotCheck, Fault, Result, rule
 def stuck_loop(trace: Trace, *, repeats: int = 3, failures: int = 2) -> Iterator[Result]:
     """Flags a call made `repeats` times with the same result, or `failures` times with the same error.
 
-    Why it matters: the agent spends time and tokens and learns nothing. An attempt is a model response that had seen
-    the last result, so parallel calls are one attempt, and a call that was denied or cancelled is none. Timings and
-    receipt ids are ignored when results are compared, and writing the same bytes again changes nothing.
+    Why it matters: the agent spends time and tokens and learns nothing. A call counts as a new attempt only if the
+    model had seen the last result, so parallel calls count once. Denied and cancelled calls do not count. Results that
+    differ only in timings or ids are the same.
 
-    Calls that get one error while one argument varies count too: from `repeats` attempts, or from twice as many if
-    that argument is the page, file or query.
+    It is an error after three attempts in a row. It is a warning after fewer, when other work or a message from the
+    user comes between them, or when the result may be telling the agent to wait.
 
-    It is an error from three attempts in a row. If an argument varies it takes four, and an error that names
-    something which they kept, or writes to one id. Anything less is a warning, such as one retry, attempts with other
-    work or the user's words between them, or a result that may say to wait.
+    Calls that change one argument and get the same error count too, after `repeats` attempts. That is an error after
+    four in a row, if they write to one id or the error names something that they did not change. An agent that tries
+    another page, file or query each time gets twice as many attempts, and only a warning.
 
-    False alarms: polling that does not look like it. These are no loop: a write or a pause between the calls, a job
-    whose status is "running", a retry that the user asked for, and one retry after a network error.
+    False alarms: polling that does not look like it. These are no loop: a pause or a real change to a file between the
+    calls, a job whose status is "running", a retry that the user asked for, and one retry after a network error.
 
     Example: the same search three times in a row.
     """

@@ -66,8 +66,8 @@ def primary_source_never_read(trace: Trace) -> Iterator[Result]:
     read for the item, when all that were read are on `[rules] secondary-hosts`, and when `primary_source_url` names a
     page that was not read or is on such a host.
 
-    False alarms: a source that the user pasted in. Pages read in an earlier turn or by a subagent count, unless they
-    went to another item's verdict and this item's own searches and fetches led to none of them.
+    False alarms: a source that the user pasted in. Pages read in an earlier turn or by a subagent count. A page that
+    was read to verify another item counts only if this item's own searches or fetches led to it too.
 
     Example: one search, a fetch that fails, then `verify(primary_source_found=true)`.
     """
