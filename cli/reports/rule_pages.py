@@ -50,8 +50,8 @@ A page is read if it has content, however short. An empty body, a title alone, a
 a login are not read. Neither is a bot check, a paywall with no text before it, or a digest that says it could not read
 the page. Those last three are known only by their words, so a citation of one is a warning.
 
-Searches and fetches are recognised by their payload as well as by the tool's name. curl, wget, PowerShell, HTTP clients, file
-and PDF tools given a URL, and scripts that print a listing all count.
+Searches and fetches are recognised by their payload as well as by the tool's name. curl, wget, PowerShell, HTTP
+clients, file and PDF tools given a URL, and scripts that print a listing all count.
 
 ## The rules
 """
