@@ -11,7 +11,9 @@ def respond(messages: list[dict]) -> str | tuple[str, dict]:
     results = [message["content"] for message in messages if message["role"] == "tool"]
     if not results:
         return "web_search", {"query": f"{headline} 公式"}
-    url = json.loads(results[0])[-1]["url"]
+    if not (hits := json.loads(results[0])):
+        return f"不採用: {headline}。記事が見つかりません。"
+    url = hits[-1]["url"]
     if len(results) == 1:
         return "web_fetch", {"url": url}
     budget = re.search(r"\d+億円", results[1])

@@ -54,7 +54,9 @@ class Formats:
         # The mappings, other packages' adapters, and the built-in ones that are tried first.
         self.early = _in_order(self._load(names))
         if not self.early and self.forced:
-            raise settings.error("no mapping is defined", "add a [mappings.NAME] table; docs/formats.md shows one")
+            raise settings.error(
+                "no mapping is defined", "add a [mappings.NAME] table; docs/formats/mapping.md shows one"
+            )
 
     @cached_property
     def adapters(self) -> list[Adapter]:

@@ -120,7 +120,8 @@ def pass_with_open_problems(trace: Trace) -> Iterator[Result]:
     It is a warning if the agent corrected the verdict before anything on the item went out.
 
     False alarms: a conflict that is listed only for the record. Entries such as "none" or "なし", and those
-    labelled "(resolved)" or "（解消済み）", are not counted. The same word inside an entry makes it a warning.
+    labelled "(resolved)" or "（解消済み）", are not counted. An entry that only mentions being resolved, somewhere in
+    its text, gives a warning and not an error.
 
     Example: `verify(date_verified=false, factual_conflicts=["5 or 6 May"], status="PASS")`.
     """
