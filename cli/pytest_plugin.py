@@ -1,6 +1,7 @@
 """The pytest plugin. Every pytest run loads it, so it imports nothing until a fixture is used."""
 
 from collections.abc import Generator, Iterator
+from importlib.util import find_spec
 
 import pytest
 
@@ -52,8 +53,6 @@ def trace_snapshot(request: pytest.FixtureRequest) -> object:
 
     `trace_snapshot(level="full", ignore=["count"], name="retry")` sets options. `--snapshot-update` writes the file.
     """
-    from importlib.util import find_spec
-
     if find_spec("syrupy") is None:
         from tracestore.errors import missing_extra
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from pathlib import Path
 
 from tracestore.errors import TracestoreError
@@ -58,8 +59,6 @@ def sessions_of(run: object) -> list[Session]:
 
 
 def require_read(report: Report) -> None:
-    import warnings
-
     for failure in report.failures:
         raise TracestoreError(f"{failure.path}: {failure.message}", failure.help)
     for warning in (*report.warnings, *report.guesses):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Literal, Protocol, Self, TypeVar, cast, overload
@@ -284,8 +285,6 @@ class Recorder:
                 self._open = store, LiveSource(store, f"recorder:{self.id}", "native")
             problems = self._open[1].append(data)
         for problem in problems:
-            import warnings
-
             warnings.warn(problem, stacklevel=3)
 
     def _end(self, status: str) -> None:

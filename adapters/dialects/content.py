@@ -83,3 +83,12 @@ def citations_in(parts: Any) -> list[str]:
                 if type(note) is dict:
                     urls.append((note.get("url_citation") or note).get("url"))
     return list(dict.fromkeys(url for url in urls if type(url) is str))
+
+
+def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def camel_name(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.capitalize, rest))

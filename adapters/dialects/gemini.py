@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 from typing import Any
 
-from tracestore.adapters.dialects.content import parse_arguments, text_of
+from tracestore.adapters.dialects.content import camel_name, parse_arguments, text_of
 from tracestore.adapters.dialects.conversation import Conversation
 from tracestore.sdk import ActionKind, Outcome, Usage
 
@@ -18,12 +18,7 @@ _CODE_TOOL = "code_execution"
 
 def fields_of(value: dict[str, Any]) -> dict[str, Any]:
     """An object's own fields in camelCase. The SDK's dumps are in snake_case, and spell out every null."""
-    return {_camel(name) if "_" in name else name: inner for name, inner in value.items() if inner is not None}
-
-
-def _camel(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(map(str.capitalize, rest))
+    return {camel_name(name) if "_" in name else name: inner for name, inner in value.items() if inner is not None}
 
 
 def parts_of(content: Any) -> list[dict[str, Any]]:

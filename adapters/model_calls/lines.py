@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from tracestore.adapters.dialects.content import without_nulls
 from tracestore.adapters.model_calls.exchange import Exchange, Response
 from tracestore.adapters.model_calls.streams import Json
 from tracestore.sdk import UnreadableLog
@@ -33,7 +34,7 @@ class RequestWriter:
             if type(body.get(name)) is list and all(type(item) is dict for item in body[name]):
                 line["history"] = {name: self._history(exchange.number, str(name), body.pop(name))}
             line["same_as"] = self._take_shared(exchange.number, body) or None
-        return _without_nulls(line)
+        return without_nulls(line)
 
     def _take_shared(self, request: int, body: Json) -> dict[str, int]:
         shared = {}
@@ -69,7 +70,7 @@ def response_line(number: int, response: Response) -> Json:
         line["text"] = response.content.decode()
     except UnicodeDecodeError:
         line["base64"] = b64encode(response.content).decode()
-    return _without_nulls(line | {"broken": response.broken})
+    return without_nulls(line | {"broken": response.broken})
 
 
 def read_header(line: Json) -> Json:
@@ -104,7 +105,3 @@ def read_response(line: Json) -> Response:
 
 def _digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=16).digest()
-
-
-def _without_nulls(line: Json) -> Json:
-    return {name: value for name, value in line.items() if value is not None}

@@ -7,9 +7,9 @@ import binascii
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from typing import Any
 
+from tracestore.adapters.dialects.content import camel_name
 from tracestore.adapters.otlp.wire import Item, protobuf_items
 
 Json = dict[str, Any]
@@ -92,14 +92,8 @@ def _json_items(request: Json) -> Iterator[Item]:
 def _camel_case(value: Any) -> Any:
     # Attribute names are values in OTLP, so every key is a field's name.
     if type(value) is dict:
-        return {_camel_name(key): _camel_case(inner) for key, inner in value.items()}
+        return {camel_name(key): _camel_case(inner) for key, inner in value.items()}
     return [_camel_case(inner) for inner in value] if type(value) is list else value
-
-
-@lru_cache(256)
-def _camel_name(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(map(str.capitalize, rest))
 
 
 def _to_spec(item: Json) -> Json:

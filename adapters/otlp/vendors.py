@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from tracestore.adapters.dialects import anthropic_usage, gemini, langchain, openai_usage
+from tracestore.adapters.dialects.content import without_nulls
 from tracestore.adapters.otlp.messages import first_of
 from tracestore.adapters.otlp.payloads import Json, decoded, messages_in
 from tracestore.sdk import Usage
@@ -83,9 +84,9 @@ def _langfuse(attributes: Json, span_name: str) -> Json:
     inputs, outputs = (attributes.get(LANGFUSE + name) for name in ("input", "output"))
     if kind == "generation":
         found = _exchange(decoded(inputs), decoded(outputs))
-        found |= _given({"gen_ai.response.model": attributes.get(f"{LANGFUSE}model.name")})
+        found |= without_nulls({"gen_ai.response.model": attributes.get(f"{LANGFUSE}model.name")})
         cost = decoded(attributes.get(f"{LANGFUSE}cost_details"))
-        found |= _given({"gen_ai.usage.cost": cost.get("total") if type(cost) is dict else None})
+        found |= without_nulls({"gen_ai.usage.cost": cost.get("total") if type(cost) is dict else None})
         return found | _counts(_langfuse_usage(decoded(attributes.get(f"{LANGFUSE}usage_details"))))
     if kind not in ("tool", "span"):
         return {}
@@ -94,7 +95,7 @@ def _langfuse(attributes: Json, span_name: str) -> Json:
         arguments = decoded(arguments["input"])
     named = first_of(attributes, "gen_ai.tool.name", "tool.name", "ai.toolCall.name")
     found = _call(named or span_name[prefix.end() if prefix else 0 :], arguments, decoded(outputs))
-    found |= _given({"tool_call.id": decoded(attributes.get(f"{LANGFUSE}metadata.tool_call_id"))})
+    found |= without_nulls({"tool_call.id": decoded(attributes.get(f"{LANGFUSE}metadata.tool_call_id"))})
     # Older traces have no type for tools. Where a plain span does not say that it is one, a model's call of it may.
     return found | {"gen_ai.operation.name": "execute_tool"} if named or prefix else found
 
@@ -123,17 +124,17 @@ def _exchange(request: Any, response: Any) -> Json:
         # JSON that is still text was cut short. It is passed on as it is, to be reported.
         is_cut = type(payload) is str and _CUT_JSON.match(payload)
         found[name] = payload if is_cut else messages_in(payload) or None
-    return _given(found)
+    return without_nulls(found)
 
 
 def _call(tool: Any, arguments: Any, result: Any) -> Json:
-    return _given({"tool.name": tool, SHOWN_ARGUMENTS: arguments, SHOWN_RESULT: result})
+    return without_nulls({"tool.name": tool, SHOWN_ARGUMENTS: arguments, SHOWN_RESULT: result})
 
 
 def _counts(usage: Usage | None) -> Json:
     if usage is None:
         return {}
-    return _given(
+    return without_nulls(
         {
             "gen_ai.usage.input_tokens": usage.input_tokens,
             "gen_ai.usage.output_tokens": usage.output_tokens,
@@ -142,7 +143,3 @@ def _counts(usage: Usage | None) -> Json:
             "gen_ai.response.model": usage.model,
         }
     )
-
-
-def _given(attributes: Json) -> Json:
-    return {name: value for name, value in attributes.items() if value is not None}

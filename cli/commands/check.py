@@ -14,14 +14,14 @@ from tracestore.errors import TracestoreError
 from tracestore.gate.baseline import Baseline
 from tracestore.gate.decide import Judgement, judge
 from tracestore.gate.policy import FAIL_ON, Policy, read_policy
+from tracestore.settings import Settings
+from tracestore.store import Store
 from tracestore.store.location import store_exists
 from tracestore.util.text import counted, printable
 
 if TYPE_CHECKING:
     from tracestore.ingest.report import Report
     from tracestore.rules import Rule
-    from tracestore.settings import Settings
-    from tracestore.store import Store
 
 # The module in reports/ and its function. Only the chosen one is imported.
 _FORMATS = {

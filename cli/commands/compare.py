@@ -14,6 +14,7 @@ from tracestore.cli.arms import open_arm, open_marks
 from tracestore.cli.options import current_settings, given_options, input_format_option, json_option, subcommand
 from tracestore.cli.output import echo, print_json, print_warning
 from tracestore.errors import TracestoreError
+from tracestore.export.files import new_file
 from tracestore.util.text import counted, printable
 
 if TYPE_CHECKING:
@@ -138,7 +139,6 @@ def _read(a: str, b: str, by: Unit, pair_by: str | None, score: str | None, shee
 
 
 def _write_template(arms: Sequence[Arm], pairing: Pairing, path: str, force: bool) -> None:
-    from tracestore.export.files import new_file
     from tracestore.replay.compare.comparison import require_pairs
     from tracestore.replay.compare.template import template
 
@@ -167,8 +167,6 @@ def _show(report: Report, format: str, out: str | None) -> None:
     from tracestore.cli.reports.compare_text import print_report
 
     if out is not None and out != "-":
-        from tracestore.export.files import new_file
-
         with new_file(Path(out), force=True) as unfinished:
             unfinished.write_bytes(_rendered(report, format))
         print_report(report)

@@ -5,6 +5,7 @@ from importlib import resources
 
 import click
 
+from tracestore.cli.commands.tui import open_tui
 from tracestore.cli.opening import on_terminal
 from tracestore.cli.options import examples
 from tracestore.cli.output import echo, nearby
@@ -27,8 +28,6 @@ def command() -> None:
         print_findings(store, findings, [str(folder)])
         echo(f"{counted(len(findings), 'finding')} in {counted(sessions, 'session')}.")
         if on_terminal():
-            from tracestore.cli.commands.tui import open_tui
-
             open_tui(store, greeting=f"{_SCRIPTED} Enter opens a session at its fault, w its article, and q quits.")
         _suggest(nearby(str(folder)))
 

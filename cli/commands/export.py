@@ -14,6 +14,7 @@ from tracestore.cli.opening import open_existing_store, open_logs, open_session,
 from tracestore.cli.options import input_format_option, subcommand
 from tracestore.cli.output import echo
 from tracestore.errors import TracestoreError
+from tracestore.export.files import new_file
 from tracestore.util.text import counted, printable
 
 if TYPE_CHECKING:
@@ -110,22 +111,12 @@ def _families(chosen: list[Chosen], masked: bool, exported: set[str]) -> Iterato
     return each()
 
 
-def _descendants(store: Store, id: str) -> set[str]:
-    query = (
-        "with recursive below(id) as (select id from sessions where parent = ?"
-        " union select s.id from sessions s join below on s.parent = below.id) select id from below"
-    )
-    return {below for (below,) in store.read.rows(query, [id])} - {id}
-
-
 def _topmost(store: Store, ids: list[str]) -> list[str]:
-    below = {inner for id in ids for inner in _descendants(store, id)}
+    below = {inner for id in ids for inner in store.read.family_tags([id]) if inner != id}
     return [id for id in ids if id not in below] or ids
 
 
 def _write(families: Iterator[Family], format: str, target: Path | None, force: bool) -> None:
-    from tracestore.export.files import new_file
-
     module = import_module(f"tracestore.export.{format}")
     if target is None:
         _print(module.render(families))
@@ -158,7 +149,7 @@ def _write_raw(chosen: list[Chosen], folder: Path, force: bool) -> int:
             sources += store.read.evidence()
             continue
         # Several sessions may come from one source.
-        members = sorted({member for id in ids for member in (id, *_descendants(store, id))})
+        members = sorted(store.read.family_tags(ids))
         sources += {source[:2]: source for member in members for source in store.read.evidence(member)}.values()
     if not sources:
         raise TracestoreError(

@@ -36,7 +36,7 @@ def command(words: tuple[str, ...], remove: tuple[str, ...], as_json: bool, **fi
     if not (names or any(filters.values())):
         raise click.UsageError("name a session or give a filter; `--where true` chooses all")
     with open_existing_store() as store:
-        sessions = notes.tags_of_families(store, _chosen(store, names, Selection(**filters)))
+        sessions = store.read.family_tags(_chosen(store, names, Selection(**filters)))
         known = {name for own in sessions.values() for name in own}
         if unknown := [name for name in remove if name not in known]:
             help = nearest_name(unknown[0], known) if known else "they have no tags"

@@ -10,6 +10,8 @@ from tracestore.cli.reports.debugger import Debugger
 from tracestore.cli.reports.full import flat
 from tracestore.gate.places import is_piped, real_file
 from tracestore.model import Finding
+from tracestore.util.content import Content
+from tracestore.util.decompression import is_compressed
 
 
 class Place(NamedTuple):
@@ -27,9 +29,6 @@ def place_of(path: str, line: int = 0) -> Place:
 
 
 def _is_compressed(file: str) -> bool:
-    from tracestore.util.content import Content
-    from tracestore.util.decompression import is_compressed
-
     with suppress(OSError):
         if os.path.isfile(file):
             with open(file, "rb") as opened:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -22,11 +22,9 @@ _MOST_STEPS = 6
 _ENOUGH_TO_SUMMARISE = 4000
 
 
-def print_findings(
-    store: Store, findings: Iterable[Finding], paths: Sequence[str] = (), options: Mapping[str, str] | None = None
-) -> None:
-    """Prints each finding in full. `paths` and `options` shape its last line, as for `Debugger`."""
-    debugger = Debugger(store, paths, options)
+def print_findings(store: Store, findings: Iterable[Finding], paths: Sequence[str] = ()) -> None:
+    """Prints each finding in full. `paths` shape its last line, as for `Debugger`."""
+    debugger = Debugger(store, paths)
     for finding in findings:
         echo("\n".join(full_lines(store, finding, debugger)) + "\n")
 

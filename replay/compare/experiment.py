@@ -12,7 +12,6 @@ from tracestore.replay.compare.pairing import Arm, Pairing, name_arms, pair
 from tracestore.replay.compare.verdicts import Verdicts
 from tracestore.store import Store
 from tracestore.store.filters import Selection
-from tracestore.store.notes import tags_of_families
 
 Unit = By | Literal["story"]
 _NO_STORY = "No story pairs by its pages, so whole digests are paired by their prompt. Run both arms on the same days."
@@ -72,7 +71,7 @@ def _verdicts(given: Sequence[Given]) -> list[Verdicts]:
     """To tell a story that the other arm has told is no duplicate."""
     if any(store.is_temporary for _, store, _ in given):
         return [Verdicts(store) for _, store, _ in given]
-    a, b = (tags_of_families(store, selection.ids(store)).keys() for _, store, selection in given)
+    a, b = (store.read.family_tags(selection.ids(store)).keys() for _, store, selection in given)
     return [Verdicts(given[0].store, b - a), Verdicts(given[1].store, a - b)]
 
 

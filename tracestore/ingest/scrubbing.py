@@ -20,6 +20,7 @@ from tracestore.ingest.documents import Piece, members, pieces, pruned
 from tracestore.ingest.reruns import descendants
 from tracestore.log.sources import Origin
 from tracestore.sdk import Adapter, Content, Record, SessionDraft, Transcript, parse_json
+from tracestore.sdk.records import strict_json
 from tracestore.util.content import from_utf8
 
 _DEEPEST_SPLIT = 4
@@ -278,14 +279,7 @@ def _as_lines(records: Iterable[Record], original: Content) -> Iterator[bytes]:
             written = written[1:]
         yield b"\n" * (line - max(number, 1))
         old = next(islice(lines, line - number - 1, None), b"") if line > number else b""
-        is_intact = array is None and len(together) == 1 and _loads(old) == together[0].value is not None
+        is_intact = array is None and len(together) == 1 and strict_json(old) == together[0].value is not None
         yield old if is_intact else bytes(written)
         number = max(number, line)
     yield b"]\n" if array is not None else b"\n" * bool(number)
-
-
-def _loads(line: bytes) -> Any:
-    try:
-        return orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from inspect import cleandoc
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tracestore.model import Severity, Step
@@ -63,10 +64,7 @@ def rule(
     """
 
     def decorate(check: Check) -> Rule:
-        summary, _, rest = (check.__doc__ or "").strip().partition("\n")
-        lines = rest.splitlines()
-        indent = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
-        doc = "\n".join([summary, *(line[indent:] for line in lines)])
+        doc = cleandoc(check.__doc__ or "").strip()
         options = {name.replace("_", "-"): value for name, value in (check.__kwdefaults__ or {}).items()}
         return Rule(id, check, severity, stage, help, doc, options)
 

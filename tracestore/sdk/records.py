@@ -69,7 +69,7 @@ def json_records(content: Content) -> Iterator[Record]:
                 else:
                     yield from _whole_line(value, line, number)
         number, line = number + 1, following
-    if line and not spread.active and (value := _strictly(line)) is not None:
+    if line and not spread.active and (value := strict_json(line)) is not None:
         yield from _whole_line(value, line, number)
     elif line or spread.active:
         yield from spread.finish(line, number)
@@ -135,7 +135,7 @@ class _SpreadValues:
 
     def finish(self, last: bytes, number: int) -> Iterator[Record]:
         """Takes the text after the last newline, where a writer may have been stopped half way."""
-        if self._block and (value := _strictly(b"\n".join([*self._block, last]))) is not None:
+        if self._block and (value := strict_json(b"\n".join([*self._block, last]))) is not None:
             self._block, last = [], b""
             self.active = self._array is not None
             yield Record(value, self._start, array=self._array)
@@ -151,7 +151,7 @@ class _SpreadValues:
 
     def _end_block(self) -> Iterator[Record]:
         block, self._block = self._block, []
-        value = _strictly(b"\n".join(block).rstrip(b", \t\r"))
+        value = strict_json(b"\n".join(block).rstrip(b", \t\r"))
         if value is None:
             for number, raw in enumerate(block, self._start):
                 yield from self._scan(raw, number)
@@ -227,7 +227,7 @@ class _SpreadValues:
             else:
                 try:
                     value, end = LENIENT.raw_decode(text, position)
-                    strict = _strictly(text[position:end])
+                    strict = strict_json(text[position:end])
                     record = _element(tame(value) if strict is None else strict, number, self._array)
                 except (RecursionError, ValueError) as error:
                     yield self._failure(error, number, text[position:])
@@ -249,7 +249,7 @@ def _skip_gap(text: str, position: int) -> int:
     return gap.end() if gap else position
 
 
-def _strictly(text: str | bytes) -> Any:
+def strict_json(text: str | bytes) -> Any:
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
-
-import orjson
+from typing import Literal
 
 from tracestore.log.notes import add_note, add_notes
 from tracestore.model import Finding
@@ -32,11 +30,3 @@ def set_tags(store: Store, sessions: Iterable[str], tags: Mapping[str, str | Non
     """None takes a tag away."""
     add_notes(store.log, {session: {"tags": tags} for session in sessions})
     store.refresh()
-
-
-def tags_of_families(store: Store, sessions: list[str]) -> dict[str, dict[str, Any]]:
-    """By id, for these sessions and all their subagents."""
-    query = """with recursive family(id) as (
-            select value from json_each(?) union select s.id from sessions s join family on s.parent = family.id)
-        select id, tags from sessions where id in family order by started, id"""
-    return {id: orjson.loads(tags) for id, tags in store.read.rows(query, [orjson.dumps(sessions).decode()])}

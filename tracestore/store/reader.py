@@ -111,6 +111,13 @@ class Reader:
         where = "where parent is null or parent not in (select id from session_rows)" if roots_only else ""
         return [id for (id,) in self.rows(f"select id from session_rows {where} order by started, path, id")]
 
+    def family_tags(self, sessions: list[str]) -> dict[str, dict[str, Any]]:
+        """The tags by id, of these sessions and all their subagents."""
+        query = """with recursive family(id) as (
+                select value from json_each(?) union select s.id from sessions s join family on s.parent = family.id)
+            select id, tags from sessions where id in family order by started, id"""
+        return {id: orjson.loads(tags) for id, tags in self.rows(query, [orjson.dumps(sessions).decode()])}
+
     def headings(self, ids: Collection[str] | None = None) -> list[lookups.Heading]:
         return self._store.healing(lambda: lookups.headings(self._store.views, ids))
 

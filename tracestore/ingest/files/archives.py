@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 import posixpath
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import IO, TYPE_CHECKING
 
+import zstandard
+
 from tracestore.errors import UnreadableLog
 from tracestore.ingest.files.listing import Candidate, display_path
 from tracestore.ingest.files.opening import file_content
 from tracestore.ingest.report import Result
+from tracestore.util.content import Content
 from tracestore.util.decompression import BLOCK, Decompressed, check_expansion, is_compressed
 from tracestore.util.scratch import scratch_folder
 
@@ -57,7 +61,7 @@ def unpack_archives(
 def _archive_kind(path: str) -> str | None:
     with open(path, "rb", buffering=0) as file:
         head = file.read(512)
-        if head.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd")):
+        if is_compressed(Content(head)):
             head = Decompressed(file_content(file)).head
         elif head.startswith(b"PK\x03\x04"):
             return None if is_workbook(path) else "zip"
@@ -72,7 +76,6 @@ def is_workbook(path: str) -> bool:
 def _extract(archive: Candidate, kind: str, folder: str, packed_size: int, written: int) -> list[Candidate]:
     import tarfile
     import zipfile
-    import zlib
 
     members: dict[str, Candidate] = {}
     try:
@@ -111,10 +114,6 @@ def _zip_members(path: str) -> Iterator[Member]:
 
 def _zstd_member(archive: ZipFile, info: ZipInfo) -> Iterator[bytes]:
     """Inspect packs its logs so. `zipfile` reads that only from Python 3.14, so it is asked for the packed bytes."""
-    import zlib
-
-    import zstandard
-
     expected, checksum = info.CRC, 0
     info.compress_type, info.file_size = 0, info.compress_size
     del info.CRC
