@@ -153,8 +153,8 @@ def _doubts(text: str, setting: Setting, itself: Document, gaps: set[Checked]) -
     wording, is_whole = WordingJudge(setting), not setting.gap(setting.pages)
     for claim in _quotations(text, setting):
         may_be_wanted = (is_whole or "quotation" not in gaps) and wording.is_speech(claim)
-        if may_be_wanted and is_wanted(judgement := wording.quotation(claim), "quotation"):
-            yield _traced_words(text, claim, judgement, setting, itself)
+        if may_be_wanted and is_wanted(on_words := wording.quotation(claim), "quotation"):
+            yield _traced_words(text, claim, on_words, setting, itself)
     if is_whole:
         yield from (_traced_words(text, *one, setting, itself) for one in wording.unsupported())
 

@@ -25,6 +25,8 @@ _CALL = lazy(
     rf"<{_TAG}(?:>\s*(?:[<{{\[]|\w+\s*[\n(<{{])|=\w| name=)|(?:{_TOKEN})[^\n]{{0,200}}\s*[<{{\[]|^```tool_(?:code|call)"
     r"|^Action: \S+\s+Action Input:"
 )
+# Every match of `_CALL` holds one of these, which are found many times faster.
+_IN_A_CALL = ("<", "[tool_", "=functions", "```tool_", "action input:")
 _WRITTEN_OUT = lazy(r"\W{0,2}(?:call:|functions\.)?([\w.-]+) ?[({].*[=:].*[)}]\W{0,2}")
 _FENCED_LAST = lazy(r"[^`]{1,80}(?<![:：\s])\s*```(?:json)?\s*(\{[^`]*)```")
 _THINKING = lazy(r"(?s)<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)")
@@ -65,9 +67,7 @@ def _ending(trace: Trace, turn: list[Step]) -> tuple[Step, Ending] | None:
 
 def _is_a_call(trace: Trace, text: str) -> bool:
     text = text[-20_000:].strip()
-    if ("<" in text or "[T" in text or "=" in text or "```t" in text or "Action" in text) and _CALL.search(
-        _CODE.sub("", text)
-    ):
+    if any(map(text.lower().__contains__, _IN_A_CALL)) and _CALL.search(_CODE.sub("", text)):
         return True
     if not text.endswith(("}", "]", ")", "`")):
         return False

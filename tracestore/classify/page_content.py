@@ -100,7 +100,7 @@ def lack_in(text: str, title: str | None = None) -> Lack | None:
     sentences = [sentence.strip() for sentence in _SENTENCE.findall(body)]
     if _COULD_NOT_READ.search(body) and not _TIME.search(sentences[0]):
         return "wall"
-    return "wall" if any(map(_bars, sentences)) and not any(map(_informs, sentences)) else None
+    return "wall" if not any(map(_informs, sentences)) and any(map(_bars, sentences)) else None
 
 
 def _bars(sentence: str) -> bool:

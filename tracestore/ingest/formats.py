@@ -86,6 +86,8 @@ class Formats:
     def detect(self, sample: Sample) -> Adapter:
         if self.forced and len(self.adapters) == 1:
             return self.adapters[0]
+        if not sample.content.head:  # No adapter need be imported to say so.
+            raise NotYetALog("the file is empty", NOT_YET)
         if any(map(set(sample.first).issuperset, _OUR_REPORTS)):
             raise NotALog("not a log: a report that tracestore wrote", "`export --format native` writes a log")
         for adapter in self._each():

@@ -61,7 +61,11 @@ def test_a_rule_that_crashes_hides_nothing_and_shows_no_secret():
 
 def test_a_change_to_any_code_that_rules_use_makes_findings_stale():
     graph = grimp.build_graph("tracestore", exclude_type_checking_imports=True, cache_dir=None)
-    used = graph.find_upstream_modules("tracestore.rules", as_package=True)
+    # A trace imports its parts by name, which the graph does not show.
+    used = graph.find_descendants("tracestore.analysis")
+    used |= {
+        name for layer in ("rules", "analysis") for name in graph.find_upstream_modules(f"tracestore.{layer}", True)
+    }
     used = {name for name in used if not name.startswith("tracestore.log")}  # Its bytes never change their meaning.
     assert {"tracestore.analysis.provenance", "tracestore.util.text"} <= used
     assert {find_spec(name).origin for name in used} <= set(code_fingerprint(NO_SETTINGS)[1])

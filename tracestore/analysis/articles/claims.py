@@ -20,6 +20,7 @@ _NOT_PROSE = re.compile(
     re.MULTILINE,
 )
 _FENCED_TEXT = re.compile(r"(```(?:text)?)(\n[^`={};]*)```")
+_BLANKS = bytes(code if chr(code) in "\n#*|" else ord(" ") for code in range(256))
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)
 _LENGTH = re.compile(r"[ -]?(?:words?\b|characters?\b|文字|字)")
 # The 1 of 1人あたり, and a rate of exchange, which the writer supplies.
@@ -55,7 +56,7 @@ def _blanked(found: re.Match[str]) -> str:
     """A post is often shown in a fence with no language, to be copied."""
     if (fenced := _FENCED_TEXT.fullmatch(found[0])) and "。" in fenced[2]:
         return f"{' ' * len(fenced[1])}{_NOT_PROSE.sub(_blanked, fenced[2])}   "
-    return re.sub(r"[^\n#*|]", " ", found[0])
+    return found[0].encode("ascii", "replace").translate(_BLANKS).decode()
 
 
 def stated_figures(prose: str, start: int, end: int) -> list[Figure]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _REDIRECTED = re.compile(r"""(?:\bcat\b[^\n>]{0,40}>>?|\btee(?: -a)? ) ?["']?([\w./~-]+)""")
 _ECHOED = re.compile(r"""\b(?:echo|printf) (?:-e )?(["'])((?:(?!\1)[^$])*+)\1 ?(>>?) ?["']?([\w./~-]+)""")
 _ADDED_FILE = re.compile(r"^\*\*\* Add File: (.+)\n((?:\+.*\n?)*)", re.MULTILINE)
+_CODE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|swift|rb|exs?|php|c|h|cc|cpp|cs|sh|sql|css|vue|lua)\Z")
 _SENTENCE = re.compile(r"。|[ぁ-ん].*[ぁ-ん]|(?:[A-Za-z,]+ ){4}")
 
 
@@ -99,19 +100,5 @@ def _may_have_found(step: Step) -> bool:
 
 
 def _coding_turns(trace: Trace) -> set[int]:
-    return {
-        step.turn
-        for step in trace.of_kind("tool")
-        if not only_reads(step.tool or "") and _CODE_FILE.search(_target(step))
-    }
-
-
-_CODE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|swift|rb|php|c|h|cc|cpp|cs|sh|sql|css|vue|lua)$", re.M)
-
-
-def _target(step: Step) -> str:
-    fields = fields_of(step.input, 0)
-    if path := first_text(fields, "path", "file_path"):
-        return path
-    patch = first(fields, "input", "patch") or step.input
-    return "\n".join(re.findall(r"^\*\*\* \w+ File: .+", patch, re.MULTILINE)) if isinstance(patch, str) else ""
+    on_code = (step for step in trace.of_kind("tool") if step.facts.file and _CODE_FILE.search(step.facts.file))
+    return {step.turn for step in on_code if not only_reads(step.tool or "")}

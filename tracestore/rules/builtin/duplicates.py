@@ -14,10 +14,10 @@ from tracestore.rules.across import Entry, Filed, across
 from tracestore.rules.messages import clipped, quoted
 from tracestore.rules.rule import rule
 from tracestore.secrets import mask
+from tracestore.util.patterns import lazy
 
 if TYPE_CHECKING:
     from tracestore.analysis.articles.model import Article
-from tracestore.util.patterns import lazy
 
 _LONGEST_NOTICE = 240
 _ALREADY_TOLD = lazy(
@@ -98,13 +98,12 @@ def _entries(trace: Trace, articles: list[Article], arm: list[Any], task: Any) -
     session, first = trace.session, trace.steps[0]
     prompt = trace.shared(_prompts).get(articles[0].step.turn, "")
     asked, entries = terms_of(prompt), []
-    for told in told_in_turn(articles):
+    # A subagent's answer goes to its parent, and not to a reader.
+    public = [article for article in articles if not session.parent or article.step.n in trace.acts]
+    for told in told_in_turn(public):
         step = told.step
         time, is_posted = step.time or session.started, step.n in trace.acts
-        # A subagent's answer goes to its parent, and not to a reader.
-        if not time or not told.sources or step.outcome == "error" or (session.parent and not is_posted):
-            continue
-        if _is_left_out(told.story.text):
+        if not time or not told.sources or step.outcome == "error" or _is_left_out(told.story.text):
             continue
         gist = Gist.of(told)
         is_named = len(asked) < 40 and len(gist.terms.intersection(asked)) >= max(2, len(asked) / 2)
