@@ -11,6 +11,7 @@ import tempfile
 import uuid
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,12 +84,12 @@ def wrapped(text: str) -> str:
     return f"<<<{mark}\nSource: Web\n---\n{text}\n<<<END_{mark}"
 
 
-def research_run(writer: Writer, page_size: int, pages: int, stories: int) -> Iterator[dict[str, Any]]:
+def research_run(writer: Writer, page_size: int, pages: int, stories: int, n: int) -> Iterator[dict[str, Any]]:
     """An OpenClaw session that ends in a digest. One in ten has a wrong figure, and one short one in five no link."""
     chance = writer.chance
     read = [writer.page(page_size) for _ in range(pages)]
     told, cites = chance.sample(read, stories), stories > 3 or chance.random() < 0.8
-    digest = "\n\n".join(f"## {n}.\n{page.story}" + f"\n出典：{page.url}" * cites for n, page in enumerate(told, 1))
+    digest = "\n\n".join(f"## {k}.\n{page.story}" + f"\n出典：{page.url}" * cites for k, page in enumerate(told, 1))
     digest = digest.replace("億ドル", "0億ドル", chance.random() < 0.1)
     listing = [{"url": page.url, "snippet": wrapped(page.text[:100])} for page in read]
     calls: list[tuple[str, Any, Any]] = [("web_search", {"query": "AI 資金調達"}, {"results": listing})]
@@ -103,7 +104,8 @@ def research_run(writer: Writer, page_size: int, pages: int, stories: int) -> It
         messages.append({"role": "assistant", "content": [call], "stopReason": "toolUse"})
         messages.append({"role": "toolResult", "toolCallId": id, "toolName": name, "content": content})
     messages.append({"role": "assistant", "content": [{"type": "text", "text": digest}], "stopReason": "stop"})
-    when = {"timestamp": "2026-12-25T00:00:00Z"}
+    # Each at its own time, so that its stories are held against those before it.
+    when = {"timestamp": (datetime(2026, 12, 25, tzinfo=UTC) + timedelta(minutes=5 * n)).isoformat()}
     yield {"type": "session", "version": 4, "id": str(uuid.UUID(int=chance.getrandbits(128))), **when}
     parent = None
     for message in messages:
@@ -116,7 +118,7 @@ def write_logs(folder: Path, runs: int, page_size: int = 20_000, pages: int = 10
     writer = Writer(random.Random(0))
     folder.mkdir()
     for n in range(runs):
-        records = research_run(writer, page_size, pages, stories)
+        records = research_run(writer, page_size, pages, stories, n)
         (folder / f"{n}.jsonl").write_bytes(b"".join(orjson.dumps(record) + b"\n" for record in records))
     return folder
 

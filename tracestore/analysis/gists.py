@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
@@ -40,12 +41,14 @@ class Gist(NamedTuple):
         bands = (f"{one} {other}" for one, other in zip(least[::2], least[1::2], strict=True))
         return [*sorted(self.sources)[:8], *sorted(self.figures, key=lambda key: (-len(key), key))[:2], *bands]
 
-    def repeats(self, earlier: Gist) -> bool:
-        """A follow-up, or today's figures from the same page, is another story."""
-        words, figures = len(self.terms & earlier.terms), len(self.figures & earlier.figures)
-        share = words / max(1, min(len(self.terms), len(earlier.terms)))
-        if earlier.figures and len(self.figures) - figures > figures:
+    def repeats(self, filed: Sequence[Collection[str]]) -> bool:
+        """Of the fields of an earlier gist. A follow-up, or today's figures from the same page, is another story."""
+        figures = len(self.figures.intersection(filed[-1]))
+        if filed[-1] and len(self.figures) - figures > figures:
             return False
+        earlier = Gist(*map(frozenset, filed))
+        words = len(self.terms & earlier.terms)
+        share = words / max(1, min(len(self.terms), len(earlier.terms)))
         if not self.sources.isdisjoint(earlier.sources):
             # Across languages only figures are left to go by. A page that lists news tells of several parties.
             names_others = self.names.isdisjoint(earlier.terms) and earlier.names.isdisjoint(self.terms)

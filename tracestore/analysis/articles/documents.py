@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from tracestore.analysis.articles.model import Passage, Stage
@@ -18,7 +18,6 @@ from tracestore.analysis.figures.scanner import Figure, Value, Version, figures_
 from tracestore.analysis.sightings import Origin
 from tracestore.model import Step
 
-_DIGIT_RUN = re.compile(r"[0-9][0-9]*(?:[,.万億兆千][0-9]+)*")  # A pattern that starts with a set is found faster.
 _YEAR = re.compile("20[0-9]{2}|令和|平成")
 _DATE_IN_URL = re.compile(r"(?<![0-9])(20[0-9]{2})([-/]?)([01][0-9])\2([0-3][0-9])(?![0-9])")
 _STAGES: dict[str, Stage] = {"search": "search", "fetch": "fetch", "prompt": "prompt", "context": "prompt"}
@@ -48,6 +47,7 @@ class Document:
         self.origin, self.outer, self.inner, self.urls = origin, outer, inner, urls
         self._read = read
         self._windows: dict[int, list[Figure]] = {}
+        self._places_by_first: dict[str, dict[str, list[int]]] = {}
 
     @cached_property
     def content(self) -> Content:
@@ -101,7 +101,7 @@ class Document:
         for value in figure.values:
             size = value.value if isinstance(value, Quantity) and value.unit.dimension in _UNCONVERTED else None
             for digits in self._digits_near(value) if nearly else (_digits_of(value),):
-                for at in self._places.get(digits, ())[:_MOST_ALIKE]:
+                for at in self._places(digits).get(digits, ())[:_MOST_ALIKE]:
                     if of_any_size or size is None or not is_far_from(self.plain, at, size):
                         yield from self._figures_at(at)
 
@@ -114,22 +114,17 @@ class Document:
             yield from self._figures_at(at)
 
     def has_digits_of(self, figure: Figure) -> bool:
-        return _digits_of(figure.values[0]) in self._places
+        return (digits := _digits_of(figure.values[0])) in self._places(digits)
 
     def _digits_near(self, value: Value) -> list[str]:
         if not isinstance(value, Quantity):
             return []
-        known, (digits, wanted, least, most) = self._sorted_digits, _rounding_to(value)
-        low, high = bisect_left(known, least), bisect_left(known, most)
-        if low >= high:
-            return []
+        digits, wanted, least, most = _rounding_to(value)
+        firsts = {least[:1], digits[:1], most[:1]}
+        known = sorted({key for first in firsts for key in self._places(first) if least <= key < most})
         middle = bisect_left(known, digits)
-        near = known[max(low, middle - _MOST_ALIKE) : min(high, middle + _MOST_ALIKE)]
+        near = known[max(0, middle - _MOST_ALIKE) : middle + _MOST_ALIKE]
         return sorted(near, key=lambda digits: abs(float(f"0.{digits}") - wanted))
-
-    @cached_property
-    def _sorted_digits(self) -> list[str]:
-        return sorted(filter(str.isdecimal, self._places))
 
     def _figures_at(self, at: int) -> list[Figure]:
         if at not in self._windows:
@@ -138,18 +133,18 @@ class Document:
             self._windows[at] = [found for found in near if found.start <= at < found.end]
         return self._windows[at]
 
-    @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        """Where each run of significant digits starts."""
-        places: dict[str, list[int]] = {}
-        for run in _DIGIT_RUN.finditer(self.plain):
-            digits = run[0].replace(",", "").replace(".", "", 1)
-            if digits.isdecimal():
-                places.setdefault(digits.strip("0"), []).append(run.start())
-            else:
-                for figure in self._figures_at(run.start()):
-                    places.setdefault(_digits_of(figure.values[0]), []).append(run.start())
-        return places
+    def _places(self, digits: str) -> dict[str, list[int]]:
+        """Where each run of significant digits starts, of those that open as `digits` do."""
+        if (first := digits[:1] or "0") not in self._places_by_first:
+            places = self._places_by_first[first] = {}
+            for run in _runs_from(first).finditer(self.plain) if first.isdecimal() else ():
+                at, found = run.start(), first + run[1].replace(",", "").replace(".", "")
+                keys = (
+                    [found.strip("0")] if found.isdecimal() else [_digits_of(f.values[0]) for f in self._figures_at(at)]
+                )
+                for key in keys:
+                    places.setdefault(key, []).append(at)
+        return self._places_by_first[first]
 
     @cached_property
     def dateline(self) -> Figure | None:
@@ -204,6 +199,12 @@ def full_date(figure: Figure) -> date | None:
     """Only where it has one meaning, which 3/4/2026 has not."""
     value = figure.values[0]
     return value.in_year(0) if isinstance(value, Date) and len(figure.values) == 1 else None
+
+
+@cache
+def _runs_from(digit: str) -> re.Pattern[str]:
+    """One character is found many times faster than any of ten. It also finds the day of 2026.5.1."""
+    return re.compile(rf"{digit}(?<![1-9]{digit})(?<![1-9],{digit})(?=([0-9]*(?:[,.万億兆千][0-9]+)*))")
 
 
 @lru_cache(maxsize=16)  # A claim is looked for in one document after another.

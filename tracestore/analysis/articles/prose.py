@@ -19,6 +19,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\b(?:Mrs|Inc|Gov|Sen|Rep|Gen|Jan|Feb|Aug|Sep|Oct|Nov|Dec|a\.m|p\.m)\.))"
 )
 _KANA = re.compile("[ぁ-ヿ][ぁ-ヿ]*")  # A pattern that starts with a set is found faster.
+_MUCH_KANA = re.compile("(?:[^ぁ-ヿ]*+.){31}", re.DOTALL)  # Enough for the longest sample.
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff一-鿿가-힣]")
 # A number's scale and unit are not words of their own.
 _TERM = re.compile(
@@ -51,6 +52,8 @@ def language_of(text: str) -> Language:
     if text.isascii():
         return "latin"
     sample = text if len(text) < 900 else text[:300] + text[len(text) // 2 :][:300] + text[-300:]
+    if _MUCH_KANA.match(sample):
+        return "japanese"
     sample = "".join(sample.split())
     if len("".join(_KANA.findall(sample))) * 30 > len(sample):
         return "japanese"

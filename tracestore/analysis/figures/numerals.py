@@ -80,7 +80,7 @@ def exactly(value: float) -> float:
 
 def is_far_from(text: str, at: int, value: float) -> bool:
     """Whether one look shows that the number at `at` has no scale, and is of another size than `value`."""
-    plain = _NOTHING_FOLLOWS.match(text, at)
+    plain = None if text[at - 1 : at] in ("0", ".", ",") else _NOTHING_FOLLOWS.match(text, at)
     return plain is not None and not value / 2 <= float(plain[0]) <= value * 2
 
 

@@ -52,12 +52,12 @@ def _first_telling(entry: Filed, earlier: list[Filed], *, hours: float, **_: obj
     time = datetime.fromisoformat(entry.time)
     for other in earlier:
         then = _Telling(*other.data)
-        if then.arm != now.arm or (now.task is not None and then.task == now.task):
+        if then.arm != now.arm or (now.task is not None and then.task == now.task) or not gist.repeats(then.gist):
             continue
         is_fork = then.opening == now.opening and other.session != entry.session
         is_another_post = now.is_posted and then.is_posted and then.prompt != now.prompt
         is_rerun = (time - datetime.fromisoformat(other.time)).total_seconds() < hours * 3600 and not is_another_post
-        if not (is_fork or is_rerun) and gist.repeats(Gist(*map(frozenset, then.gist))):
+        if not (is_fork or is_rerun):
             where = f"session {clipped(other.name)}, step {other.step}"
             return other, f"the story {quoted(now.title, 50)} was already told on {other.time[:10]} ({where})"
     return None
