@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Iterable
 
 
@@ -48,9 +49,12 @@ def nearest_name(wrong: str, valid: Iterable[str], otherwise: str = "") -> str:
 def storage_failure(store: str, error: BaseException) -> StoreError:
     """Explains a failed write. Transactions are atomic, so what was stored before is whole."""
     cause = getattr(error, "strerror", None) or str(error)
-    if any(sign in cause.lower() for sign in ("full", "no space", "too large", "quota", "i/o error")):
+    # eventsourcing wraps SQLite's error. Its code is extended by a detail, as in SQLITE_IOERR_WRITE.
+    name = getattr(error, "sqlite_errorname", None) or getattr(error.__cause__, "sqlite_errorname", "")
+    code = name or errno.errorcode.get(getattr(error, "errno", 0), "")
+    if code.startswith(("ENOSPC", "EFBIG", "EDQUOT", "EIO", "SQLITE_FULL", "SQLITE_IOERR")):
         advice = "the disk may be full: free some space, then run the command again"
-    elif any(sign in cause.lower() for sign in ("readonly", "read-only", "permission", "unable to open")):
+    elif code.startswith(("EROFS", "EACCES", "EPERM", "SQLITE_READONLY", "SQLITE_PERM", "SQLITE_CANTOPEN")):
         advice = "the store is read-only for you: make it writable, or choose another with --store"
     else:
         advice = "run `tracestore audit` to check the store"

@@ -31,7 +31,7 @@ def holds(condition: str, comparison: Comparison) -> bool:
         try:
             (answer,) = database.execute(query, values).fetchone()
         except sqlite3.Error as error:
-            raise TracestoreError(f"--fail-if `{condition}`: {error}", _help(str(error), tables)) from None
+            raise TracestoreError(f"--fail-if `{condition}`: {error}", _help(condition, tables)) from None
     if answer is None:
         unknown = [one for one in comparison.uncompared.values() if _identifier(one.name) in used]
         why = "; ".join(f"{one.name}: {one.reason}" for one in unknown) or "the logs do not show a value in it"
@@ -41,9 +41,9 @@ def holds(condition: str, comparison: Comparison) -> bool:
     return bool(answer)
 
 
-def _help(error: str, tables: dict[str, Fields]) -> str:
-    wrong = re.search(r"no such column: (\w+)\.", error)
-    return nearest_name(wrong[1], tables) if wrong and wrong[1] not in tables else _HELP
+def _help(condition: str, tables: dict[str, Fields]) -> str:
+    wrong = (name for name in re.findall(r"\b([^\W\d]\w*)\.", condition) if name.lower() not in tables)
+    return next((nearest_name(name, tables) for name in wrong), _HELP)
 
 
 def _identifier(name: str) -> str:

@@ -20,6 +20,7 @@ from tracestore.log.events import SOURCE_ID_LENGTH
 from tracestore.log.notes import forgotten_sessions
 from tracestore.log.sources import Origin, Source
 from tracestore.sdk import Content
+from tracestore.sdk.records import Torn
 from tracestore.store import Store
 from tracestore.util.content import UTF8
 from tracestore.util.locks import exclusive
@@ -74,6 +75,10 @@ class Tail:
     def only_grows(self) -> bool:
         """False while steps of an earlier generation lie past its end, since the next line may begin another run."""
         return all(draft._only_grew for draft in self._decoding.out._sessions.values())
+
+    @property
+    def is_torn(self) -> bool:
+        return any(isinstance(problem.message, Torn) for problem in self._decoding.out._problems)
 
     def catch_up(self) -> None:
         """Takes in the lines that other writers have appended. Raises Conflict where they did more than append."""

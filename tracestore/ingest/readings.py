@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tracestore.ingest.report import Ongoing, Result, Status
 from tracestore.log.chain import Batch
 from tracestore.log.sources import Reading, Source, now
-from tracestore.sdk import TORN, Transcript
+from tracestore.sdk import Transcript
+from tracestore.sdk.records import Torn
 from tracestore.util.text import counted
 
 _PROBLEMS_SHOWN = 10
@@ -47,24 +47,13 @@ def _tells_nothing(out: Transcript) -> bool:
     return not any(len(draft) or draft.describes_only or draft._unread for draft in out._sessions.values())
 
 
-class StoredProblem(NamedTuple):
-    line: int  # 0 for a problem of the whole source.
-    message: str
-    is_torn: bool
-
-
-def problems_of(reading: Reading) -> list[StoredProblem]:
-    """The log keeps a problem as its line and words, so this is the one place that knows a torn line by them."""
-    return [StoredProblem(line, message, message == TORN) for line, message in reading.problems]
-
-
 def result_of(source: Source, status: Status) -> Result:
     origin, reading = source.described, source.reading
     assert reading is not None
     warnings: list[str] = []
-    for line, message, is_torn in problems_of(reading)[:_PROBLEMS_SHOWN]:
+    for line, message in reading.problems[:_PROBLEMS_SHOWN]:
         text = f"{origin.path}:{line}: {message}" if line else f"{origin.path}: {message}"
-        warnings.append(Ongoing.of(text, None if is_torn else text))
+        warnings.append(Torn(text) if isinstance(message, Torn) else text.replace("\n", " "))
     if rest := reading.problems[_PROBLEMS_SHOWN:]:
         lines = ", ".join(str(line) for line, _ in rest[:20] if line) + ", …" * (len(rest) > 20)
         text = f"{origin.path}: {counted(len(rest), 'more problem')}, at lines {lines}"

@@ -21,7 +21,7 @@ class Options(NamedTuple):
 
 
 class Ongoing(str):
-    """A warning whose words change as a file grows. A follower gives one for each `about`, and none for None."""
+    """A warning whose words change as a file grows. A follower gives one for each `about`."""
 
     about: object = None
 

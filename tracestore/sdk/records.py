@@ -15,11 +15,17 @@ from tracestore.sdk.values import LENIENT, parse_json, tame
 from tracestore.util.content import MAX_RECORD_BYTES, UTF8, Content, decode_line, too_large
 
 MAX_NESTING = 250
-TORN = "the last record is unfinished; it will be read once it is complete"
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING}"
 _GAP = re.compile(r"[\s,\x1a\x1e\ufeff]*")
 _OPENS_ARRAY = re.compile(r"[\s\ufeff]*\[\s*(?:[\[{\]]|$)")
 _OPENS_JSON = re.compile(rb'[\s\x1e]*(?:\[\s*){0,3}\{\s*"')
+
+
+class Torn(str):
+    """A problem that mends itself when the agent writes more. Adapters give `TORN` as a record's problem."""
+
+
+TORN = Torn("the last record is unfinished; it will be read once it is complete")
 
 
 @dataclass(slots=True)
@@ -38,10 +44,6 @@ class Record:
 
 
 class NotJson(Record):
-    __slots__ = ()
-
-
-class Torn(Record):
     __slots__ = ()
 
 
@@ -145,7 +147,7 @@ class _SpreadValues:
         cut = self._depth > 0 and any(record.text and record.text.lstrip().startswith(("{", "[")) for record in records)
         if cut or (self.active and not self._too_deep):
             yield from (record for record in records if record.value is not None)
-            yield Torn(None, self._start if self._lines or self._block else number, TORN)
+            yield Record(None, self._start if self._lines or self._block else number, TORN)
         else:
             yield from records
 

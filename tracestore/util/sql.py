@@ -12,21 +12,22 @@ _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION,
 
 
 class Fault(Enum):
-    """What SQLite found wrong. It gives most of these the same code, so they are told apart here by its words."""
+    """What SQLite found wrong. Most of these have the code SQLITE_ERROR, and only its words tell them apart."""
 
-    INTERRUPTED = "^interrupted"
-    NO_TABLE = "^no such table"
-    NO_COLUMN = "^no such column"
-    NO_OTHER = "no such"  # An index, a view or a function.
-    WRITES = "not authorized|authorization denied|it is a view"
-    TOO_BIG = "too big"
-    NOT_JSON = "^malformed JSON$"
-    EARLY_BRACKET = r'^near "\)"'
+    INTERRUPTED = "^SQLITE_INTERRUPT"
+    NO_TABLE = "^SQLITE_ERROR no such table"
+    NO_COLUMN = "^SQLITE_ERROR no such column"
+    NO_OTHER = "^SQLITE_ERROR no such"  # An index, a view or a function.
+    WRITES = "^SQLITE_AUTH|not authorized|it is a view"
+    TOO_BIG = "^SQLITE_TOOBIG"
+    NOT_JSON = "^SQLITE_ERROR malformed JSON$"
+    EARLY_BRACKET = r'^SQLITE_ERROR near "\)"'
     OTHER = ""
 
     @classmethod
     def of(cls, error: BaseException | None) -> Fault:
-        return next(fault for fault in cls if re.search(fault.value, str(error)))
+        said = f"{getattr(error, 'sqlite_errorname', '')} {error}"
+        return next(fault for fault in cls if re.search(fault.value, said))
 
 
 class QueryError(TracestoreError):

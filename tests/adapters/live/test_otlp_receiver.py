@@ -1,3 +1,4 @@
+import errno
 import gzip
 import http.client
 import os
@@ -253,7 +254,7 @@ def test_a_full_queue_is_answered_at_once(serve, store):
 
 def test_a_full_disk_is_answered_with_503(serve, store):
     post = serve()
-    with patch.object(store.log, "append", side_effect=storage_failure("store", OSError("disk is full"))):
+    with patch.object(store.log, "append", side_effect=storage_failure("store", OSError(errno.ENOSPC, "No space"))):
         assert post(RUN).status == 503
     assert "free some space" in post.warnings[0]
     assert post(RUN).status == 200 and steps_in(store)

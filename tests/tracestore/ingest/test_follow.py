@@ -19,6 +19,7 @@ from tracestore.ingest.follow.updates import News
 from tracestore.ingest.follow.watch import Watcher
 from tracestore.ingest.report import Options
 from tracestore.ingest.run import ingest
+from tracestore.sdk import records
 from tracestore.store import Store
 
 LOGS = sorted([*DEMO.glob("*.jsonl"), *(FIXTURES / "formats").rglob("*.jsonl")])
@@ -200,3 +201,18 @@ def test_folders_are_scanned_where_they_cannot_be_watched(tmp_path):
         assert next(changes) is None
         assert None in islice(changes, 10)
     assert len(warnings) == 1 and "watch limit" in warnings[0]
+
+
+def test_a_torn_record_is_waited_for_though_the_file_is_touched(following):
+    spread = json.dumps(json.loads(line(2)), indent=2).encode() + b"\n"
+    cut = spread.index(b'  "id"')
+    assert following.append(line(1) + spread[:cut]) == ([], True)
+    os.utime(following.log, (1, 1))
+    assert following.look() == ([], True)
+    assert following.append(spread[cut:]) == ([], True)
+    following.assert_same_as_one_ingest()
+
+
+def test_a_torn_record_is_known_by_its_type_and_not_by_its_words(following):
+    with patch.object(records, "TORN", records.Torn("other words")):
+        assert following.append(line(1) + line(2)[:-4]) == ([], True)

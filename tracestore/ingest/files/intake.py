@@ -67,7 +67,7 @@ def _explain(error: NotALog, file: Candidate, content: Content) -> NotALog:
     if content.head.startswith(_OTHER_PACKINGS):
         return NotALog("packed in a way that is not read", "unpack it first; gzip, zstd, zip and tar need no unpacking")
     first = next(json_records(Content(content.head)), None)
-    if isinstance(first, Torn) and len(content.head) == file.size:
+    if first and isinstance(first.problem, Torn) and len(content.head) == file.size:
         return NotYetALog("its first record is unfinished", NOT_YET)
     if isinstance(first, TooDeep):
         return NotALog(f"its first record is {TOO_DEEP}", "if it really is a log, flatten that record")

@@ -12,7 +12,6 @@ from tracestore.ingest.files.listing import Candidate
 from tracestore.ingest.files.opening import file_content
 from tracestore.ingest.formats import Formats, NotALog
 from tracestore.ingest.live import Tail
-from tracestore.ingest.readings import problems_of
 from tracestore.ingest.report import Result
 from tracestore.log.backend import Conflict
 from tracestore.log.evidence import starts_with
@@ -38,7 +37,7 @@ class FileTail:
         """For a file that was just ingested. None unless a new line can be read without those before it."""
         source = Catalog(store).source_at(file.path)
         origin = source.origin
-        if origin is None or origin.redacted or origin.scrubbed or source.links or not _ends_between_records(source):
+        if origin is None or origin.redacted or origin.scrubbed or source.links or not _lists_its_problems(source):
             return None
         if source.follows(source.evidence.generation) or origin.encoding not in (None, UTF8):
             return None
@@ -46,7 +45,7 @@ class FileTail:
             content, last_read = file_content(opened), os.pread(opened.fileno(), 1, source.evidence.size - 1)
             if last_read == b"\n" and _is_plain(content) and _starts_with(content, source):
                 tail = cls(store, source, formats)
-                return tail if tail._tail.only_grows else None
+                return tail if tail._tail.only_grows and not tail._tail.is_torn else None
         return None
 
     @property
@@ -97,10 +96,10 @@ class FileTail:
         return (adapter.name, adapter.options) == (origin.format, origin.options)
 
 
-def _ends_between_records(source: Source) -> bool:
+def _lists_its_problems(source: Source) -> bool:
     reading = source.reading
     # A problem at line 0 stands for those that were too many to list.
-    return bool(source.is_read and reading and all(one.line and not one.is_torn for one in problems_of(reading)))
+    return bool(source.is_read and reading and all(line for line, _ in reading.problems))
 
 
 def _is_plain(content: Content) -> bool:

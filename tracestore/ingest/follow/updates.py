@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from tracestore.ingest.report import Ongoing, Report
 from tracestore.model import Finding
+from tracestore.sdk.records import Torn
 from tracestore.store import Store
-
-# What an ingest says of a log that is in the middle of being written.
 
 
 class Growth(NamedTuple):
@@ -46,7 +45,9 @@ class News:
         """The report without what was said before, or will mend itself when the agent writes more."""
         results = []
         for result in report.results:
-            fresh = tuple(w for w in result.warnings if self._first_time(w.about if isinstance(w, Ongoing) else w))
+            # A torn record counts as said too, since the log keeps its warning as plain text.
+            unsaid = (w for w in result.warnings if self._first_time(w.about if isinstance(w, Ongoing) else w))
+            fresh = tuple(warning for warning in unsaid if not isinstance(warning, Torn))
             problem = None if result.is_early else (result.path, result.message)
             is_old = result.status == "failed" and not self._first_time(problem)
             is_guess = result.is_guess and self._first_time((result.path, result.encoding))

@@ -1,0 +1,22 @@
+import errno
+import sqlite3
+
+import pytest
+
+from tracestore.errors import storage_failure
+
+
+@pytest.mark.parametrize(
+    ("number", "advice"), [(errno.EDQUOT, "may be full"), (errno.EROFS, "read-only for you"), (errno.EBADF, "audit")]
+)
+def test_a_failed_write_is_explained_by_its_code_and_not_by_its_words(number, advice):
+    assert advice in storage_failure("store", OSError(number, "full permission")).help
+
+
+@pytest.mark.parametrize(("pragma", "advice"), [("max_page_count", "may be full"), ("query_only", "read-only for you")])
+def test_sqlites_code_is_found_inside_another_error(pragma, advice):
+    with pytest.raises(sqlite3.Error) as raised:
+        sqlite3.connect(":memory:").executescript(f"pragma {pragma} = 1; create table steps (n)")
+    wrapper = RuntimeError("cannot write")
+    wrapper.__cause__ = raised.value
+    assert advice in storage_failure("store", raised.value).help == storage_failure("store", wrapper).help
