@@ -28,12 +28,12 @@ def loose_records(content: Content, expected: Callable[[str], bool]) -> Iterator
 
 
 def first_records(sample: Sample, expected: Callable[[str], bool]) -> list[Fields]:
-    start = sample.content.start()
-    if rows := table_in(Content(start), expected):
+    start = Content(sample.content.start(), encoding="utf-8")
+    if rows := table_in(start, expected):
         return [row.value for row in islice(rows, _RECORDS_TO_TRY) if row.value]
     if objects := list(sample.objects()):
         return objects
-    records = islice(mended(json_records(Content(start))), _RECORDS_TO_TRY) if b"{" in start else ()
+    records = islice(mended(json_records(start)), _RECORDS_TO_TRY) if b"{" in start.whole() else ()
     return [record.value for record in records if isinstance(record.value, dict)]
 
 

@@ -29,7 +29,7 @@ class Mcp(Adapter):
         start = sample.content.start()
         if not any(sign in start for sign in (b"jsonrpc", b"Message from client", b'"connection"')):
             return False
-        records = islice(capture_records(Content(start + b"\n")), _SNIFFED_LINES)
+        records = islice(capture_records(Content(start + b"\n", encoding="utf-8")), _SNIFFED_LINES)
         return any(_is_ours(record.value) for record in records if record.value)
 
     def records(self, content: Content) -> Iterator[Record]:

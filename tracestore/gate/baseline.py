@@ -12,7 +12,8 @@ from typing import NamedTuple
 from tracestore.errors import TracestoreError
 from tracestore.gate.places import real_file
 from tracestore.model import Finding
-from tracestore.util.files import replace_file
+from tracestore.util.content import text_of_file
+from tracestore.util.files import read_file, replace_file
 
 _MARK = "tracestore-baseline"
 _VERSION = 1
@@ -41,16 +42,11 @@ class Baseline:
         self.path = path
         self._folder = os.path.dirname(os.path.realpath(path))
         self.entries: list[Entry] = []
-        try:
-            with open(path, "rb") as file:
-                data = file.read()
-        except FileNotFoundError:
-            if not may_be_missing:
-                raise TracestoreError(f"{path}: there is no such baseline", "make it with --update-baseline") from None
-        except OSError as error:
-            raise TracestoreError(f"{path}: {error.strerror}", "name a baseline file that can be read") from None
-        else:
-            self.entries = self._parse(data) if data.strip() else []
+        if os.path.exists(path):
+            text = text_of_file(read_file(path, "name a baseline file that can be read"), path)
+            self.entries = self._parse(text) if text.strip() else []
+        elif not may_be_missing:
+            raise TracestoreError(f"{path}: there is no such baseline", "make it with --update-baseline")
 
     def match(self, findings: list[Finding]) -> tuple[list[Finding], list[Finding], list[Entry]]:
         """The new findings, the accepted ones, and the entries left over. An entry accepts one finding."""
@@ -97,10 +93,10 @@ class Baseline:
             message = f"{self.path} cannot be written, and is as it was: {error.strerror}"
             raise TracestoreError(message, "give --baseline another place") from None
 
-    def _parse(self, data: bytes) -> list[Entry]:
+    def _parse(self, text: str) -> list[Entry]:
         advice = "name another file, or delete this one and make it again with --update-baseline"
         try:
-            document = json.loads(data)
+            document = json.loads(text)
             if document[_MARK] > _VERSION:
                 raise TracestoreError(f"{self.path}: a newer release wrote this baseline", "upgrade tracestore")
             entries = [Entry(*(str(row[name]) for name in Entry._fields)) for row in document["accepted"]]

@@ -18,6 +18,7 @@ from tracestore.log.chain import Batch
 from tracestore.log.sources import Source
 from tracestore.sdk import Content
 from tracestore.store import Store
+from tracestore.util.content import UTF8
 from tracestore.views import lookups
 
 # Deriving costs as much as the group is long. So a long group's new records are stored at once, but its steps wait
@@ -50,7 +51,8 @@ class _OpenSource:
             self._known.update(new)
             source.evidence.generation += not source.evidence.size
             source.evidence.append(batch, data, self._digest)
-            source.link(batch, sorted({*source.links, *links_of(recorded_adapter(origin), origin.path, Content(data))}))
+            links = links_of(recorded_adapter(origin), origin.path, Content(data, encoding=UTF8))
+            source.link(batch, sorted({*source.links, *links}))
         return len(new)
 
 

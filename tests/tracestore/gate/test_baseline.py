@@ -114,3 +114,11 @@ def test_another_file_is_never_overwritten(text, said):
 def test_a_missing_baseline_is_an_error():
     ran = check(sound_log())
     assert ran.status == 2 and "--update-baseline" in ran.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp932"])
+def test_a_baseline_may_be_saved_again_in_another_encoding(encoding):
+    shutil.copy(faulty_log(), "図書館の移転.jsonl")
+    accept("図書館の移転.jsonl")
+    Path("b.json").write_bytes(Path("b.json").read_text().encode(encoding))
+    assert check("図書館の移転.jsonl").json["findings"] == []

@@ -66,7 +66,7 @@ def _explain(error: NotALog, file: Candidate, content: Content) -> NotALog:
         return NotALog("a spreadsheet's workbook, which is not read", "save the sheet as CSV, and ingest that")
     if content.head.startswith(_OTHER_PACKINGS):
         return NotALog("packed in a way that is not read", "unpack it first; gzip, zstd, zip and tar need no unpacking")
-    first = next(json_records(Content(content.head)), None)
+    first = next(json_records(Content(content.head, encoding=content.encoding)), None)
     if first and isinstance(first.problem, Torn) and len(content.head) == file.size:
         return NotYetALog("its first record is unfinished", NOT_YET)
     if isinstance(first, TooDeep):
