@@ -23,28 +23,6 @@ _PLAIN_COLUMNS = ("id", "invocation_id", "author", "timestamp", "partial", "erro
 _ACTIONS = ("compaction", "rewindBeforeInvocationId")
 
 
-class Adk(Adapter):
-    name = "adk"
-    description = "Google ADK: sessions as JSON, and the SQLite files of its session services"
-
-    def sniff(self, sample: Sample) -> bool:
-        first = fields_of(sample.first)
-        return {"appName", "events"} <= first.keys() or {"invocationId", "author", "actions"} <= first.keys()
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return AdkDecoder(out)
-
-    def sniff_database(self, database: sqlite3.Connection) -> bool:
-        return {"app_name", "user_id", "session_id", "invocation_id"} <= columns(database, "events")
-
-    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[dict[str, Any] | bytes]]]:
-        query = "select distinct app_name, user_id, session_id from events order by 1, 2, 3"
-        for app, user, id in database.execute(query).fetchall():
-            about = {"id": id, "appName": app, "userId": user}
-            events = map(_stored_event, rows(database, _EVENTS, app, user, id))
-            yield f"{app}/{user}/{id}", [about | {"events": [event]} for event in events]
-
-
 def _stored_event(row: dict[str, Any]) -> Any:
     if "event_data" not in row:
         event = {name: parse_json(row[name], row[name]) for name in _JSON_COLUMNS if name in row}
@@ -128,3 +106,23 @@ class _Events(Speaker):
             for key in self.keys[self._turn_starts[turn] :]:
                 if step := self.session.get(key):
                     step.dropped = True
+
+
+class Adk(Adapter):
+    name = "adk"
+    description = "Google ADK: sessions as JSON, and the SQLite files of its session services"
+    decoder = AdkDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        first = fields_of(sample.first)
+        return {"appName", "events"} <= first.keys() or {"invocationId", "author", "actions"} <= first.keys()
+
+    def sniff_database(self, database: sqlite3.Connection) -> bool:
+        return {"app_name", "user_id", "session_id", "invocation_id"} <= columns(database, "events")
+
+    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[dict[str, Any] | bytes]]]:
+        query = "select distinct app_name, user_id, session_id from events order by 1, 2, 3"
+        for app, user, id in database.execute(query).fetchall():
+            about = {"id": id, "appName": app, "userId": user}
+            events = map(_stored_event, rows(database, _EVENTS, app, user, id))
+            yield f"{app}/{user}/{id}", [about | {"events": [event]} for event in events]

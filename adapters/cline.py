@@ -26,34 +26,6 @@ _NOT_STEPS = ("iteration_start", "iteration_end", "content_update")
 _LINES_TO_TRY = 10
 
 
-class Cline(Adapter):
-    name = "cline"
-    description = "Cline's command line: saved messages and `--json` output"
-
-    def sniff(self, sample: Sample) -> bool:
-        first = sample.first
-        if {"version", "sessionId", "messages"} <= first.keys():
-            return "agent" in first or "origin" in first
-        lines = islice(sample.objects(), _LINES_TO_TRY)
-        return any("ts" in line and line.get("type") in ("agent_event", "hook_event", "run_result") for line in lines)
-
-    def ignores(self, sample: Sample) -> str | None:
-        stem, folders = file_stem(sample.path), path_parts(sample.path)[:-1]
-        if folders[-1:] == [stem] and _DRAWN_ID.fullmatch(stem) and "messages" not in sample.first:
-            return "Cline's description of a session, whose steps are in the .messages.json beside it"
-        return None
-
-    def records(self, content: Content) -> Iterator[Record]:
-        return unfolded(content, "messages")
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return ClineDecoder(out)
-
-    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
-        data = environment.get("CLINE_DATA_DIR") or Path(environment.get("CLINE_DIR") or home / ".cline") / "data"
-        return [Path(environment.get("CLINE_SESSION_DATA_DIR") or Path(data) / "sessions")]
-
-
 class ClineDecoder(Decoder):
     def __init__(self, out: Transcript) -> None:
         super().__init__(out)
@@ -190,3 +162,29 @@ def _usage(counts: Json, model: str | None) -> Usage:
     # A cost of 0 means that the model has no known price.
     cost = counts.get("cost") or None
     return Usage(given, written, counts.get("cacheReadTokens"), counts.get("cacheWriteTokens"), model, cost)
+
+
+class Cline(Adapter):
+    name = "cline"
+    description = "Cline's command line: saved messages and `--json` output"
+    decoder = ClineDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        first = sample.first
+        if {"version", "sessionId", "messages"} <= first.keys():
+            return "agent" in first or "origin" in first
+        lines = islice(sample.objects(), _LINES_TO_TRY)
+        return any("ts" in line and line.get("type") in ("agent_event", "hook_event", "run_result") for line in lines)
+
+    def ignores(self, sample: Sample) -> str | None:
+        stem, folders = file_stem(sample.path), path_parts(sample.path)[:-1]
+        if folders[-1:] == [stem] and _DRAWN_ID.fullmatch(stem) and "messages" not in sample.first:
+            return "Cline's description of a session, whose steps are in the .messages.json beside it"
+        return None
+
+    def records(self, content: Content) -> Iterator[Record]:
+        return unfolded(content, "messages")
+
+    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
+        data = environment.get("CLINE_DATA_DIR") or Path(environment.get("CLINE_DIR") or home / ".cline") / "data"
+        return [Path(environment.get("CLINE_SESSION_DATA_DIR") or Path(data) / "sessions")]

@@ -29,24 +29,6 @@ _TEXT_EVENTS: dict[str, tuple[ActionKind, str]] = {
 _COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
 
-class CopilotCli(Adapter):
-    name = "copilot-cli"
-    description = "GitHub Copilot CLI: saved sessions and `--output-format json` output"
-
-    def sniff(self, sample: Sample) -> bool:
-        first = sample.first
-        family, dot, _ = first["type"].partition(".")
-        return (
-            {"data", "id", "timestamp", "parentId"} <= first.keys() and bool(dot) and family in _OF_TURNS + _BOOKKEEPING
-        )
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return CopilotDecoder(out)
-
-    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
-        return [Path(environment.get("COPILOT_HOME") or home / ".copilot") / "session-state"]
-
-
 class CopilotDecoder(Decoder):
     """A saved session opens with its id. A stream ends each run with it, so a stream is held until `flush`."""
 
@@ -167,3 +149,19 @@ def _usage(counts: Json, model: str | None, total: bool = False) -> Usage:
     # The `cost` beside these is a multiplier of premium requests, not dollars.
     given, written, read, cached = map(counts.get, _COUNTS)
     return Usage(given, written, read, cached, model, total=total)
+
+
+class CopilotCli(Adapter):
+    name = "copilot-cli"
+    description = "GitHub Copilot CLI: saved sessions and `--output-format json` output"
+    decoder = CopilotDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        first = sample.first
+        family, dot, _ = first["type"].partition(".")
+        return (
+            {"data", "id", "timestamp", "parentId"} <= first.keys() and bool(dot) and family in _OF_TURNS + _BOOKKEEPING
+        )
+
+    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
+        return [Path(environment.get("COPILOT_HOME") or home / ".copilot") / "session-state"]

@@ -10,32 +10,11 @@ from typing import Any
 from tracestore.adapters.dialects import Conversation, text_of
 from tracestore.adapters.dialects.anthropic import add_blocks
 from tracestore.adapters.dialects.labels import file_stem, path_parts
-from tracestore.sdk import Adapter, BlindSpot, Decoder, Record, Sample, Transcript, timestamp
+from tracestore.sdk import Adapter, BlindSpot, Decoder, Record, Sample, timestamp
 
 _NO_RESULTS: frozenset[BlindSpot] = frozenset({"results", "search_results"})
 _TIME = re.compile(r"<timestamp>([^<(]*)\(UTC(?:([+-])(\d\d?)(?::?(\d\d))?)?\)</timestamp>")
 _WITHHELD = "[REDACTED]"
-
-
-class Cursor(Adapter):
-    name = "cursor"
-    description = "Cursor's agent transcripts"
-    blind = _NO_RESULTS
-
-    def sniff(self, sample: Sample) -> bool:
-        first = next((line for line in sample.objects() if line.get("type") != "turn_ended"), {})
-        return (
-            first.get("role") in ("user", "assistant")
-            and first.keys().isdisjoint(("type", "content"))
-            and type(first["message"]["content"]) is list
-        )
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return CursorDecoder(out)
-
-    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
-        # A project's folder also holds terminal output and its MCP servers' settings.
-        return sorted(Path(environment.get("CURSOR_DATA_DIR") or home / ".cursor").glob("projects/*/agent-transcripts"))
 
 
 class CursorDecoder(Decoder):
@@ -92,3 +71,22 @@ def _add_prompt(conversation: Conversation, text: str) -> None:
         before, typed, after = "", text, ""
     conversation.say("prompt", typed.strip())
     conversation.say("context", (before + after).strip())
+
+
+class Cursor(Adapter):
+    name = "cursor"
+    description = "Cursor's agent transcripts"
+    blind = _NO_RESULTS
+    decoder = CursorDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        first = next((line for line in sample.objects() if line.get("type") != "turn_ended"), {})
+        return (
+            first.get("role") in ("user", "assistant")
+            and first.keys().isdisjoint(("type", "content"))
+            and type(first["message"]["content"]) is list
+        )
+
+    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
+        # A project's folder also holds terminal output and its MCP servers' settings.
+        return sorted(Path(environment.get("CURSOR_DATA_DIR") or home / ".cursor").glob("projects/*/agent-transcripts"))

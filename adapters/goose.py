@@ -30,34 +30,6 @@ _NOTICES: dict[str, ActionKind] = {
 }
 
 
-class Goose(Adapter):
-    name = "goose"
-    description = "Goose: sessions.db, session exports and older JSON Lines sessions"
-
-    def sniff(self, sample: Sample) -> bool:
-        return "working_dir" in sample.first and not sample.first.keys().isdisjoint(("conversation", "message_count"))
-
-    def records(self, content: Content) -> Iterator[Record]:
-        return unfolded(content, "conversation")
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return GooseDecoder(out)
-
-    def sniff_database(self, database: sqlite3.Connection) -> bool:
-        messages = {"id", "session_id", "role", "content_json", "created_timestamp"}
-        return {"id", "working_dir"} <= columns(database, "sessions") and messages <= columns(database, "messages")
-
-    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[Json | bytes]]]:
-        for row in list(rows(database, "select * from sessions where id in (select session_id from messages)")):
-            yield str(row["id"]), _as_exported(database, row)
-
-    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
-        root, data = environment.get("GOOSE_PATH_ROOT"), environment.get("XDG_DATA_HOME") or home / ".local" / "share"
-        folder = (Path(root) / "data" if root else Path(data) / "goose") / "sessions"
-        # The database took over the older files, which stay beside it.
-        return [folder / "sessions.db" if (folder / "sessions.db").exists() else folder]
-
-
 def _as_exported(database: sqlite3.Connection, row: Json) -> Iterator[Json]:
     yield {"id": row["id"], "working_dir": row.get("working_dir"), "conversation": []}
     for message in rows(database, "select * from messages where session_id = ? order by id", row["id"]):
@@ -141,3 +113,29 @@ def _result_of(result: Json) -> Result:
     if result.get("status") == "error":
         return Result(text_of(result.get("error")), "error")
     return mcp_result(result["value"] if type(result["value"]) is dict else {"content": result["value"]})
+
+
+class Goose(Adapter):
+    name = "goose"
+    description = "Goose: sessions.db, session exports and older JSON Lines sessions"
+    decoder = GooseDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        return "working_dir" in sample.first and not sample.first.keys().isdisjoint(("conversation", "message_count"))
+
+    def records(self, content: Content) -> Iterator[Record]:
+        return unfolded(content, "conversation")
+
+    def sniff_database(self, database: sqlite3.Connection) -> bool:
+        messages = {"id", "session_id", "role", "content_json", "created_timestamp"}
+        return {"id", "working_dir"} <= columns(database, "sessions") and messages <= columns(database, "messages")
+
+    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[Json | bytes]]]:
+        for row in list(rows(database, "select * from sessions where id in (select session_id from messages)")):
+            yield str(row["id"]), _as_exported(database, row)
+
+    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
+        root, data = environment.get("GOOSE_PATH_ROOT"), environment.get("XDG_DATA_HOME") or home / ".local" / "share"
+        folder = (Path(root) / "data" if root else Path(data) / "goose") / "sessions"
+        # The database took over the older files, which stay beside it.
+        return [folder / "sessions.db" if (folder / "sessions.db").exists() else folder]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from tracestore.adapters.dialects.content import object_or_empty
 from tracestore.adapters.dialects.gemini import fields_of
 from tracestore.adapters.documents import unfolded
 from tracestore.adapters.otlp.payloads import decoded, messages_in
@@ -66,14 +67,9 @@ class Langfuse(Platform):
 
 
 def _attributes(fields: Json) -> Json:
-    metadata = decoded(fields.get("metadata"))
-    metadata = metadata if type(metadata) is dict else {}
-    logged = decoded(metadata.get("attributes"))
-    kept = (
-        {name: value for name, value in logged.items() if not name.startswith(_REPLACED)}
-        if type(logged) is dict
-        else {}
-    )
+    metadata = object_or_empty(decoded(fields.get("metadata")))
+    logged = object_or_empty(decoded(metadata.get("attributes")))
+    kept = {name: value for name, value in logged.items() if not name.startswith(_REPLACED)}
     older = {"input": fields.get("inputUsage"), "output": fields.get("outputUsage")} | (fields.get("usage") or {})
     own = {name: fields.get(name) for name in ("type", "input", "output")} | {
         "model.name": fields.get("model") or fields.get("providedModelName"),

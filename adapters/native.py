@@ -25,24 +25,6 @@ _LOOSE_KEYS = frozenset(
 )
 
 
-class Native(Adapter):
-    name = "native"
-    description = "tracestore's own JSON Lines, one step a line"
-    order = 25
-
-    def sniff(self, sample: Sample) -> bool:
-        first = sample.first
-        if type(first.get("tracestore")) is int:
-            return True
-        return _is_native(first) and not _ids_name_items(sample)
-
-    def records(self, content: Content) -> Iterator[Record]:
-        return mended(json_records(content))
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return NativeDecoder(out)
-
-
 def _is_native(line: Line) -> bool:
     if as_id(line.get("session")) is None:
         return False
@@ -102,3 +84,19 @@ def _check_version(version: object, line: int) -> None:
             f"line {line} is in version {version!s:.20} of the native format, and this release reads version {VERSION}",
             "upgrade tracestore, then ingest this file again",
         )
+
+
+class Native(Adapter):
+    name = "native"
+    description = "tracestore's own JSON Lines, one step a line"
+    order = 25
+    decoder = NativeDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        first = sample.first
+        if type(first.get("tracestore")) is int:
+            return True
+        return _is_native(first) and not _ids_name_items(sample)
+
+    def records(self, content: Content) -> Iterator[Record]:
+        return mended(json_records(content))

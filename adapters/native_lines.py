@@ -54,7 +54,7 @@ class LineWriter:
         self.kinds_written: dict[str, set[str | None]] = {}
         self._unique: set[str] = set()
 
-    def write(self, line: Line) -> SessionDraft | None:
+    def write(self, line: Line) -> None:
         name, kind, tool = as_id(line.get("session")), line.get("kind"), line.get("tool")
         if type(kind) is str and kind not in LINE_KINDS and field_name(kind) in LINE_KINDS:
             kind = field_name(kind)
@@ -77,8 +77,6 @@ class LineWriter:
             else:
                 further = {key: value for key, value in line.items() if key not in STEP_KEYS}
                 self.step(session, line, further, unique)
-            return session
-        return None
 
     def _describe(self, session: SessionDraft, line: Line, unique: bool | None) -> None:
         session.name = as_id(line.get("name")) or session.name

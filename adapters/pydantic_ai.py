@@ -37,17 +37,6 @@ _MEDIA = {"image-url": "[image]", "audio-url": "[audio]", "video-url": "[video]"
 _FILES = ("binary", "document-url", "uploaded-file")
 
 
-class PydanticAi(Adapter):
-    name = "pydantic-ai"
-    description = "Pydantic AI: all_messages_json()"
-
-    def sniff(self, sample: Sample) -> bool:
-        return any(map(_messages_in, islice(sample.values(), 3)))
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return PydanticAiDecoder(out)
-
-
 def _is_message(value: Any) -> bool:
     if type(value) is not dict or value.get("kind") not in ("request", "response"):
         return False
@@ -201,3 +190,12 @@ def _usage(counts: Part, model: str | None) -> Usage:
         model,
         None if counts.get("cost") is None else float(counts["cost"]),
     )
+
+
+class PydanticAi(Adapter):
+    name = "pydantic-ai"
+    description = "Pydantic AI: all_messages_json()"
+    decoder = PydanticAiDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        return any(map(_messages_in, islice(sample.values(), 3)))

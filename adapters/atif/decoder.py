@@ -8,9 +8,10 @@ from typing import Any
 
 import orjson
 
-from tracestore.adapters.atif.documents import Document, Fields, Index, documents_in, fields, is_trajectory
+from tracestore.adapters.atif.documents import Document, Fields, Index, documents_in, is_trajectory
 from tracestore.adapters.atif.steps import StepWriter, usage_of
 from tracestore.adapters.dialects import text_of
+from tracestore.adapters.dialects.content import object_or_empty
 from tracestore.adapters.dialects.labels import file_stem, path_parts, scalar_tags
 from tracestore.sdk import PARENT_TAG, SHAPE_ERRORS, Decoder, Record, SessionDraft, Transcript, UnreadableLog
 
@@ -64,7 +65,7 @@ class _Assembly:
             children = self._write_subagents(document, session)
             self._out.at = document.record
             self._out.session(session.id, unique=True)
-            model = fields(document.root.get("agent")).get("model_name")
+            model = object_or_empty(document.root.get("agent")).get("model_name")
             steps: Any = document.root.get("steps")
             for number, step in enumerate(steps if type(steps) is list else [steps], start=1):
                 try:
@@ -75,7 +76,7 @@ class _Assembly:
         return session
 
     def _open(self, document: Document, parent: SessionDraft | None) -> SessionDraft:
-        root, agent = document.root, fields(document.root.get("agent"))
+        root, agent = document.root, object_or_empty(document.root.get("agent"))
         logged = str(root.get("trajectory_id") or root.get("session_id") or "trajectory")
         # Unrelated documents share ids, so the opening tells them apart.
         own = (step for step in document.steps if step.get("source") == "user" and not step.get("is_copied_context"))
@@ -120,7 +121,7 @@ class _Assembly:
 
     def _writer_of(self, step: Fields, main: StepWriter, sidechains: dict[str, StepWriter]) -> StepWriter:
         """Harbor's converter for Claude Code mixes the subagents' steps into the one list."""
-        extra = fields(step.get("extra"))
+        extra = object_or_empty(step.get("extra"))
         if not extra.get("is_sidechain"):
             return main
         agent = str(extra.get("agent_id") or "sidechain")
@@ -138,8 +139,10 @@ class _Assembly:
         if any(document.embedded or any(document.subagent_references()) for document in chain):
             return
         root = chain[-1].root
-        totals = {name.removeprefix("total_"): value for name, value in fields(root.get("final_metrics")).items()}
-        if usage := usage_of(totals, fields(root.get("agent")).get("model_name")):
+        totals = {
+            name.removeprefix("total_"): value for name, value in object_or_empty(root.get("final_metrics")).items()
+        }
+        if usage := usage_of(totals, object_or_empty(root.get("agent")).get("model_name")):
             usage.total = True
             session.spend("total", usage)
 

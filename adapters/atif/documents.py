@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from tracestore.adapters.dialects.content import object_or_empty
 from tracestore.sdk import Record
 
 Fields = dict[str, Any]
@@ -25,18 +26,13 @@ def is_trajectory(value: Any) -> bool:
     )
 
 
-def fields(value: Any) -> Fields:
-    """An optional object."""
-    return value if type(value) is dict else {}
-
-
 def objects(value: Any) -> list[Fields]:
     """An optional list of objects, or one that a loose writer left bare."""
     return [inner for inner in (value if type(value) is list else [value]) if type(inner) is dict]
 
 
 def results_of(step: Fields) -> list[Fields]:
-    return objects(fields(step.get("observation")).get("results"))
+    return objects(object_or_empty(step.get("observation")).get("results"))
 
 
 @dataclass(eq=False)

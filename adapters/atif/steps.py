@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from tracestore.adapters.atif.documents import Fields, fields, objects, results_of
+from tracestore.adapters.atif.documents import Fields, objects, results_of
 from tracestore.adapters.dialects import Conversation, parse_arguments, text_of, turn_text
+from tracestore.adapters.dialects.content import object_or_empty
 from tracestore.adapters.dialects.endings import limit_in
 from tracestore.sdk import Action, ActionKind, Kind, SessionDraft, Usage
 
@@ -20,7 +21,7 @@ def usage_of(metrics: Fields, model: str | None) -> Usage | None:
     given, made, cost = metrics.get("prompt_tokens"), metrics.get("completion_tokens"), metrics.get("cost_usd")
     if given is None and made is None and cost is None:
         return None
-    written = fields(metrics.get("extra")).get("cache_creation_input_tokens")
+    written = object_or_empty(metrics.get("extra")).get("cache_creation_input_tokens")
     return Usage(given, made, metrics.get("cached_tokens"), written, model, cost)
 
 
@@ -48,9 +49,8 @@ class StepWriter:
         keys = [self._call(call) for call in calls]
         if kind == "text":
             conversation.end_reply(limit_in(step.get("extra")))
-        if usage := usage_of(fields(step.get("metrics")), step.get("model_name") or model):
-            usage.step = conversation.first_key
-            self.session.spend(conversation.first_key or self.session.key_for("usage"), usage)
+        if usage := usage_of(object_or_empty(step.get("metrics")), step.get("model_name") or model):
+            conversation.add_usage(usage)
         self._add_results(step, dict(zip(keys, calls, strict=True)), children)
 
     def delegated(self, prompt: str, child: str) -> None:
@@ -59,7 +59,7 @@ class StepWriter:
             call.child = child
 
     def _kind(self, step: Fields, text: str) -> ActionKind:
-        managed = fields(fields(step.get("extra")).get("context_management"))
+        managed = object_or_empty(object_or_empty(step.get("extra")).get("context_management"))
         if managed.get("type") == "compaction" or (step["source"] != "agent" and _COMPACTION_TEXT.match(text)):
             return "compaction"
         if step["source"] == "agent":
@@ -74,16 +74,16 @@ class StepWriter:
         if tool == "finish":
             kind = "answer"
         elif tool == "web_search_call":
-            action = fields(arguments).get("action_type") or fields(arguments).get("type")
+            action = object_or_empty(arguments).get("action_type") or object_or_empty(arguments).get("type")
             kind = _WEB_ACTIONS.get(str(action), "search")
         key = self._conversation.call(call.get("tool_call_id"), tool, arguments, kind)
-        if type(prompt := fields(arguments).get("prompt")) is str:
+        if type(prompt := object_or_empty(arguments).get("prompt")) is str:
             self._delegations.setdefault(prompt, []).append(key)
         return key
 
     def _add_results(self, step: Fields, unanswered: dict[str, Fields], children: list[tuple[Fields, str]]) -> None:
         # One status for the step can only be about its only call.
-        step_failed = len(unanswered) == 1 and fields(step.get("extra")).get("status") in _FAILED
+        step_failed = len(unanswered) == 1 and object_or_empty(step.get("extra")).get("status") in _FAILED
         results = results_of(step)
         named = {result.get("source_call_id") for result in results}
         unanswered = {key: call for key, call in unanswered.items() if call.get("tool_call_id") not in named - {None}}
@@ -106,13 +106,15 @@ class StepWriter:
                 self._complete(call.get("tool_call_id"), {"extra": call.get("extra")}, step_failed)
 
     def _complete(self, call_id: Any, result: Fields, step_failed: bool) -> Action | None:
-        extra = fields(result.get("extra"))
+        extra = object_or_empty(result.get("extra"))
         marked = result.get("is_error") or extra.get("tool_result_is_error") or extra.get("is_error")
         failed = step_failed or marked or extra.get("error") or extra.get("status") in _FAILED
         # The converter for Claude Code appends its metadata to the text, and keeps the plain result beside it.
-        native = fields(extra.get("tool_result_metadata"))
-        content = fields(native.get("raw_tool_result")).get("content") or result.get("content") or extra.get("error")
-        structured = fields(native.get("tool_use_result"))
+        native = object_or_empty(extra.get("tool_result_metadata"))
+        content = (
+            object_or_empty(native.get("raw_tool_result")).get("content") or result.get("content") or extra.get("error")
+        )
+        structured = object_or_empty(native.get("tool_use_result"))
         details = {name: structured[name] for name in ("url", "code") if name in structured}
         output = None if content is None else text_of(content)
         action = self._conversation.result(call_id, output, "error" if failed else "ok", details or None)

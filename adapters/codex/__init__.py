@@ -9,35 +9,11 @@ from typing import Any
 
 from tracestore.adapters.codex.rollout import RolloutReader
 from tracestore.adapters.codex.stream import OldStreamReader, StreamReader
-from tracestore.sdk import Adapter, Decoder, Record, Sample, Transcript
+from tracestore.sdk import Adapter, Decoder, Record, Sample
 
 _RECORDS_TO_TRY = 5
 _BARE_HEADER = {"id", "timestamp", "instructions"}
 _Reader = RolloutReader | StreamReader | OldStreamReader
-
-
-class Codex(Adapter):
-    name = "codex"
-    description = "OpenAI Codex rollouts, with subagents and forks, and the output of `codex exec --json`"
-    order = 30
-
-    def sniff(self, sample: Sample) -> bool:
-        return any(map(_reader_for, islice(sample.objects(), _RECORDS_TO_TRY)))
-
-    def ignores(self, sample: Sample) -> str | None:
-        fields = sample.first.keys()
-        if fields == {"session_id", "ts", "text"} and Path(sample.path).name.startswith("history"):
-            return "Codex's history of typed prompts"
-        if fields == {"id", "thread_name", "updated_at"}:
-            return "Codex's index of thread names"
-        return None
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return _AnyLayout(out)
-
-    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
-        root = Path(environment.get("CODEX_HOME") or home / ".codex")
-        return [root / "sessions", root / "archived_sessions"]
 
 
 class _AnyLayout(Decoder):
@@ -65,3 +41,25 @@ def _reader_for(value: dict[str, Any]) -> type[_Reader] | None:
     if fields >= {"model", "workdir", "sandbox"} or (fields == {"id", "msg"} and isinstance(value["msg"], dict)):
         return OldStreamReader
     return None
+
+
+class Codex(Adapter):
+    name = "codex"
+    description = "OpenAI Codex rollouts, with subagents and forks, and the output of `codex exec --json`"
+    order = 30
+    decoder = _AnyLayout
+
+    def sniff(self, sample: Sample) -> bool:
+        return any(map(_reader_for, islice(sample.objects(), _RECORDS_TO_TRY)))
+
+    def ignores(self, sample: Sample) -> str | None:
+        fields = sample.first.keys()
+        if fields == {"session_id", "ts", "text"} and Path(sample.path).name.startswith("history"):
+            return "Codex's history of typed prompts"
+        if fields == {"id", "thread_name", "updated_at"}:
+            return "Codex's index of thread names"
+        return None
+
+    def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
+        root = Path(environment.get("CODEX_HOME") or home / ".codex")
+        return [root / "sessions", root / "archived_sessions"]

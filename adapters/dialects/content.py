@@ -85,6 +85,10 @@ def citations_in(parts: Any) -> list[str]:
     return list(dict.fromkeys(url for url in urls if type(url) is str))
 
 
+def object_or_empty(value: Any) -> dict[str, Any]:
+    return value if type(value) is dict else {}
+
+
 def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 

@@ -32,7 +32,7 @@ class Conversation:
         """Adds a step of text, unless it is blank, and gives its key."""
         if not text or text.isspace():
             return None
-        key = self.session.key_for(kind, text)
+        key = self._text_key(kind, text)
         action = self.session.say(key, kind, text, self.time)
         if citations:
             action.details = {"citations": list(citations)}
@@ -86,6 +86,9 @@ class Conversation:
         """Counts the usage of the response that was just written."""
         usage.step = self.first_key
         self.session.spend(usage.step or self.session.key_for("usage"), usage)
+
+    def _text_key(self, kind: ActionKind, text: str) -> str:
+        return self.session.key_for(kind, text)
 
     def _added(self, key: str, action: Action) -> str:
         action.inherited, action.dropped = self.inherited, self.dropped

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from tracestore.adapters.dialects.conversation import Conversation
@@ -22,16 +21,6 @@ class Speaker(Conversation):
         self.begin_message(time)
         self._message = message_id
 
-    def say(self, kind: ActionKind, text: str, citations: Sequence[str] = ()) -> str | None:
-        if not text or text.isspace():
-            return None
-        if kind == "prompt":
-            self.session.blind.discard("prompts")
-        key = self.session.key_for(self._message or text, kind)
-        action = self.session.say(key, kind, text, self.time)
-        action.details = {"citations": list(citations)} if citations else None
-        return self._added(key, action)
-
     def spend(self, key: str, usage: Usage) -> None:
         """Sets the usage of the message that was just written."""
         self.session.spend(key, replace(usage, step=self.first_key, inherited=self.inherited))
@@ -41,7 +30,12 @@ class Speaker(Conversation):
         self.session.spend(key, usage)
         self._ahead = key, usage
 
+    def _text_key(self, kind: ActionKind, text: str) -> str:
+        return self.session.key_for(self._message or text, kind)
+
     def _added(self, key: str, action: Action) -> str:
+        if action.kind == "prompt":
+            self.session.blind.discard("prompts")
         self.keys.append(key)
         if self._ahead:
             (response, usage), self._ahead = self._ahead, None

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from tracestore.adapters.dsh.database import APPLICATION_ID, session_parts
 from tracestore.adapters.dsh.decoder import NEWEST_FORMAT, DshDecoder
@@ -20,6 +19,7 @@ class Dsh(Adapter):
     description = "DeepSeek Harness: session logs of formats 0 to 4, plain or zstd, and its SQLite store"
     order = 20
     decoder = DshDecoder
+    database_parts = staticmethod(session_parts)
 
     def sniff(self, sample: Sample) -> bool:
         first = sample.first
@@ -43,9 +43,6 @@ class Dsh(Adapter):
 
     def sniff_database(self, database: sqlite3.Connection) -> bool:
         return bool(database.execute("pragma application_id").fetchone()[0] == APPLICATION_ID)
-
-    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[dict[str, Any] | bytes]]]:
-        return session_parts(database)
 
     def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
         yield Path(environment.get("DSH_HOME") or home / ".dsh") / "sessions"

@@ -10,16 +10,36 @@ from typing import Any
 from tracestore.adapters.gemini_cli.chat import ChatReader
 from tracestore.adapters.gemini_cli.document import as_change_log
 from tracestore.adapters.gemini_cli.stream import StreamReader
-from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, Transcript, json_records
+from tracestore.sdk import Adapter, Content, Decoder, Record, Sample, json_records
 
 _LEFTOVER = re.compile(r"\.jsonl?\.(?:unreadable|tmp)-\d+$")
 _DOCUMENT_START = re.compile(rb'\s*\{\s*"sessionId":\s*"[^"]*",\s*"projectHash":')
+
+
+class _EitherLayout(Decoder):
+    _read: Callable[[dict[str, Any]], None] | None = None
+
+    def feed(self, record: Record) -> None:
+        value = record.value
+        if "sessionId" in value and "id" not in value:
+            self._read = ChatReader(self.out, value).read
+        elif _opens_stream(value):
+            self._read = StreamReader(self.out, value).read
+        elif self._read:
+            self._read(value)
+        else:
+            self.out.warn("a record before the header of any Gemini CLI session")
+
+
+def _opens_stream(value: dict[str, Any]) -> bool:
+    return value.get("type") == "init" and value.keys() >= {"session_id", "model"}
 
 
 class GeminiCli(Adapter):
     name = "gemini-cli"
     description = "Gemini CLI chats, as JSON or JSON Lines, and its stream-json output"
     order = 30
+    decoder = _EitherLayout
 
     def sniff(self, sample: Sample) -> bool:
         # The bytes come first because a document that is being rewritten does not parse.
@@ -42,28 +62,6 @@ class GeminiCli(Adapter):
             else:
                 yield record
 
-    def decoder(self, out: Transcript) -> Decoder:
-        return _EitherLayout(out)
-
     def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
         # A project's folder also holds tool output and checkpoints.
         return sorted((Path(environment.get("GEMINI_CLI_HOME") or home) / ".gemini" / "tmp").glob("*/chats"))
-
-
-class _EitherLayout(Decoder):
-    _read: Callable[[dict[str, Any]], None] | None = None
-
-    def feed(self, record: Record) -> None:
-        value = record.value
-        if "sessionId" in value and "id" not in value:
-            self._read = ChatReader(self.out, value).read
-        elif _opens_stream(value):
-            self._read = StreamReader(self.out, value).read
-        elif self._read:
-            self._read(value)
-        else:
-            self.out.warn("a record before the header of any Gemini CLI session")
-
-
-def _opens_stream(value: dict[str, Any]) -> bool:
-    return value.get("type") == "init" and value.keys() >= {"session_id", "model"}

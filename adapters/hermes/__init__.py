@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
-from typing import Any
 
 from tracestore.adapters.hermes.database import family_parts
 from tracestore.adapters.hermes.decoder import TABLE, HermesDecoder
@@ -18,6 +17,7 @@ class Hermes(Adapter):
     description = "Hermes Agent: state.db, session exports and snapshots"
     order = 40
     decoder = HermesDecoder
+    database_parts = staticmethod(family_parts)
 
     def sniff(self, sample: Sample) -> bool:
         first = sample.first
@@ -39,9 +39,6 @@ class Hermes(Adapter):
     def sniff_database(self, database: sqlite3.Connection) -> bool:
         sessions, messages = columns(database, "sessions"), columns(database, "messages")
         return {"id", "source", "started_at"} <= sessions and {"session_id", "role", "tool_calls"} <= messages
-
-    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[dict[str, Any] | bytes]]]:
-        return family_parts(database)
 
     def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
         local = environment.get("LOCALAPPDATA")

@@ -16,25 +16,6 @@ _SUMMARY = re.compile(r"\.eval!/(?:_journal/(?!start\.json)|[^/]*(?<!header)\.js
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 
 
-class Inspect(Adapter):
-    name = "inspect"
-    description = "Inspect: .eval and .json logs, with their scores as tags"
-    joint = True
-
-    def sniff(self, sample: Sample) -> bool:
-        return _is_log(sample.first) or _is_sample(sample.first)
-
-    def ignores(self, sample: Sample) -> str | None:
-        return "a summary of Inspect's, which repeats its samples" if _SUMMARY.search(sample.path) else None
-
-    def links(self, path: str, records: Iterable[Record]) -> Iterable[str]:
-        """A sample does not name its task or model. The header of its archive does."""
-        return [member[1]] if (member := _MEMBER.fullmatch(path)) else []
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return InspectDecoder(out)
-
-
 def _is_log(value: dict[str, Any]) -> bool:
     return "version" in value and type(value.get("eval")) is dict and "task" in value["eval"]
 
@@ -77,3 +58,20 @@ def _scores(scores: dict[str, Any]) -> dict[str, Any]:
         parts = {f"{scorer}.{name}": part for name, part in value.items()} if type(value) is dict else {scorer: value}
         values |= {f"score.{name}": _GRADES.get(str(part), part) for name, part in scalar_tags(parts).items()}
     return {"score": next(iter(values.values())), **values} if values else {}
+
+
+class Inspect(Adapter):
+    name = "inspect"
+    description = "Inspect: .eval and .json logs, with their scores as tags"
+    joint = True
+    decoder = InspectDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        return _is_log(sample.first) or _is_sample(sample.first)
+
+    def ignores(self, sample: Sample) -> str | None:
+        return "a summary of Inspect's, which repeats its samples" if _SUMMARY.search(sample.path) else None
+
+    def links(self, path: str, records: Iterable[Record]) -> Iterable[str]:
+        """A sample does not name its task or model. The header of its archive does."""
+        return [member[1]] if (member := _MEMBER.fullmatch(path)) else []

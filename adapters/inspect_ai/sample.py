@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from tracestore.adapters.dialects import Conversation, anthropic_usage, text_of
@@ -42,9 +43,7 @@ class SampleWriter:
             for message in self._resolved(sample["messages"]):
                 main.add(message)
             for model, counts in (sample.get("model_usage") or {}).items():
-                usage = _usage(counts, model)
-                usage.total = True
-                main.session.spend(model, usage)
+                main.session.spend(model, replace(_usage(counts, model), total=True))
         if error := sample.get("error"):
             main.say("error", error["message"])
 
@@ -113,12 +112,8 @@ class SampleWriter:
 
     def _resolved(self, value: Any) -> Any:
         """Long texts are kept once, under `attachments`."""
-        if type(value) is str:
-            return (
-                self._attachments.get(value.removeprefix(_ATTACHMENT), value)
-                if value.startswith(_ATTACHMENT)
-                else value
-            )
+        if type(value) is str and value.startswith(_ATTACHMENT):
+            return self._attachments.get(value.removeprefix(_ATTACHMENT), value)
         if type(value) is dict:
             return {name: self._resolved(inner) for name, inner in value.items()}
         return [*map(self._resolved, value)] if type(value) is list else value
@@ -196,6 +191,4 @@ def _usage(counts: dict[str, Any], model: str) -> Usage:
         "cache_read_input_tokens": counts.get("input_tokens_cache_read"),
         "cache_creation_input_tokens": counts.get("input_tokens_cache_write"),
     }
-    usage = anthropic_usage(counts | cache, model)
-    usage.cost = counts.get("total_cost")
-    return usage
+    return replace(anthropic_usage(counts | cache, model), cost=counts.get("total_cost"))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from tracestore.adapters.dialects import text_of
+from tracestore.adapters.dialects.content import object_or_empty
 from tracestore.adapters.mcp.lines import message_in
 from tracestore.sdk import Decoder, Record, SessionDraft, Transcript, parse_json, timestamp
 
@@ -99,8 +100,7 @@ class McpDecoder(Decoder):
     def _request(
         self, connection: Connection, session: SessionDraft, envelope: dict[str, Any], message: dict[str, Any]
     ) -> None:
-        params = message.get("params")
-        params = params if type(params) is dict else {}
+        params = object_or_empty(message.get("params"))
         if client := _peer_name(params, "clientInfo"):
             session.tags["client"] = client
         if "id" in message:
@@ -135,7 +135,7 @@ class McpDecoder(Decoder):
         self, connection: Connection, session: SessionDraft, envelope: dict[str, Any], message: dict[str, Any]
     ) -> None:
         result, error = message.get("result"), message.get("error")
-        fields = result if type(result) is dict else {}
+        fields = object_or_empty(result)
         if server := _peer_name(fields, "serverInfo"):
             session.tags.setdefault("server", server)
             if connection.number:
@@ -189,9 +189,8 @@ def _take_request(connection: Connection, id: Any, sender: str | None, result: d
 
 
 def _peer_name(fields: dict[str, Any], key: str) -> str | None:
-    meta = fields.get("_meta")
-    info = fields.get(key) or (meta.get(_META + key) if type(meta) is dict else None)
-    name = info.get("name") if type(info) is dict else None
+    info = fields.get(key) or object_or_empty(fields.get("_meta")).get(_META + key)
+    name = object_or_empty(info).get("name")
     return name if type(name) is str else None
 
 

@@ -17,24 +17,6 @@ _SESSION = "openai_agents_session"
 _ITEMS = "select message_data, created_at from agent_messages where session_id = ? order by id"
 
 
-class OpenAiAgents(Adapter):
-    name = "openai-agents"
-    description = "OpenAI Agents SDK: SQLiteSession files, and exported traces"
-
-    def sniff(self, sample: Sample) -> bool:
-        return _SESSION in sample.first or sample.first.get("object") in ("trace", "trace.span")
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return OpenAiAgentsDecoder(out)
-
-    def sniff_database(self, database: sqlite3.Connection) -> bool:
-        return {"id", "session_id", "message_data", "created_at"} <= columns(database, "agent_messages")
-
-    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[dict[str, Any] | bytes]]]:
-        for (id,) in database.execute("select distinct session_id from agent_messages order by 1").fetchall():
-            yield id, [_item_row(id, row) for row in rows(database, _ITEMS, id)]
-
-
 def _item_row(session: str, row: dict[str, Any]) -> dict[str, Any]:
     return {_SESSION: session, "time": row.get("created_at"), "item": parse_json(row["message_data"], "a damaged row")}
 
@@ -62,3 +44,19 @@ class OpenAiAgentsDecoder(Decoder):
 
     def flush(self) -> None:
         self._traces.write()
+
+
+class OpenAiAgents(Adapter):
+    name = "openai-agents"
+    description = "OpenAI Agents SDK: SQLiteSession files, and exported traces"
+    decoder = OpenAiAgentsDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        return _SESSION in sample.first or sample.first.get("object") in ("trace", "trace.span")
+
+    def sniff_database(self, database: sqlite3.Connection) -> bool:
+        return {"id", "session_id", "message_data", "created_at"} <= columns(database, "agent_messages")
+
+    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[dict[str, Any] | bytes]]]:
+        for (id,) in database.execute("select distinct session_id from agent_messages order by 1").fetchall():
+            yield id, [_item_row(id, row) for row in rows(database, _ITEMS, id)]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
-from typing import Any
 
 from tracestore.adapters.openclaw.database import DESCRIPTION, session_parts
 from tracestore.adapters.openclaw.decoder import TRAJECTORY, OpenClawDecoder, is_index
@@ -20,6 +19,7 @@ class OpenClaw(Adapter):
     )
     order = 20
     decoder = OpenClawDecoder
+    database_parts = staticmethod(session_parts)
 
     def sniff(self, sample: Sample) -> bool:
         first = sample.first
@@ -51,9 +51,6 @@ class OpenClaw(Adapter):
 
     def sniff_database(self, database: sqlite3.Connection) -> bool:
         return {"session_id", "seq", "event_json"} <= columns(database, "transcript_events")
-
-    def database_parts(self, database: sqlite3.Connection) -> Iterator[tuple[str, Iterable[dict[str, Any] | bytes]]]:
-        return session_parts(database)
 
     def default_folders(self, home: Path, environment: Mapping[str, str]) -> Iterable[Path]:
         pi = Path(environment.get("PI_CODING_AGENT_DIR") or home / ".pi" / "agent")

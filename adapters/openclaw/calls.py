@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from tracestore.adapters.dialects import parse_arguments, text_of
+from tracestore.adapters.dialects.anthropic import Result
+from tracestore.adapters.dialects.content import object_or_empty
 from tracestore.sdk import Action, Outcome, SessionDraft, parse_json, timestamp
 
 # These look up tools, not the web.
@@ -18,12 +20,6 @@ _FAILED = frozenset(
 _BULK = frozenset({"text", "aggregated", "content", "externalContent", "telemetry"})
 _WRAPPED_RESULT = re.compile(r'\{\s*"tool":\s*\{\s*"id":')
 _MISSING_RESULT = "[openclaw] missing tool result"
-
-
-class _Result(NamedTuple):
-    output: str
-    outcome: Outcome
-    details: dict[str, Any]
 
 
 class Calls:
@@ -45,7 +41,7 @@ class Calls:
     def nested(self, key: str, call: dict[str, Any]) -> str:
         """Takes the record of a whole inner call, and gives the key of its step."""
         tool, outer = str(call["toolName"]), self._keys.get(call.get("parentToolCallId", ""))
-        result = _result_of(_object(call.get("result")), call.get("isError"))
+        result = _result_of(object_or_empty(call.get("result")), call.get("isError"))
         if outer and self._wrappers.get(outer) is False and (action := self._session.get(outer)):
             key, self._wrappers[outer], action.tool = outer, True, tool
             if type(call.get("input")) is dict and not action.input:
@@ -78,7 +74,7 @@ class Calls:
         if action := self._session.get(self._spawns.get(session_key, "")):
             action.child = child
 
-    def _complete(self, key: str, action: Action, result: _Result, time: object) -> None:
+    def _complete(self, key: str, action: Action, result: Result, time: object) -> None:
         action.output, action.outcome, action.ended = result.output, result.outcome, timestamp(time)
         action.details = {name: value for name, value in result.details.items() if name not in _BULK} or None
         if type(child := result.details.get("childSessionKey")) is str:
@@ -98,24 +94,25 @@ def inner_result(text: str) -> tuple[str, Outcome] | None:
     """The wrapped call's output and outcome, out of the text that a `tool_call` gives the model."""
     if not _WRAPPED_RESULT.match(text, start := text.find("{")):
         return None
-    inner = _object(_object(parse_json(text[start : text.rfind("}") + 1])).get("result"))
+    inner = object_or_empty(object_or_empty(parse_json(text[start : text.rfind("}") + 1])).get("result"))
     return _result_of(inner, inner.get("isError"))[:2] if "content" in inner else None
 
 
-def _result_of(result: dict[str, Any], is_error: object) -> _Result:
-    output, details = text_of(result.get("content")), _object(result.get("details"))
+def _result_of(result: dict[str, Any], is_error: object) -> Result:
+    # An export puts the text "[Truncated]" in the place of whatever lies too deep.
+    output, details = text_of(result.get("content")), object_or_empty(result.get("details"))
     failed = is_error is True or _marks_failure(details)
     if details.get("persistedDetailsTruncated"):
         # Details over 8 KiB leave a stub, but the text is the same JSON, at times inside a wrapper.
-        details = _object(parse_json(output[output.find("{") : output.rfind("}") + 1]))
+        details = object_or_empty(parse_json(output[output.find("{") : output.rfind("}") + 1]))
         details = details if output.startswith(("{", "SECURITY NOTICE", "\n<<<", "<<<")) else {}
         failed = failed or details.get("status") == "error"
-    return _Result(output, "error" if failed else "ok", details)
+    return Result(output, "error" if failed else "ok", details)
 
 
-def _unwrapped(action: Action, wrapper: _Result) -> _Result:
+def _unwrapped(action: Action, wrapper: Result) -> Result:
     """The inner call's result out of the wrapper's, for when it left no record of its own."""
-    if type(name := _object(wrapper.details.get("tool")).get("name")) is str:
+    if type(name := object_or_empty(wrapper.details.get("tool")).get("name")) is str:
         action.tool = name
     inner = wrapper.details.get("result")
     return _result_of(inner, wrapper.outcome == "error") if type(inner) is dict else wrapper
@@ -130,8 +127,3 @@ def _marks_failure(details: dict[str, Any]) -> bool:
     if status in _FAILED and True not in claims:
         return True
     return status != "completed" and type(details.get("exitCode")) is int and details["exitCode"] != 0
-
-
-def _object(value: Any) -> dict[str, Any]:
-    # An export puts the text "[Truncated]" in the place of whatever lies too deep.
-    return value if type(value) is dict else {}

@@ -10,17 +10,6 @@ from tracestore.adapters.smolagents.memory import Memory
 from tracestore.sdk import Adapter, Decoder, Record, Sample, Transcript
 
 
-class Smolagents(Adapter):
-    name = "smolagents"
-    description = "smolagents: the steps of an agent's memory"
-
-    def sniff(self, sample: Sample) -> bool:
-        return any(_is_step(step) for value in islice(sample.values(), 3) for step in _steps_in(value)[:3])
-
-    def decoder(self, out: Transcript) -> Decoder:
-        return SmolagentsDecoder(out)
-
-
 def _is_step(value: Any) -> bool:
     return type(value) is dict and (
         value.keys() == {"task", "task_images"} or {"model_output_message", "timing"} <= value.keys()
@@ -58,3 +47,12 @@ class SmolagentsDecoder(Decoder):
         session = self.out.session(f"run-{self._count}")
         session.name = file_stem(path) + f":{self._count}" * (self._count > 1)
         return Memory(session)
+
+
+class Smolagents(Adapter):
+    name = "smolagents"
+    description = "smolagents: the steps of an agent's memory"
+    decoder = SmolagentsDecoder
+
+    def sniff(self, sample: Sample) -> bool:
+        return any(_is_step(step) for value in islice(sample.values(), 3) for step in _steps_in(value)[:3])
