@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import pytest
 from click import unstyle
@@ -64,19 +65,12 @@ class TraceRerun:
 
 
 @contextmanager
-def rerunning(
-    item: pytest.Item,
-    path: str | Path | None = None,
-    *,
-    until: int | None = None,
-    edits: Mapping[int, str] | None = None,
-    ignore: Sequence[str] = (),
-    ignore_text: Sequence[str] = (),
-    allow_side_effects: bool = False,
-) -> Iterator[TraceRerun]:
-    """Takes the marker's arguments."""
+def rerunning(item: pytest.Item, path: str | Path | None = None, **given: Any) -> Iterator[TraceRerun]:
+    """Takes the marker's arguments: a path, and the fields of `Wishes`."""
     file = item.path.parent / (path or Path("__recordings__", item.path.stem, _file_name(item)))
-    wishes = Wishes(until, edits or {}, _each(ignore), _each(ignore_text), allow_side_effects)
+    given |= {name: _each(given.get(name, ())) for name in ("ignore", "ignore_text")}
+    given["edits"] = given.get("edits") or {}
+    wishes = Wishes(**given)
     settings, journal = load_settings(), Journal(file.stem, {}, warnings.warn)
     # A what-if reads its recording, and must never replace it.
     records = item.config.getoption("trace_record") and wishes.live_after is None

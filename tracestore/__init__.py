@@ -5,25 +5,17 @@ docs/python.md lists the public API: the names in `__all__` here and in four mod
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow down every pytest run that has our plugin.
 if TYPE_CHECKING:
-    from tracestore.api import check, load
-    from tracestore.errors import TracestoreError
-    from tracestore.expectations import assert_calls
-    from tracestore.model import Finding, Session, Step
-    from tracestore.recorder import Recorder
-    from tracestore.testing import assert_no_findings
+    from tracestore.api import check as check
+    from tracestore.api import load as load
+    from tracestore.errors import TracestoreError as TracestoreError
+    from tracestore.expectations import assert_calls as assert_calls
+    from tracestore.model import Finding as Finding
+    from tracestore.model import Session as Session
+    from tracestore.model import Step as Step
+    from tracestore.recorder import Recorder as Recorder
+    from tracestore.testing import assert_no_findings as assert_no_findings
 
 __version__ = "0.1.0"
-__all__ = [
-    "Finding",
-    "Recorder",
-    "Session",
-    "Step",
-    "TracestoreError",
-    "assert_calls",
-    "assert_no_findings",
-    "check",
-    "load",
-]
 
 # Each is imported on first use, so that a command loads only what it needs.
 _HOMES = {
@@ -39,6 +31,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
+    __all__ = [*_HOMES]
 
     def __getattr__(name):
         if name not in _HOMES:

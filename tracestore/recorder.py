@@ -152,18 +152,7 @@ class Recorder:
         item: str | None = None,
     ) -> None:
         """The fields are those of the `deep_think` tool."""
-        fields = _known(
-            current_assessment=current_assessment,
-            reason=reason,
-            confirmed_facts=confirmed_facts,
-            uncertainties=uncertainties,
-            conflicting_evidence=conflicting_evidence,
-            missing_information=missing_information,
-            options=options,
-            recommended_next_action=recommended_next_action,
-            confidence=confidence,
-        )
-        self._step("think", item, tool="deep_think", input=fields)
+        self._step("think", item, tool="deep_think", input=_fields(locals()))
 
     def verify(
         self,
@@ -183,21 +172,7 @@ class Recorder:
         item: str | None = None,
     ) -> None:
         """The fields are those of the `verify` tool."""
-        fields = _known(
-            status=status,
-            claim=claim,
-            primary_source_found=primary_source_found,
-            date_verified=date_verified,
-            factual_conflicts=factual_conflicts,
-            unsupported_claims=unsupported_claims,
-            confidence=confidence,
-            importance=importance,
-            decision=decision,
-            primary_source_url=primary_source_url,
-            event_date=event_date,
-            published_date=published_date,
-        )
-        self._step("verify", item, input=fields)
+        self._step("verify", item, input=_fields(locals()))
 
     def answer(self, text: str, *, item: str | None = None) -> None:
         self._step("answer", item, text=calls.as_data(text))
@@ -217,15 +192,7 @@ class Recorder:
         cost: float | None = None,
     ) -> None:
         """What one model response used, counted at the latest step. Input includes cached tokens; cost is in USD."""
-        usage = _known(
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            cache_read_tokens=cache_read_tokens,
-            cache_write_tokens=cache_write_tokens,
-            model=model,
-            cost=cost,
-        )
-        self._write({"kind": "usage", "id": _new_key(), "usage": usage})
+        self._write({"kind": "usage", "id": _new_key(), "usage": _fields(locals())})
 
     def tag(self, /, **tags: object) -> None:
         """Adds or changes tags, such as a score. This works after the run has ended too."""
@@ -307,3 +274,8 @@ def _new_key() -> str:
 def _known(**fields: Any) -> dict[str, Any]:
     flatten = calls.Flattener()
     return {name: flatten(value) for name, value in fields.items() if value is not None}
+
+
+def _fields(arguments: dict[str, Any]) -> dict[str, Any]:
+    """For a method whose parameters are the step's fields."""
+    return _known(**{name: value for name, value in arguments.items() if name not in ("self", "item")})
