@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import closing, contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from tracestore.cli.opening import open_existing_store, open_paths
 from tracestore.cli.options import current_location
@@ -18,13 +18,9 @@ if TYPE_CHECKING:
     from tracestore.store.filters import Selection
 
 
-class OpenArm(NamedTuple):
-    store: Store  # A throwaway one, for a path.
-    selection: Selection
-
-
 @contextmanager
-def open_arm(reference: str) -> Iterator[OpenArm]:
+def open_arm(reference: str) -> Iterator[tuple[Store, Selection]]:
+    """The store is a throwaway one, for a path."""
     from tracestore.store.filters import Selection
 
     tag, is_tag, value = reference.partition("=")
@@ -33,7 +29,7 @@ def open_arm(reference: str) -> Iterator[OpenArm]:
             if not store.read.session_ids():
                 help = "`tracestore formats` lists the logs that are read"
                 raise TracestoreError(f"{reference} holds no sessions", help)
-            yield OpenArm(store, Selection())
+            yield store, Selection()
         return
     if not (tag and is_tag):
         raise TracestoreError(
@@ -43,7 +39,7 @@ def open_arm(reference: str) -> Iterator[OpenArm]:
         selection = Selection(tags={tag: value})
         if not selection.ids(store):
             raise TracestoreError(f"no session in the store has the tag {reference}", _nearest_tag(store, tag, value))
-        yield OpenArm(store, selection)
+        yield store, selection
 
 
 @contextmanager
@@ -57,11 +53,8 @@ def open_marks() -> Iterator[Log | None]:
     except TracestoreError as error:
         print_warning(f"marks from `review` are not read: {error.message}")
         log = None
-    try:
+    with closing(log) if log else nullcontext():
         yield log
-    finally:
-        if log:
-            log.close()
 
 
 def _nearest_tag(store: Store, tag: str, value: str) -> str:

@@ -28,17 +28,21 @@ def print_warning(message: str) -> None:
     echo(click.style("warning: ", fg="yellow", bold=True) + printable(message), err=True)
 
 
-def print_json(value: Any, *, one_line: bool = False) -> None:
+def json_of(value: Any, *, one_line: bool = False) -> bytes:
     import orjson
 
-    options = (0 if one_line else orjson.OPT_INDENT_2) | orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS
+    options = (0 if one_line else orjson.OPT_INDENT_2) | orjson.OPT_NON_STR_KEYS
     data = orjson.dumps(value, default=_jsonable, option=options)
     if not data.isascii() or b"\x7f" in data:
         # JSON allows DEL, the C1 controls and the marks that reorder text, but a terminal would obey them.
         raw = rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]"
         data = re.sub(raw, lambda found: b"\\u%04x" % ord(found[0].decode()), data)
+    return data
+
+
+def print_json(value: Any, *, one_line: bool = False) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.writelines((json_of(value, one_line=one_line), b"\n"))
 
 
 def _jsonable(value: Any) -> Any:

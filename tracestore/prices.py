@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from typing import Any
+
+from tracestore.util.amounts import moment_of
 
 # Dollars per million tokens: (applies above this many input tokens, input, output, cache read, cache write, and
 # cache write for an hour).
@@ -58,11 +60,7 @@ def provider_of(model: str) -> str | None:
 
 
 def _look_up(model: str, hour: str | None) -> list[Tier]:
-    try:
-        moment = datetime.fromisoformat(f"{hour}:30").replace(tzinfo=UTC)
-    except ValueError:
-        moment = None
-    found = _find(model, moment)
+    found = _find(model, moment_of(f"{hour}:30Z"))
     tiers = _tiers(found.model_price) if found else []
     known_rates[f"{model} {hour}" if tiers and isinstance(found.model.prices, list) else model] = tiers
     return tiers

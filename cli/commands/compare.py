@@ -12,7 +12,7 @@ import click
 
 from tracestore.cli.arms import open_arm, open_marks
 from tracestore.cli.options import current_settings, given_options, input_format_option, json_option, subcommand
-from tracestore.cli.output import echo, print_json, print_warning
+from tracestore.cli.output import echo, json_of, print_warning
 from tracestore.errors import TracestoreError
 from tracestore.export.files import new_file
 from tracestore.util.text import counted, printable
@@ -163,7 +163,6 @@ def _write_template(arms: Sequence[Arm], pairing: Pairing, path: str, force: boo
 
 
 def _show(report: Report, format: str, out: str | None) -> None:
-    from tracestore.cli.reports.compare import as_json
     from tracestore.cli.reports.compare_text import print_report
 
     if out is not None and out != "-":
@@ -173,18 +172,14 @@ def _show(report: Report, format: str, out: str | None) -> None:
         echo(printable(f"wrote {out}"), err=True)
     elif format == "table":
         print_report(report)
-    elif format == "json":
-        print_json(as_json(report))
     else:
         sys.stdout.buffer.write(_rendered(report, format))
 
 
 def _rendered(report: Report, format: str) -> bytes:
     if format == "json":
-        import orjson
-
         from tracestore.cli.reports.compare import as_json
 
-        return orjson.dumps(as_json(report), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+        return json_of(as_json(report)) + b"\n"
     text: str = import_module(f"tracestore.cli.reports.compare_{format}").render(report)
     return text.encode()

@@ -1,12 +1,11 @@
 from __future__ import annotations
 
 import click
-import orjson
 
 from tracestore.analysis.spending import has_placeholders
 from tracestore.cli.opening import open_session
 from tracestore.cli.options import input_format_option, json_option, subcommand
-from tracestore.cli.output import echo, nearby, print_json, print_table
+from tracestore.cli.output import echo, json_of, nearby, print_json, print_table
 from tracestore.cli.reports.coding import print_denial, print_work
 from tracestore.cli.reports.steps import (
     KIND_COLOURS,
@@ -125,16 +124,8 @@ def _print_step(step: Step, folder: str) -> None:
         return
     for title, value in (*step.body._asdict().items(), ("understood as", known_facts(step.facts) or None)):
         if value is not None:
-            text = (
-                value
-                if isinstance(value, str)
-                else orjson.dumps(value, default=_named, option=orjson.OPT_INDENT_2).decode()
-            )
+            text = value if isinstance(value, str) else json_of(value).decode()
             echo(f"\n{click.style(title, bold=True)}\n{printable(text)}")
-
-
-def _named(value: tuple[object, ...]) -> object:
-    return value._asdict()  # type: ignore[attr-defined]
 
 
 def _print_findings(findings: list[Finding]) -> None:

@@ -18,7 +18,7 @@ from tracestore.replay.diff.align import Alignment
 from tracestore.replay.diff.options import LEVELS, Options, configured_ignores
 from tracestore.replay.diff.snapshot import EXTENSION, DamagedSnapshot, Snapshot, read_snapshot
 from tracestore.util.content import text_of_file
-from tracestore.util.files import replace_file
+from tracestore.util.files import read_file, replace_file
 from tracestore.util.text import printable
 
 _LOG_ENDINGS = re.compile(r"(?<=.)(?:\.(?:jsonl?|ndjson|csv|tsv|log|pb|db|sqlite3?|gz|zstd?|zip|tar|tgz))+$", re.I)
@@ -112,29 +112,20 @@ def _hold(
         alignment = current.against(stored, configured)
         result = _Result("same" if alignment.same else "differs", alignment)
     if update and (result.status != "same" or current.options != before):
-        _write(file, current.text())
+        replace_file(file, current.text().encode(), "give --dir another place")
         result.status = "updated" if stored else "written"
     return result
 
 
 def _stored(file: Path, update: bool) -> Snapshot | None:
-    try:
-        return read_snapshot(text_of_file(file.read_bytes(), file), str(file))
-    except FileNotFoundError:
+    if not file.exists():
         return None
-    except OSError as error:
-        raise TracestoreError(f"{file}: {error.strerror}", "give --dir a folder that can be read") from None
+    try:
+        return read_snapshot(text_of_file(read_file(file, "give --dir a folder that can be read"), file), str(file))
     except DamagedSnapshot:
         if update:
             return None
         raise
-
-
-def _write(file: Path, text: str) -> None:
-    try:
-        replace_file(file, text.encode())
-    except OSError as error:
-        raise TracestoreError(f"{file} cannot be written: {error.strerror}", "give --dir another place") from None
 
 
 def _print(path: str, file: Path, result: _Result) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 import orjson
 
-from tracestore.cli.output import echo, print_json
+from tracestore.cli.output import echo, json_of, print_json
 from tracestore.judge.questions import INSTRUCTIONS
 from tracestore.judge.run import Bill, Request, Run
 from tracestore.model import Opinion
@@ -32,8 +32,7 @@ def print_dry_run(run: Run, requests: list[Request], url: str | None, as_json: b
         echo(click.style("Each request starts with these instructions:", bold=True) + f"\n{INSTRUCTIONS}\n")
     for request in requests:
         echo(click.style(printable(f"{request.entry.name} step {request.entry.step}"), bold=True))
-        data = orjson.dumps(orjson.loads(request.messages[-1]["content"]), option=orjson.OPT_INDENT_2)
-        echo(printable(data.decode()) + "\n")
+        echo(json_of(orjson.loads(request.messages[-1]["content"])).decode() + "\n")
     _print_left_out(run)
     echo(f"Nothing was sent. It would take {estimate_line(requests, run.model, url)}.")
 

@@ -35,11 +35,6 @@ class Work:
         return frozenset().union(*(member.blind for member in self.members))
 
 
-class Division(NamedTuple):
-    items: list[Work]
-    shared: Work  # What belongs to no one item, such as the prompt and answer of a turn that handles fifty.
-
-
 class Entry(NamedTuple):
     member: Session
     step: Step
@@ -48,11 +43,8 @@ class Entry(NamedTuple):
     part: str
 
 
-def whole(session: Session) -> Work:
-    return _whole(session, list(entries_of(session)))
-
-
-def _whole(session: Session, entries: list[Entry]) -> Work:
+def whole(session: Session, entries: list[Entry] | None = None) -> Work:
+    entries = entries or list(entries_of(session))
     named = {entry.item for entry in entries if entry.item is not None}
     work = Work(item=named.pop() if len(named) == 1 else None, members=list(session.family()))
     work.prompt = next(filter(None, map(_prompt, session.steps)), None)
@@ -63,16 +55,17 @@ def _whole(session: Session, entries: list[Entry]) -> Work:
     return work
 
 
-def by_item(session: Session) -> Division:
+def by_item(session: Session) -> tuple[list[Work], Work]:
+    """Each item's work, and what belongs to no one item, such as the prompt of a turn that handles fifty."""
     entries = list(entries_of(session))
     shared = Work()
     places = _places(session, entries, shared)
     items = [work for work in dict.fromkeys(places) if work is not shared]
     if len(items) <= 1:
-        only = _whole(session, entries)
+        only = whole(session, entries)
         if items:
             only.prompt, only.part = items[0].prompt, items[0].part
-        return Division([only] if items or not any(step.inherited for step in session.steps) else [], Work())
+        return [only] if items or not any(step.inherited for step in session.steps) else [], Work()
     durations = durations_of(session)
     of_member: dict[str, dict[int, Work]] = defaultdict(dict)
     for (member, step, *_), work in zip(entries, places, strict=True):
@@ -81,7 +74,7 @@ def by_item(session: Session) -> Division:
         of_member[member.id][step.n] = work
     for member in session.family():
         _place_usage(member, of_member[member.id], shared)
-    return Division(items, shared)
+    return items, shared
 
 
 def entries_of(session: Session, outer: Entry | None = None) -> Iterator[Entry]:

@@ -34,7 +34,6 @@ def back_up(log: Log, folder: str) -> int:
 
 
 def _copy_events(log: Log, folder: str) -> None:
-
     if isinstance(log, SqliteLog):
         log.copy_to(os.path.join(folder, FILE_NAME))
         return

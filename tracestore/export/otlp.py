@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from hashlib import sha256
 from itertools import groupby
 from typing import Any
@@ -17,6 +16,7 @@ from tracestore.export.replies import Message, messages_of, result_text, tags_wi
 from tracestore.model import Session, Step
 from tracestore.prices import provider_of
 from tracestore.sdk.values import as_text
+from tracestore.util.amounts import moment_of
 
 Fields = dict[str, Any]
 _INTERNAL, _CLIENT, _ERROR = 1, 3, 2
@@ -146,11 +146,8 @@ def _parts(message: Message) -> list[Fields]:
     return parts + [{"type": "tool_call", "id": c.key, "name": c.tool, "arguments": c.input} for c in message.calls]
 
 
-def _nanoseconds(moment: str | None) -> int:
-    try:
-        return round(datetime.fromisoformat(moment or "").timestamp() * 1000) * 1_000_000
-    except ValueError:
-        return 0
+def _nanoseconds(text: str | None) -> int:
+    return round(moment.timestamp() * 1000) * 1_000_000 if (moment := moment_of(text)) else 0
 
 
 def _attributes(values: Fields) -> list[Fields]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from tracestore.errors import missing_extra
 from tracestore.export.files import new_file, refuse_to_replace
 from tracestore.export.masked_sessions import Family
 from tracestore.export.tables import COLUMNS, Row, columns_of, rows_of
+from tracestore.util.amounts import moment_of
 
 try:
     import pyarrow
@@ -60,22 +60,15 @@ def write(families: Iterable[Family], folder: Path, force: bool) -> None:
 
 
 def _date(family: Family) -> str:
-    started = _moment(family.root.started)
+    started = moment_of(family.root.started)
     return started.date().isoformat() if started else NO_DATE
-
-
-def _moment(text: str | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text) if text else None
-    except ValueError:
-        return None
 
 
 def _table(name: str, rows: list[Row]) -> Any:
     columns = {}
     for column, kind in columns_of(name).items():
         if column in _TIMES:
-            columns[column] = pyarrow.array([_moment(row[column]) for row in rows], pyarrow.timestamp("ms", "UTC"))
+            columns[column] = pyarrow.array([moment_of(row[column]) for row in rows], pyarrow.timestamp("ms", "UTC"))
         else:
             columns[column] = pyarrow.array([row[column] for row in rows], _ARROW[kind])
     return pyarrow.table(columns)

@@ -87,11 +87,7 @@ class Baseline:
         self.entries = sorted([*kept, *accepted])
         rows = [entry._replace(path=os.path.relpath(entry.path, self._folder))._asdict() for entry in self.entries]
         text = json.dumps({_MARK: _VERSION, "accepted": rows}, ensure_ascii=False, indent=2) + "\n"
-        try:
-            replace_file(os.path.realpath(self.path), text.encode(errors="backslashreplace"))
-        except OSError as error:
-            message = f"{self.path} cannot be written, and is as it was: {error.strerror}"
-            raise TracestoreError(message, "give --baseline another place") from None
+        replace_file(self.path, text.encode(errors="backslashreplace"), "give --baseline another place")
 
     def _parse(self, text: str) -> list[Entry]:
         advice = "name another file, or delete this one and make it again with --update-baseline"

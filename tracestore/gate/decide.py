@@ -18,12 +18,6 @@ if TYPE_CHECKING:
     from tracestore.store import Store
 
 
-class Checked(NamedTuple):
-    name: str
-    path: str
-    steps: int
-
-
 class Problem(NamedTuple):
     """Why a run is incomplete. It has a `path` when that could not be read."""
 
@@ -35,7 +29,7 @@ class Problem(NamedTuple):
 @dataclass
 class Judgement:
     policy: Policy
-    sessions: dict[str, Checked]
+    sessions: dict[str, lookups.Heading]
     findings: list[Finding]  # Those that count: selected, not in the baseline, and no false alarms.
     unchecked: list[Unchecked]
     problems: list[Problem]
@@ -71,7 +65,7 @@ def judge(
     """`report` is that of the ingest which filled a throwaway store. `extra` rules run now, and are not stored."""
     findings, unchecked = store.read.findings(), store.read.unchecked()
     stored = store.read.headings()
-    sessions = {one.id: Checked(one.name, one.path, one.steps) for one in stored if one.length and not one.is_live_copy}
+    sessions = {one.id: one for one in stored if one.length and not one.is_live_copy}
     if extra:
         from tracestore.gate.rule_files import run_rules
 
@@ -119,7 +113,7 @@ def _masked(unchecked: list[Unchecked]) -> list[Unchecked]:
     return unchecked
 
 
-def _failed_rules(unchecked: list[Unchecked], sessions: dict[str, Checked], is_stored: bool) -> list[Problem]:
+def _failed_rules(unchecked: list[Unchecked], sessions: dict[str, lookups.Heading], is_stored: bool) -> list[Problem]:
     failed: dict[str, list[Unchecked]] = {}
     for case in unchecked:
         if case.failed:

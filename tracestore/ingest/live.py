@@ -121,7 +121,7 @@ class LiveSource:
     def finish(self) -> None:
         with self._lock:
             if self._tail is not None:
-                retrying(self._finish)
+                retrying(lambda: self._take_tail().finish())
 
     def _append(self, lines: bytes) -> list[str]:
         # Writers that have met take turns, since each conflict costs a decoding of the whole source.
@@ -136,9 +136,6 @@ class LiveSource:
                 raise
         self._tail = tail
         return problems
-
-    def _finish(self) -> None:
-        self._take_tail().finish()
 
     def _take_tail(self) -> Tail:
         tail, self._tail = self._tail, None

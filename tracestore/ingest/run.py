@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+import sqlite3
 import stat
 import sys
 import zlib
@@ -15,6 +17,7 @@ from tracestore.ingest.files.listing import Candidate, survey
 from tracestore.ingest.report import Options, Report, Result
 from tracestore.ingest.tagging import Tagger
 from tracestore.store import Store
+from tracestore.util.text import counted
 from tracestore.util.workers import meanwhile
 from tracestore.views import lookups
 from tracestore.views.freshness import installation_stamp
@@ -95,7 +98,6 @@ def _find(path: str, store: Store, cleanup: ExitStack) -> list[Candidate | Resul
 @contextmanager
 def _piped(path: str) -> Iterator[Candidate]:
     """A pipe has no name to be known by again, so its content names it."""
-    import hashlib
     import shutil
     import tempfile
 
@@ -124,8 +126,6 @@ def _already_seen(store: Store, files: dict[str, Candidate], how: str) -> dict[s
 
 def _remember(store: Store, files: list[Candidate], results: dict[str, list[Result]], how: str) -> None:
     """Only a shortcut: without it, a file is recognised by its content."""
-    import sqlite3
-
     rows = []
     for file in files:
         inner = results[file.path]
@@ -142,7 +142,6 @@ def _remember(store: Store, files: list[Candidate], results: dict[str, list[Resu
 
 def _nothing_found(path: str, inner: list[Result]) -> Result:
     from tracestore.sdk.registry import format_names
-    from tracestore.util.text import counted
 
     if inner and all(result.is_forgotten for result in inner):
         return Result(path, "skipped", "all its sessions were forgotten", is_forgotten=True)

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -163,15 +163,7 @@ class Reader:
         for n, turn, kind, inherited, key, stream, version, line, path in self.rows(query, [session, first, count]):
             frame = self._store.log.get(stream, version).parts()[1]
             step = self._assembler.unnumbered_step(session, key, Told(version, [], frame), stream, folder)[0]
-            step.n, step.turn, step.kind, step.inherited, step.path, step.line = (
-                n,
-                turn,
-                kind,
-                bool(inherited),
-                path,
-                line,
-            )
-            steps.append(step)
+            steps.append(replace(step, n=n, turn=turn, kind=kind, inherited=bool(inherited), path=path, line=line))
         return steps
 
     def folder(self, session: str) -> str:

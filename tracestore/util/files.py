@@ -15,15 +15,17 @@ def read_file(path: str | os.PathLike[str], help: str) -> bytes:
         raise TracestoreError(f"{path}: {error.strerror}", help) from None
 
 
-def replace_file(path: str | os.PathLike[str], data: bytes) -> None:
-    """Makes its folder if need be. Raises OSError, and then an older file is as it was."""
-    folder = os.path.dirname(path) or "."
-    os.makedirs(folder, exist_ok=True)
+def replace_file(path: str | os.PathLike[str], data: bytes, help: str) -> None:
+    """Makes its folder if need be, and writes through a link."""
+    folder = os.path.dirname(real := os.path.realpath(path))
     draft = os.path.join(folder, f".tracestore-{os.urandom(4).hex()}")
     try:
+        os.makedirs(folder, exist_ok=True)
         with open(draft, "wb") as file:
             file.write(data)
-        os.replace(draft, path)
+        os.replace(draft, real)
+    except OSError as error:
+        raise TracestoreError(f"{path} cannot be written, and is as it was: {error.strerror}", help) from None
     finally:
         if os.path.exists(draft):
             os.unlink(draft)

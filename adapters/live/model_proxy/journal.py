@@ -65,7 +65,7 @@ class Journal:
 
     def save(self, path: Path) -> None:
         """Writes it with secrets masked, and replaces an older file only with a whole one."""
-        replace_file(path, b"".join(masked_lines(self._lines)))
+        replace_file(path, b"".join(masked_lines(self._lines)), "record to another place")
 
     def _write_request(self, exchange: Exchange) -> None:
         try:
