@@ -1,19 +1,18 @@
 import re
 import subprocess
 from pathlib import Path
+from runpy import run_path
 
 from gate_logs import PROMPT, found, log, settings, sound_log
 from harness import ROOT, TRACESTORE, run
 from manual import blocks
 
-from tracestore.cli.reports.rule_pages import manual
-from tracestore.rules import builtin
-from tracestore.rules.engine import rules_in
 from tracestore.settings import SECTIONS
 
 
 def test_the_manual_is_up_to_date():
-    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == manual(rules_in(builtin)), "run `make rules-doc`"
+    manual = run_path(str(ROOT / "docs/make_rules.py"))["manual"]
+    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == manual(), "run `make rules-doc`"
 
 
 def test_the_list_follows_the_settings():
