@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from tracestore.adapters.dialects.content import object_or_empty
+from tracestore.adapters.dialects.content import object_or_empty, objects
 from tracestore.adapters.dialects.gemini import fields_of
 from tracestore.adapters.documents import unfolded
 from tracestore.adapters.otlp.payloads import decoded, messages_in
@@ -44,9 +44,9 @@ class Langfuse(Platform):
                 about["scores"] = _scores(trace.get("scores") or value.get("scores"))
                 yield Record({"trace": trace | about | {"observations": None}, "observations": []}, record.line)
                 # The same observations again, which the later records then replace.
-                yield from (Record(about | inner, record.line) for inner in _objects(trace.get("observations")))
+                yield from (Record(about | inner, record.line) for inner in objects(trace.get("observations")))
             else:
-                for inner in _objects(value["data"]) if type(value.get("data")) is list else [value]:
+                for inner in objects(value["data"]) if type(value.get("data")) is list else [value]:
                     is_own = inner.get("traceId") in (None, about.get("traceId"))
                     yield Record(inner | about if is_own else inner, record.line)
 
@@ -88,8 +88,4 @@ def _scores(scores: Any) -> Json:
     """By name, from a trace's list of them."""
     if type(scores) is dict:
         return scores
-    return {f"score.{score.get('name')}": score.get("stringValue") or score.get("value") for score in _objects(scores)}
-
-
-def _objects(values: Any) -> list[Json]:
-    return [value for value in values if type(value) is dict] if type(values) is list else []
+    return {f"score.{score.get('name')}": score.get("stringValue") or score.get("value") for score in objects(scores)}

@@ -22,6 +22,7 @@ from tracestore.objects import calls
 from tracestore.objects.tools import wrap_tool_object
 from tracestore.replay.rerun.announcing import announce_playback
 from tracestore.sdk.values import parse_json
+from tracestore.util.json_values import whole_number, with_leaves
 from tracestore.util.text import counted, one_line
 
 __all__ = ["NotRecorded", "Playback"]
@@ -134,16 +135,7 @@ def _checked(edits: Mapping[int, str], calls: list[Step], until: int | None) -> 
 
 
 def _canonical(arguments: Any) -> bytes:
-    return orjson.dumps({} if arguments is None else _whole_numbers(arguments), option=orjson.OPT_SORT_KEYS)
-
-
-def _whole_numbers(value: Any) -> Any:
-    """JSON has one kind of number, so 3.0 is 3."""
-    if isinstance(value, dict):
-        return {key: _whole_numbers(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [*map(_whole_numbers, value)]
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+    return orjson.dumps({} if arguments is None else with_leaves(arguments, whole_number), option=orjson.OPT_SORT_KEYS)
 
 
 def _shown(tool: str, arguments: Any) -> str:

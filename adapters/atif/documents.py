@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracestore.adapters.dialects.content import object_or_empty
+from tracestore.adapters.dialects.content import object_or_empty, objects
 from tracestore.sdk import Record
 
 Fields = dict[str, Any]
@@ -24,11 +24,6 @@ def is_trajectory(value: Any) -> bool:
         and "agent" in value
         and type(value.get("steps")) is list
     )
-
-
-def objects(value: Any) -> list[Fields]:
-    """An optional list of objects, or one that a loose writer left bare."""
-    return [inner for inner in (value if type(value) is list else [value]) if type(inner) is dict]
 
 
 def results_of(step: Fields) -> list[Fields]:

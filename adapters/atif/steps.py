@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from tracestore.adapters.atif.documents import Fields, objects, results_of
+from tracestore.adapters.atif.documents import Fields, results_of
 from tracestore.adapters.dialects import Conversation, parse_arguments, text_of, turn_text
-from tracestore.adapters.dialects.content import object_or_empty
+from tracestore.adapters.dialects.content import object_or_empty, objects
 from tracestore.adapters.dialects.endings import limit_in
 from tracestore.sdk import Action, ActionKind, Kind, SessionDraft, Usage
 

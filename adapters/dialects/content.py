@@ -96,3 +96,8 @@ def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
 def camel_name(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(map(str.capitalize, rest))
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    """An optional list of objects, or one that a loose writer left bare."""
+    return [inner for inner in (value if type(value) is list else [value]) if type(inner) is dict]

@@ -10,6 +10,7 @@ from unicodedata import normalize
 from tracestore.classify.payload import VOLATILE, strip_wrappers
 from tracestore.classify.spelling import field_name
 from tracestore.secrets import mask
+from tracestore.util.json_values import whole_number
 
 # Names that never carry a decision. An `id` or `order_id` may, so those are judged by their values.
 _PLUMBING = re.compile(
@@ -66,7 +67,7 @@ def _scalar(value: Any, result: bool) -> Any:
     if isinstance(value, str):
         text = steady_text(value)
         return VOLATILE.sub("<varies>", text).strip() if result else text
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+    return whole_number(value)
 
 
 def _placeholder(found: re.Match[str]) -> str:

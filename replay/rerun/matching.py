@@ -18,6 +18,7 @@ from tracestore.replay.diff.outline import Node
 from tracestore.replay.rerun.dates import now_pattern
 from tracestore.sdk.values import parse_json
 from tracestore.secrets import mask_value
+from tracestore.util.json_values import with_leaves
 
 # These name the caller or steer a cache, and the model never sees them.
 _UNSEEN = frozenset({"user", "metadata", "safety_identifier", "prompt_cache_key", "cache_control", "client_metadata"})
@@ -100,13 +101,9 @@ class Matcher:
 
     def _cleaned(self, value: Any) -> Any:
         """A committed recording has its secrets masked, so both sides are."""
-        return mask_value(self._without_ignored(value) if self._ignored else value)
+        return mask_value(with_leaves(value, self._without_ignored) if self._ignored else value)
 
     def _without_ignored(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: self._without_ignored(inner) for name, inner in value.items()}
-        if isinstance(value, list):
-            return [self._without_ignored(inner) for inner in value]
         for pattern in self._ignored if isinstance(value, str) else ():
             value = pattern.sub("", value)
         return value

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from tracestore.ingest.files.listing import wholes
 from tracestore.ingest.report import Result, Tagged
 from tracestore.log.events import SESSION_TAGGED
 from tracestore.store import Store
@@ -35,7 +36,7 @@ class Tagger:
             return
         sources = lookups.sources(self._views)
         self._source_tags = {id: tags for id, _, tags in sources}
-        ours = {id for id, path, _ in sources if any(whole in paths for whole in _wholes(path))}
+        ours = {id for id, path, _ in sources if any(whole in paths for whole in wholes(path))}
         self._store.refresh(ours)
         self._before = {one.id: one.tags for one in lookups.headings(self._views)}
         self._keep({session: self._others(session) for session in lookups.told_by(self._views, ours)})
@@ -106,11 +107,6 @@ class Tagger:
             elif had != value:
                 changed[had] += 1
         return Tagged(name, value, len(self._new & now.keys()), changed, kept)
-
-
-def _wholes(path: str) -> Iterable[str]:
-    """A source is a file, or a part of a database or an archive."""
-    return path, path.rpartition("#")[0], path.partition("!/")[0]
 
 
 def _text(value: Any) -> str | None:

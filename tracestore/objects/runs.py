@@ -23,10 +23,6 @@ class _Flattener(Flattener):
             return self(value.model_dump(by_alias=True))
 
 
-def _as_data(value: Any) -> Any:
-    return _Flattener()(value)
-
-
 def is_whole_run(value: object) -> bool:
     return any(hasattr(value, name) for name in _OF_A_RUN)
 
@@ -44,15 +40,16 @@ def as_log(run: Any) -> bytes:
 
 
 def _data(run: Any) -> Any:
+    as_data = _Flattener()
     if hasattr(run, "to_input_list"):  # OpenAI Agents SDK
-        rows = [{"item": item} for item in _as_data(run.to_input_list())]
-        rows += [{"usage": _as_data(run.context_wrapper.usage)}] if hasattr(run, "context_wrapper") else []
+        rows = [{"item": item} for item in as_data(run.to_input_list())]
+        rows += [{"usage": as_data(run.context_wrapper.usage)}] if hasattr(run, "context_wrapper") else []
         return [{"openai_agents_session": "run", **row} for row in rows]
     if hasattr(memory := getattr(run, "memory", run), "get_succinct_steps"):  # smolagents
-        return _as_data(memory.get_succinct_steps())
+        return as_data(memory.get_succinct_steps())
     for name in ("values", "value"):  # LangGraph's snapshot, and its output
         if isinstance(state := getattr(run, name, None), Mapping):
-            return _as_data(state)
+            return as_data(state)
     if isinstance(run, (list, Iterator)):
-        return [_as_data(item.dict() if is_dataclass(item) and hasattr(item, "dict") else item) for item in run]
-    return _as_data(run)
+        return [as_data(item.dict() if is_dataclass(item) and hasattr(item, "dict") else item) for item in run]
+    return as_data(run)

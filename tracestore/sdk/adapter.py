@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from copy import copy
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -24,18 +25,12 @@ class Sample:
     def __init__(self, path: str, content: Content) -> None:
         self.path = path
         self.content = content
-        self._seen: list[Record] = []
-        self._rest = opening_records(content)
+        # A copy of a `tee` starts from the beginning, and reads on only past what other copies have read.
+        (self._records,) = tee(islice(opening_records(content), SAMPLE_RECORDS), 1)
 
     def values(self) -> Iterator[Any]:
         """The first JSON values, passing over other text."""
-        for position in range(SAMPLE_RECORDS):
-            if position == len(self._seen):
-                self._seen.extend(islice(self._rest, 1))
-                if position == len(self._seen):
-                    return
-            if self._seen[position].value is not None:
-                yield self._seen[position].value
+        return (record.value for record in copy(self._records) if record.value is not None)
 
     def objects(self) -> Iterator[dict[str, Any]]:
         return (value for value in self.values() if isinstance(value, dict))

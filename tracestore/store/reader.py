@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from tracestore.errors import TracestoreError
+from tracestore.log.events import source_of
 from tracestore.model import Finding, Session, Step, Unchecked, nests_deeper_than
 from tracestore.util.paths import folder_of
 from tracestore.views import lookups
@@ -42,11 +43,9 @@ class Reader:
         self._store = store
         self.queries = Queries(store.views)
 
-    def sql(
-        self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = (), seconds: float | None = None
-    ) -> list[dict[str, Any]]:
+    def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] = ()) -> list[dict[str, Any]]:
         """Rows of a read-only query. `input`, `output` and `cost` are computed only where the query names them."""
-        columns, rows = self.table(query, parameters, seconds)
+        columns, rows = self.table(query, parameters)
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def table(
@@ -188,7 +187,6 @@ class Reader:
 
     def raw_record(self, session: str, n: int) -> str | None:
         """The captured record that a step was read from: its line, or as JSON where it is not one line of text."""
-        from tracestore.log.events import source_of
         from tracestore.log.session_streams import SessionStream
         from tracestore.log.sources import Source
         from tracestore.sdk.registry import adapter_class

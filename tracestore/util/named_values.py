@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
 
 # Bare, inside a JSON string at any depth, doubled in a CSV cell, or Python's.
 _QUOTE = rb"""\\*+(?:""|"|')"""
@@ -23,19 +22,14 @@ Span = tuple[int, int, bytes | None]
 
 def named_values(data: bytes, is_wanted: Callable[[str], bool]) -> Iterator[Span]:
     """The texts, lists of texts and whole numbers under the wanted names, in order."""
-    name = _compiled(_NAME)
+    name = re.compile(_NAME)
     wanted = {raw for raw in set(name.findall(data)) if is_wanted(_unescaped(raw))}
     spans = [span for found in name.finditer(data) if found[1] in wanted for span in _value(found)] if wanted else []
-    for found in _compiled(_ATTRIBUTE).finditer(data) if b"\x12" in data else ():  # OpenTelemetry's, in protobuf.
+    for found in re.compile(_ATTRIBUTE).finditer(data) if b"\x12" in data else ():  # OpenTelemetry's, in protobuf.
         if is_wanted(found[1].decode()):
             length = sum((byte & 127) << 7 * place for place, byte in enumerate(found[2]))
             spans.append((found.end(), min(found.end() + length, len(data)), None))
     return iter(sorted(spans, key=lambda span: span[0]))
-
-
-@cache
-def _compiled(pattern: bytes) -> re.Pattern[bytes]:
-    return re.compile(pattern)
 
 
 def _unescaped(raw: bytes) -> str:
@@ -69,7 +63,7 @@ def _value(name: re.Match[bytes]) -> Iterator[Span]:
 def _closing(data: bytes, start: int, mark: bytes, slashes: int) -> int:
     """Each level of quoting doubles the backslashes before a quote and adds one, so their number tells its level."""
     stops = rb"(?<!\\)(\\*+)(%b|\"|[\0-\x08\n\r]|\Z)" % mark
-    for found in _compiled(stops).finditer(data, start):
+    for found in re.compile(stops).finditer(data, start):
         count = len(found[1])
         if found[2] == mark and count % (2 * slashes + 2) == slashes:
             return found.end(1) - slashes

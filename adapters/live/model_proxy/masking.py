@@ -13,6 +13,7 @@ from tracestore.adapters.model_calls import lines
 from tracestore.adapters.model_calls.exchange import Exchange, Response
 from tracestore.sdk import SHAPE_ERRORS, parse_json
 from tracestore.secrets import mask_bytes, mask_value
+from tracestore.util.json_values import with_leaves
 
 
 def masked_lines(recording: Iterable[bytes]) -> Iterator[bytes]:
@@ -41,15 +42,11 @@ def _masked_response(exchange: Exchange, response: Response) -> Response:
 
 
 def _masked(value: Any) -> Any:
-    return mask_value(_masked_inside(value))
+    return mask_value(with_leaves(value, _masked_inside))
 
 
 def _masked_inside(value: Any) -> Any:
     """Arguments and results are JSON within text, where a field's name tells a secret too."""
-    if type(value) is dict:
-        return {name: _masked_inside(inner) for name, inner in value.items()}
-    if type(value) is list:
-        return [_masked_inside(inner) for inner in value]
     if type(value) is str and value.startswith(("{", "[")) and (inner := parse_json(value)) is not None:
         masked = _masked(inner)
         return value if masked == inner else orjson.dumps(masked).decode()

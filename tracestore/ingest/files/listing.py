@@ -80,3 +80,8 @@ def _candidate(file: str, status: os.stat_result, named: bool, has_wal: bool) ->
 def _unreadable(path: str, error: OSError) -> Result:
     advice = "check the path" if isinstance(error, FileNotFoundError) else "check its permissions"
     return Result(display_path(path), "failed", error.strerror or str(error), advice)
+
+
+def wholes(path: str) -> tuple[str, ...]:
+    """A source is a file, or a part of a database or an archive."""
+    return path, path.partition("#")[0], path.rpartition("#")[0], path.partition("!/")[0]

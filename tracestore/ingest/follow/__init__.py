@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
-from tracestore.ingest.files.listing import Candidate, display_path, survey
+from tracestore.ingest.files.listing import Candidate, display_path, survey, wholes
 from tracestore.ingest.follow.tail import FileTail
 from tracestore.ingest.formats import Formats
 from tracestore.ingest.report import Options, Report, Result
@@ -69,9 +69,7 @@ class Follower:
 
     def covers(self, source_path: str) -> bool:
         """Whether a source is one of the files, or a part of one."""
-        return any(
-            p in self._files for p in (source_path, source_path.partition("#")[0], source_path.partition("!/")[0])
-        )
+        return any(whole in self._files for whole in wholes(source_path))
 
     def _survey(self, changed: Collection[str] | None) -> tuple[dict[str, Candidate], list[Result]]:
         if changed is not None and (known := self._look_again(changed)) is not None:
