@@ -18,7 +18,7 @@ class Fault(Enum):
     NO_TABLE = "^SQLITE_ERROR no such table"
     NO_COLUMN = "^SQLITE_ERROR no such column"
     NO_OTHER = "^SQLITE_ERROR no such"  # An index, a view or a function.
-    WRITES = "^SQLITE_AUTH|not authorized|it is a view"
+    WRITES = "^SQLITE_(?:AUTH|READONLY)|not authorized|it is a view"
     TOO_BIG = "^SQLITE_TOOBIG"
     NOT_JSON = "^SQLITE_ERROR malformed JSON$"
     EARLY_BRACKET = r'^SQLITE_ERROR near "\)"'

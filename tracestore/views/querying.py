@@ -17,7 +17,7 @@ from tracestore.analysis.spending import Spending, paid
 from tracestore.errors import TracestoreError, nearest_name
 from tracestore.model import Spend
 from tracestore.util.connections import PerThread, is_damage
-from tracestore.util.sql import QueryError, allow_reading_only
+from tracestore.util.sql import Fault, QueryError, allow_reading_only
 from tracestore.views.database import Views
 
 PUBLIC_TABLES = ("sessions", "steps", "findings", "unchecked", "notes")
@@ -47,10 +47,11 @@ class Queries:
         except (sqlite3.Error, sqlite3.Warning, UnicodeError) as error:
             if isinstance(error, sqlite3.Error) and is_damage(error):
                 raise
-            if "interrupted" in str(error) and time.monotonic() <= deadline:
+            fault = Fault.of(error)
+            if fault is Fault.INTERRUPTED and time.monotonic() <= deadline:
                 raise KeyboardInterrupt from None
             failure, self._failure = self._failure, None
-            raise failure or self._explain(str(error), query, seconds) from error
+            raise failure or self._explain(fault, str(error), query, seconds) from error
         finally:
             cursor.close()
         self.save_rates()
@@ -112,15 +113,15 @@ class Queries:
     def _spent(self, sid: int, column: str, n: int, kind: str) -> str | float | None:
         return self._spending(sid).column(column, n, kind)
 
-    def _explain(self, problem: str, query: str, seconds: float | None) -> QueryError:
+    def _explain(self, fault: Fault, problem: str, query: str, seconds: float | None) -> QueryError:
         wrong = problem.rpartition(": ")[2].rpartition(".")[2]
-        if "interrupted" in problem:
+        if fault is Fault.INTERRUPTED:
             return QueryError(f"the query ran past its limit of {seconds:g} s", "narrow it, for instance by session")
-        if any(sign in problem for sign in ("not authorized", "authorization denied", "readonly", "it is a view")):
+        if fault is Fault.WRITES:
             return QueryError("the query would change something, and SQL here is read-only", "use a SELECT")
-        if problem.startswith("no such table"):
+        if fault is Fault.NO_TABLE:
             return QueryError(f"wrong SQL: {problem}", nearest_name(wrong, PUBLIC_TABLES))
-        if problem.startswith("no such column"):
+        if fault is Fault.NO_COLUMN:
             return QueryError(f"wrong SQL: {problem}", self._column_hint(wrong, query))
         return QueryError(f"wrong SQL: {problem}", "`tracestore sql --help` lists the tables and their columns")
 

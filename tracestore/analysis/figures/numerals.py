@@ -65,9 +65,11 @@ _SCALE = re.compile(
 _SCALE_OF_MONEY = re.compile(r" ?(mm|[kmbt])(?![A-Za-z-])", re.IGNORECASE)
 _WORD = re.compile(r"(?:[ -](?:and )?)?([A-Za-z]+)")
 _AND_A_HALF = re.compile(r"[ -]and[ -](?:a[ -])?half| ?½| 1/2(?![0-9])")
-# Most numbers are of this kind, and need none of the other patterns.
-_NOTHING_FOLLOWS = re.compile(
-    r"[0-9]{1,15}+(?:\.[0-9]{1,15}+)?+(?=[%、。年月日件人社円ぁ-ん]|[,.]? [^0-9a-dhk-mtA-Z*\r\n½十百千万億兆ミビ])"
+# Most numbers are of this kind, and need none of the other patterns. The words left out may change a number's size.
+_SIMPLE = re.compile(
+    r"([0-9]{1,3}(?:,[0-9]{3}){1,4}+|[0-9]{1,15}+(?:\.[0-9]{1,15}+)?+)([万億兆]?+)"
+    r"(?=[%、。年月日件人社円ドぁ-ん]|(?<=[0-9])[,.]? "
+    r"(?!and|to |cent|doz|hun|tho|lak|cro|m[inlmr]|b[iln]|t[rn]|[kmbt](?![a-z]))[^0-9A-Z*\r\n½十百千万億兆ミビ])"
 )
 _CONTINENTAL = re.compile(r"[0-9]{1,3}(?:(?:\.[0-9]{3}){2,4}(?![0-9])|,[0-9]{1,2}(?= ?%| [Mm]i(?:ll|o)| Mrd| Prozent))")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th)(?![A-Za-z])")
@@ -79,9 +81,11 @@ def exactly(value: float) -> float:
 
 
 def is_far_from(text: str, at: int, value: float) -> bool:
-    """Whether one look shows that the number at `at` has no scale, and is of another size than `value`."""
-    plain = None if text[at - 1 : at] in ("0", ".", ",") else _NOTHING_FOLLOWS.match(text, at)
-    return plain is not None and not value / 2 <= float(plain[0]) <= value * 2
+    """Whether one look shows that the number at `at` is of another size than `value`."""
+    simple = None if text[at - 1 : at] in ("0", ".", ",") else _SIMPLE.match(text, at)
+    if simple is None:
+        return False
+    return not value / 2 <= float(simple[1].replace(",", "")) * KANJI_SCALES.get(simple[2], 1) <= value * 2
 
 
 def read_numeral(text: str, at: int, is_money: bool = False) -> Numeral | None:
@@ -91,8 +95,9 @@ def read_numeral(text: str, at: int, is_money: bool = False) -> Numeral | None:
     if continental := _CONTINENTAL.match(text, at):
         value = float(continental[0].replace(".", "").replace(",", "."))
         return _scaled(text, Numeral(value, continental.end(), value), is_money)
-    if plain := _NOTHING_FOLLOWS.match(text, at):
-        return Numeral(float(plain[0]), plain.end(), float(plain[0]))
+    if simple := _SIMPLE.match(text, at):
+        value = float(simple[1].replace(",", ""))
+        return Numeral(exactly(value * KANJI_SCALES[simple[2]]) if simple[2] else value, simple.end(), value)
     numeral = _with_kanji_scales(text, at)
     if numeral is None or numeral.worded or numeral.value != numeral.mantissa:
         return numeral

@@ -134,7 +134,7 @@ def _at_digits(text: str, at: int, digits: str) -> Figure | None:
     if figure := _version(text, at) or _moment(text, at):
         return figure
     figure = _quantity(text, at, digits)
-    return figure and (_after_a_name(text, figure) or _with_dates(text, figure, digits))
+    return figure and ((len(digits) < 3 and _after_a_name(text, figure)) or _with_dates(text, figure, digits))
 
 
 def _at_a_word(text: str, at: int, word: str) -> Figure | None:
