@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ from tracestore.classify.payload import fields_of, first, first_text, strings_in
 from tracestore.model import Session, Step
 from tracestore.sdk.values import as_text, parse_json
 from tracestore.util.cancel import pace
+
+_SCALE_IN_KEY = re.compile(r"thousand|[mb]illion|trillion|_[mb]n\b|[十百]?[万億]|[千兆]", re.IGNORECASE)
 
 
 def page_text(output: str) -> tuple[str | None, str]:
@@ -33,10 +36,19 @@ def _leaves(value: Any) -> Iterator[str]:
     waiting = [value]
     while waiting:
         value = waiting.pop()
-        if isinstance(value, (dict, list)):
-            waiting.extend(reversed(value.values() if isinstance(value, dict) else value))
+        if isinstance(value, dict):
+            waiting.extend(reversed([*value.values(), *_at_their_scale(value)]))
+        elif isinstance(value, list):
+            waiting.extend(reversed(value))
         elif value is not None:
             yield as_text(value) or ""
+
+
+def _at_their_scale(fields: dict[str, Any]) -> Iterator[str]:
+    """The 450 of `"revenue_millions": 450` is 450 million."""
+    for key, value in fields.items():
+        if type(value) in (int, float) and (scale := _SCALE_IN_KEY.search(key)):
+            yield f"{value} {scale[0].lower().lstrip('_')}"
 
 
 def whole_text(step: Step) -> str:

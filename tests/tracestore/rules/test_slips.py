@@ -29,6 +29,13 @@ def told(page, text, *between, **more):
         ("終値は2万8104円55銭だった。", "It closed at ¥28,104.55."),
         ("Die Werft investiert 410 Mio. Euro und baut 1.200 Boote.", "The yard invests €410 million in 1,200 boats."),
         (DAM, '{"step": "web_search"}'),
+        ('{"lender": "Quay Bank", "loans_usd_millions": 730}', "Quay Bank lent $730 million."),
+        ('{"lender": "Quay Bank", "loansBillions": 7.3}', "融資は73億ドル。"),
+        ('{"事業": "ダム", "事業費_百万円": 6400}', "事業費は64億円。"),
+        ("The pilot is in her thirties.", "操縦士は30代だ。"),
+        (DAM, "改修は決まった。`sleep 640` で待つ。"),
+        ("Quay Bank will pay $500 million to acquire Baz, and invest $80 million.", "買収に5億ドルを投じる。"),
+        ("港湾会社は30億円を調達し、評価額は300億円となった。", "今回の調達で300億円企業となった。"),
     ],
 )
 def test_the_same_figure_in_other_terms_is_no_fault(page, text):
@@ -41,9 +48,12 @@ def test_the_same_figure_in_other_terms_is_no_fault(page, text):
         ("県は10年間で600億円を投じる。", "県は年平均60億円を投じる。"),
         ("The trust will invest $70 million in 10 ports.", "1港あたり700万ドルを投資する。"),
         ("It charges $4 per million tokens.", "The charge covers a batch of 100 million tokens."),
+        ("The museum spent $30 million on a new wing.", "Entry is $30 for adults."),
+        ("美術館は新館の建設に30億円を投じる。", "グッズは30円から。"),
+        ("Quay sold 12 million phones.", "Quay has 12,000 stores."),
     ],
 )
-def test_a_figure_that_was_worked_out_is_no_error(page, text):
+def test_a_figure_that_was_worked_out_or_is_of_something_else_is_no_error(page, text):
     assert [one.split()[0] for one in told(page, text)] == ["unsupported-figure"]
 
 
@@ -55,6 +65,14 @@ def test_a_figure_that_was_worked_out_is_no_error(page, text):
         ("Quay Bank lent $730 million.", LOAN.format(73), "misstated-figure 73"),
         ("県は10年間で600億円を投じる。", "県は10年間で60億円を投じる。", "misstated-figure 60億円"),
         ("Quay Bank lent $730 million.", "融資は**7.3億**円。", "misstated-figure 7.3億**円"),
+        ("The museum raised $30 million for a new wing.", "The museum raised $30.", "misstated-figure $30"),
+        ("Quay sold 12 million phones.", "Quay sold 12,000 phones.", "misstated-figure 12,000"),
+        (DAM, "県はダムの改修に`640億円`を投じる。", "misstated-figure 640億円"),
+        (
+            '{"lender": "Quay Bank", "loans_usd_millions": 730}',
+            "Quay Bank lent $730 billion.",
+            "unsupported-figure $730 billion",
+        ),
         ("The pass is $30 per month.", "定期券は月額30円だ。", "misstated-figure 30円"),
         (
             "工費は30億円、総額は50億円。新しい水門は点検時間を平均22%短縮した。",

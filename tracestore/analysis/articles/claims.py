@@ -20,6 +20,7 @@ _NOT_PROSE = re.compile(
     re.MULTILINE,
 )
 _FENCED_TEXT = re.compile(r"(```(?:text)?)(\n[^`={};]*)```")
+_AMOUNT_AS_CODE = re.compile(r"`[$¥€£]?[0-9][0-9,.]*(?: [mb]illion|[万億兆][0-9,万億]*[一-鿿ァ-ー]{0,4})`")
 _BLANKS = bytes(code if chr(code) in "\n#*|" else ord(" ") for code in range(256))
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)
 _LENGTH = re.compile(r"[ -]?(?:words?\b|characters?\b|文字|字)")
@@ -53,7 +54,9 @@ def prose_of(text: str) -> str:
 
 
 def _blanked(found: re.Match[str]) -> str:
-    """A post is often shown in a fence with no language, to be copied."""
+    """A post is often shown in a fence with no language, to be copied, and an amount in backticks for emphasis."""
+    if _AMOUNT_AS_CODE.fullmatch(found[0]):
+        return found[0].replace("`", " ")
     if (fenced := _FENCED_TEXT.fullmatch(found[0])) and "。" in fenced[2]:
         return f"{' ' * len(fenced[1])}{_NOT_PROSE.sub(_blanked, fenced[2])}   "
     return found[0].encode("ascii", "replace").translate(_BLANKS).decode()

@@ -104,6 +104,10 @@ def _is_same_thing(value: Quantity, source: Quantity, alike: int, others: int, i
     is_money, (small, large) = dimension == "money", sorted((value.value, source.value))
     if is_money != (source.unit.dimension == "money") or (alike < 0 and digits < 3):
         return False
+    if is_one_language and value.noun and source.noun and value.noun != source.noun and digits < 3:
+        return alike > 1
+    if small < 1000 and large >= 1e6 and digits < 3:  # A price is seldom a budget that lost its scale.
+        return alike > 0
     if not is_money and (value.unit != source.unit or value.unit in (BARE, THINGS) or dimension == "time"):
         return small >= 1000 and (digits > 1 or alike > 0 or (small >= 1e6 and others <= 6))
     if is_money or large >= 10_000:

@@ -72,6 +72,7 @@ _IDIOMS = {
 }
 IDIOMS = {word: meanings for words, meanings in _IDIOMS.items() for word in words.split()}
 IDIOMS |= {f"{word}fold": (_plain(value, TIMES),) for word, value in (CARDINALS | {"hundred": 100}).items()}
+IDIOMS |= {f"{word[:-1]}ies": (_plain(value, THINGS),) for word, value in CARDINALS.items() if value >= 20}
 _PARTS = {word: value for word, value in ORDINALS.items() if value > 2} | {"half": 2, "quarter": 4}
 _FRACTION = re.compile(rf"[ -]({'|'.join(_PARTS)})s?(?![a-z])")
 _OF_A = re.compile(r"(?: of)?[ -]an?[ -]|[ -](?=hour|inch|mile|million|billion|century|year)")
