@@ -11,6 +11,7 @@ from typing import Any
 from tracestore.errors import TracestoreError, UnreadableLog
 from tracestore.sdk import SHAPE_ERRORS, Adapter, Sample, registry
 from tracestore.settings import Settings
+from tracestore.util.content import HEAD_BYTES
 
 # The one format that is configured: it is tried once for each table under [mappings].
 MAPPING = "mapping"
@@ -86,8 +87,8 @@ class Formats:
     def detect(self, sample: Sample) -> Adapter:
         if self.forced and len(self.adapters) == 1:
             return self.adapters[0]
-        if not sample.content.head:  # No adapter need be imported to say so.
-            raise NotYetALog("the file is empty", NOT_YET)
+        if len(head := sample.content.head) < HEAD_BYTES and not head.strip():
+            raise NotYetALog("the file is empty", "ingest it again once the agent has written to it")
         if any(map(set(sample.first).issuperset, _OUR_REPORTS)):
             raise NotALog("not a log: a report that tracestore wrote", "`export --format native` writes a log")
         for adapter in self._each():

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
+from math import nan
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
 
 from tracestore.analysis.spending import has_placeholders
-from tracestore.analysis.step_columns import duration_ms, step_columns
-from tracestore.classify.classifier import NO_FACTS
+from tracestore.analysis.step_columns import step_columns
 from tracestore.log.compression import compress
 from tracestore.model import Finding, Session, Spend, Unchecked
 from tracestore.util.paths import project_of
@@ -22,7 +22,6 @@ _STEP_COLUMNS = (
     "sid n turn key item kind tool outcome inherited dropped time duration_ms summary url confidence verdict"
     " primary_source_found date_verified page_read file command tests not_run stream version source line"
 )
-_PLAIN_STEP_COLUMNS = "sid n turn key kind tool outcome inherited dropped time duration_ms summary stream version line"
 _SESSION_COLUMNS = (
     "sid id name title format parent started ended status tags blind path claim"
     " steps length turns calls input_tokens output_tokens logged_cost project unpriced placeholders clock"
@@ -35,15 +34,14 @@ def _insert(table: str, columns: str) -> str:
     return f"replace into {table} ({', '.join(names)}) values ({', '.join('?' * len(names))})"
 
 
-_INSERT_STEP = _insert("step_rows", _STEP_COLUMNS)
-_INSERT_PLAIN_STEP = _insert("step_rows", _PLAIN_STEP_COLUMNS)
+INSERT_STEP = _insert("step_rows", _STEP_COLUMNS)
 INSERT_SESSION = _insert("session_rows", _SESSION_COLUMNS)
 INSERT_FINDING = _insert(
     "finding_rows", "sid number rule severity stage message help subject evidence key path step line"
 )
 
 
-StepRow = tuple[str, tuple[Any, ...]]
+StepRow = list[Any]
 # Longer sessions' rows are made a piece at a time, as they are written.
 _STEPS_MADE_AHEAD = 10_000
 
@@ -96,15 +94,10 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
 
 
 def _step_rows(assembled: Assembled, skip: int) -> Iterator[StepRow]:
-    """Each with its statement. Python binds None and booleans slowly, so most steps take one with fewer columns."""
+    """Python binds None and booleans slowly. SQLite stores NaN as null."""
     for step, (_, told, stream) in zip(assembled.session.steps[skip:], assembled.places[skip:], strict=True):
-        source = told.place[2] if len(told.place) > 2 else None
-        if source or step.facts is not NO_FACTS:
-            yield _INSERT_STEP, (*step_columns(step), stream, told.version, source, step.line)
-            continue
-        what = step.n, step.turn, step.key, step.kind, step.tool, step.outcome, +step.inherited, +step.dropped
-        duration = duration_ms(step) if step.ended else None
-        yield _INSERT_PLAIN_STEP, (*what, step.time, duration, step.summary, stream, told.version, step.line)
+        row = *step_columns(step), stream, told.version, told.place[2] if len(told.place) > 2 else None, step.line
+        yield [nan if value is None else 0 if value is False else value for value in row]
 
 
 def _finding_row(finding: Finding) -> tuple[Any, ...]:

@@ -6,14 +6,13 @@ import sqlite3
 from array import array
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby, islice
-from operator import itemgetter
 from typing import TypeVar
 
 import orjson
 
 from tracestore.views.across import drop_entries, file_entries, unchanged_entries
 from tracestore.views.database import Views, get_meta, set_meta, tick
-from tracestore.views.rows import INSERT_FINDING, INSERT_SESSION, Projected, StepRow
+from tracestore.views.rows import INSERT_FINDING, INSERT_SESSION, INSERT_STEP, Projected, StepRow
 
 T = TypeVar("T")
 ROWS_PER_TRANSACTION = 10_000
@@ -141,8 +140,7 @@ class _Writer:
 
 
 def _insert_steps(database: sqlite3.Connection, sid: int, steps: Iterable[StepRow]) -> None:
-    for statement, rows in groupby(steps, itemgetter(0)):
-        database.executemany(statement, [(sid, *row) for _, row in rows])
+    database.executemany(INSERT_STEP, [(sid, *row) for row in steps])
 
 
 def _insert_marks(database: sqlite3.Connection, sid: int, rows: Projected, marks: list[int]) -> None:

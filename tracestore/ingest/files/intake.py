@@ -60,8 +60,6 @@ def _read_log(capture: Capture, file: Candidate, content: Content) -> Result:
 def _explain(error: NotALog, file: Candidate, content: Content) -> NotALog:
     from tracestore.ingest.suggest import suggest_mapping
 
-    if not content.head.strip() and len(content.head) < HEAD_BYTES:
-        return NotYetALog("the file is empty", "ingest it again once the agent has written to it")
     if is_workbook(file.path):
         return NotALog("a spreadsheet's workbook, which is not read", "save the sheet as CSV, and ingest that")
     if content.head.startswith(_OTHER_PACKINGS):
