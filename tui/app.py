@@ -10,12 +10,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.driver import Driver
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
@@ -56,6 +58,17 @@ class TracestoreApp(App[None]):
         wanted = os.environ.get("TEXTUAL_THEME")
         on_white = os.environ.get("COLORFGBG", "").endswith((";7", ";15"))
         self.theme = wanted if wanted in self.available_themes else (LIGHT if on_white else DARK).name
+
+    def get_driver_class(self) -> type[Driver]:
+        usual = super().get_driver_class()
+        # Ours needs a private module. Should Textual move it, Esc is only slower.
+        with suppress(ImportError):
+            from textual.drivers.linux_driver import LinuxDriver
+
+            from tracestore.tui.driver import PromptDriver
+
+            return PromptDriver if usual is LinuxDriver else usual
+        return usual
 
     def on_mount(self) -> None:
         # A screen that is pushed during start-up paints a whole frame that Textual then throws away.
@@ -118,11 +131,21 @@ class TracestoreApp(App[None]):
             keys = [(self._spelled(binding), binding.tooltip) for binding in self._keys_of(screen)]
             self.push_screen(Help([*keys, ("^p", "Find a command by name")], screen.LEGEND))
 
+    def action_command_palette(self) -> None:
+        from tracestore.tui.dialogs import Palette
+
+        if isinstance(screen := self.screen, BaseScreen):
+            self.push_screen(Palette(self.get_system_commands(screen)), self._run_command)
+
+    def _run_command(self, command: SystemCommand | None) -> None:
+        if command:
+            self.call_later(command.callback)
+
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, BaseScreen):
             for binding in self._keys_of(screen):
                 action = partial(self.run_action, binding.action, self if binding in self.BINDINGS else screen)
-                yield SystemCommand(binding.tooltip, f"key: {self._spelled(binding)}", action)
+                yield SystemCommand(binding.tooltip, self._spelled(binding), action)
 
     def _keys_of(self, screen: BaseScreen) -> list[Binding]:
         everywhere = (binding for binding in self.BINDINGS if isinstance(binding, Binding) and binding.tooltip)

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, NamedTuple
 from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal
 
 from tracestore.analysis.articles.model import Passage
 from tracestore.analysis.sightings import Sighting
@@ -23,7 +22,7 @@ from tracestore.tui.hints import Hints
 from tracestore.tui.look import plain
 from tracestore.tui.marked_text import Marked, MarkedText
 from tracestore.tui.pager import Block, Pager
-from tracestore.tui.screen import TYPING, BaseScreen, TitleBar, key
+from tracestore.tui.screen import TYPING, BaseScreen, Panes, TitleBar, key
 from tracestore.util.text import one_line
 
 CLAIM_KEYS = [
@@ -40,7 +39,10 @@ class ClaimsScreen(BaseScreen):
     """The two panes, and the keys that move among claims. A subclass says what is told of one."""
 
     AUTO_FOCUS = "#article"
-    DEFAULT_CSS = "ClaimsScreen .pane { width: 1fr; height: 1fr; }"
+    DEFAULT_CSS = """
+    ClaimsScreen Panes { layout: horizontal; }
+    ClaimsScreen .pane { width: 1fr; height: 1fr; }
+    """
     LEGEND = (
         Text.assemble(
             ("borne out", "good"),
@@ -66,7 +68,7 @@ class ClaimsScreen(BaseScreen):
     def compose(self) -> ComposeResult:
         yield self.title_bar
         self.article.border_title, self.source.border_title = "Article", "Source"
-        yield Horizontal(self.article.add_class("pane"), self.source.add_class("pane"))
+        yield Panes(self.article.add_class("pane"), self.source.add_class("pane"))
         yield Hints()
 
     def about(self, claim: Marked | None) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""Small screens over a full one: a question, a choice, and help."""
+"""Small screens over a full one: a question, a choice, the palette and help."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from typing import ClassVar, TypeVar
 
 from rich.segment import Segment
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.color import Color
 from textual.containers import Vertical
 from textual.content import Content
 from textual.filter import LineFilter
+from textual.fuzzy import Matcher
 from textual.geometry import Region
 from textual.renderables.background_screen import BackgroundScreen
 from textual.screen import ModalScreen
@@ -96,6 +97,52 @@ class Choice(Dialog[int]):
 
     def on_row_list_chosen(self) -> None:
         self.dismiss(self._rows.cursor)
+
+
+class Palette(Dialog[SystemCommand]):
+    """Finds a command by its name. Textual's own takes over 100 ms to open."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        _CLOSE[0],
+        Binding("down", "move(1)", show=False),
+        Binding("up", "move(-1)", show=False),
+        Binding("pagedown", "move(10)", show=False),
+        Binding("pageup", "move(-10)", show=False),
+    ]
+
+    def __init__(self, commands: Iterable[SystemCommand]) -> None:
+        super().__init__()
+        self._commands = self._listed = list(commands)
+        self._rows = RowList(self._row, len(self._listed))
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title, box.border_subtitle = "Find a command", "enter runs it · esc cancels"
+            yield Input(compact=True)
+            yield self._rows
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if words := event.value.strip():
+            match = Matcher(words).match
+            fitting = (command for command in self._commands if match(command.title))
+            self._listed = sorted(fitting, key=lambda command: -match(command.title))
+        else:
+            self._listed = self._commands
+        self._rows.set_rows(len(self._listed), 0)
+
+    def action_move(self, rows: int) -> None:
+        self._rows.action_move(rows)
+
+    def on_input_submitted(self) -> None:
+        self._rows.action_choose()
+
+    def on_row_list_chosen(self) -> None:
+        self.dismiss(self._listed[self._rows.cursor])
+
+    def _row(self, index: int, width: int) -> Text:
+        command = self._listed[index]
+        return Text.assemble((f"{command.help:<15}", "accent"), command.title)
 
 
 class Help(Dialog[None]):

@@ -60,6 +60,7 @@ class DiffScreen(BaseScreen):
         self._list.set_marks({at: _SCROLLBAR_MARKS[self._rows[at].change] for at in self._differing})
         self._list.border_subtitle = tally(self._diff.alignment)
         self._show()
+        self.preload("tracestore.tui.dialogs")
 
     def on_resize(self) -> None:
         # Each label stands over its own column, and a long path keeps its end.

@@ -12,7 +12,6 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Vertical
 from textual.timer import Timer
 from textual.widgets import Input
 
@@ -27,7 +26,7 @@ from tracestore.tui.hints import Hints
 from tracestore.tui.look import SEVERITY_GLYPHS, fitted, plain, severity_counts
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
-from tracestore.tui.screen import TitleBar, key
+from tracestore.tui.screen import Panes, TitleBar, key
 from tracestore.tui.timeline import step_row
 from tracestore.util.text import counted, one_line
 from tracestore.views.lookups import Heading
@@ -79,12 +78,13 @@ class FailuresScreen(AnnotatingScreen):
         yield self._title
         self._rules.border_title = "What fails"
         self._box.display = False
-        lists = Vertical(self._rules.add_class("pane"), self._box, self._sessions.add_class("pane"), id="lists")
-        yield Container(lists, self._preview.add_class("pane"), id="panes")
+        lists = Panes(self._rules.add_class("pane"), self._box, self._sessions.add_class("pane"), id="lists")
+        yield Panes(lists, self._preview.add_class("pane"), id="panes")
         yield Hints()
 
     def on_mount(self) -> None:
         self._show_overview(self._overview, self._opens_on)
+        self.preload("tracestore.tui.replay", "tracestore.views.assemble", "tracestore.tui.dialogs", "rich.markdown")
 
     def store_changed(self) -> None:
         self.in_background("overview", partial(Overview, self.store), self._show_overview)
@@ -141,6 +141,8 @@ class FailuresScreen(AnnotatingScreen):
     def action_search(self) -> None:
         self._box.display = True
         self._box.focus()
+        # Else the first letter would wait for them.
+        self.call_after_refresh(self.in_background, "labels", lambda: self._overview.labels, id)
 
     def action_clear(self) -> None:
         if self._box.has_focus and self._box.value:

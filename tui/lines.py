@@ -60,6 +60,9 @@ class LineView(ScrollView, can_focus=True):
         self._strips: LRUCache[tuple[tuple[Segment, ...], Style], Strip] = LRUCache(256)
         super().__init__(id=id)
 
+    def on_mount(self) -> None:
+        self.vertical_scrollbar.render_lines = self._render_scrollbar  # type: ignore[method-assign]
+
     def line(self, index: int, width: int) -> tuple[Iterable[Segment], Style] | None:
         """A line and the style to lay under it, or None past the end."""
         raise NotImplementedError
@@ -97,6 +100,16 @@ class LineView(ScrollView, can_focus=True):
         self._frame, self._place, self.painter = frame, place, painter(self.app.current_theme.dark)
         rows = (self._row_at(y, frame) or empty for y in range(height - gutter.height))
         return [strip.crop(*crop.column_span) for strip in [*above, *rows, *below][slice(*crop.line_span)]]
+
+    def _render_scrollbar(self, crop: Region) -> list[Strip]:
+        """Textual would style each of its cells as a row of its own, though only a few differ."""
+        bar, console = self.vertical_scrollbar, self.app.console
+        drawn = console.render(bar.render(), console.options.update_dimensions(*bar.size))
+        cells = [cell for cell in drawn if cell.text != "\n"][slice(*crop.line_span)]
+        strips = {cell: Strip([cell]) for cell in set(cells)}
+        for filter in self.get_line_filters():
+            strips = {cell: strip.apply_filter(filter, self.background_colors[1]) for cell, strip in strips.items()}
+        return [strips[cell] for cell in cells]
 
     def _row_at(self, y: int, frame: _Frame) -> Strip | None:
         if y not in self._in_view:

@@ -205,7 +205,7 @@ class ReplayScreen(SeekingScreen):
 
     def action_zoom(self) -> None:
         detail, state = self.has_class("-zoom-detail"), self.has_class("-zoom-state")
-        self.set_class(not detail and not state, "-zoom-detail").set_class(detail, "-zoom-state")
+        self.update_classes({"-zoom-detail": not detail and not state, "-zoom-state": detail})
         (self.timeline if state else self.state if detail else self.detail).focus()
 
     def action_copy(self) -> None:

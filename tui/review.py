@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from importlib import import_module
 from typing import ClassVar
 
 from rich.text import Text
@@ -47,8 +46,7 @@ class ReviewScreen(ClaimsScreen):
 
     def on_mount(self) -> None:
         self._go(self._index)
-        # Else the first mark would wait for this import.
-        self.call_after_refresh(self.in_background, "import", partial(import_module, "eventsourcing.sqlite"), id)
+        self.preload("eventsourcing.sqlite")
 
     def about(self, claim: Marked | None) -> Iterator[Block]:
         if entry := self._shown:

@@ -6,11 +6,14 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import Any, ClassVar, TypeVar
 
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.geometry import Region
 from textual.message import Message
 from textual.screen import Screen
 from textual.strip import Strip
@@ -52,6 +55,13 @@ class TitleBar(Widget):
         return Strip(segments).apply_style(self.rich_style).crop_extend(0, self.size.width, self.rich_style)
 
 
+class Panes(Container):
+    """Its children cover it, so it paints nothing."""
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return []
+
+
 class _Superseded(BaseException):
     """Not an Exception, so that the work's own error handling lets it through."""
 
@@ -89,6 +99,13 @@ class StyledOnce(Screen[T]):
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = self._styled_for not in (None, self.app.theme)
         self._styled_for = self.app.theme
+
+    def _compositor_refresh(self) -> None:
+        # During a batch Textual would paint a frame and throw it away.
+        if getattr(self.app, "_batch_count", 0):
+            self.refresh()
+        else:
+            super()._compositor_refresh()
 
 
 class BaseScreen(StyledOnce[None]):
@@ -159,6 +176,16 @@ class BaseScreen(StyledOnce[None]):
             self._next_jobs[group] = job
         else:
             self._start(group, job)
+
+    def preload(self, *modules: str) -> None:
+        """Imports them once the screen is painted, so that neither it nor a later key waits for them."""
+
+        def work() -> None:
+            for module in modules:
+                self._pace()
+                import_module(module)
+
+        self.call_after_refresh(self.in_background, "import", work, id)
 
     def give_way(self, unwanted: bool = False) -> None:
         """Long work calls this now and then, and ends if it is unwanted, a newer job waits or the screen closed."""

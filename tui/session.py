@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from importlib import import_module
 from itertools import dropwhile
 from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Container
 from textual.content import Content
 
 from tracestore.errors import TracestoreError
@@ -27,7 +25,7 @@ from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
 from tracestore.tui.marked_text import MarkedText
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.payloads import raw_json
-from tracestore.tui.screen import TYPING, TitleBar
+from tracestore.tui.screen import TYPING, Panes, TitleBar
 from tracestore.tui.state_view import state_blocks
 from tracestore.tui.step_view import closing_blocks, step_blocks
 from tracestore.tui.timeline import Timeline
@@ -74,7 +72,7 @@ class SessionScreen(AnnotatingScreen):
     def compose(self) -> ComposeResult:
         yield self._title
         self.timeline.border_title = "Steps"
-        yield Container(*(pane.add_class("pane") for pane in (self.timeline, self.detail, self.state)), id="panes")
+        yield Panes(*(pane.add_class("pane") for pane in (self.timeline, self.detail, self.state)), id="panes")
         yield Hints()
 
     def on_mount(self) -> None:
@@ -82,8 +80,7 @@ class SessionScreen(AnnotatingScreen):
         self._read_step(keep_place=False)
         self._show_frame(keep_place=False)
         self.call_after_refresh(self._load)
-        # Else the key that reaches the first answer would wait for this import.
-        self.call_after_refresh(self.in_background, "import", partial(import_module, "rich.markdown"), lambda _: None)
+        self.preload("rich.markdown", "tracestore.tui.dialogs", "tracestore.tui.article")
 
     def on_unmount(self) -> None:
         # A closed screen waits for the garbage collector, and a long session should not wait with it.

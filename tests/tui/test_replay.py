@@ -96,11 +96,12 @@ def test_the_mouse_and_the_palette(demo):
     async def script(terminal):
         await terminal.pilot.click("#timeline", offset=(10, 3))
         assert "step 3/11" in await terminal.press()
-        commands = {command.title: command for command in terminal.app.get_system_commands(terminal.app.screen)}
-        await commands["Step forwards"].callback()
-        await commands["Switch between the dark and the light theme"].callback()
-        await terminal.settle()
-        assert "step 4/11" in terminal.text
+        assert "Next finding" in await terminal.press("ctrl+p")
+        assert "Find a command" in await terminal.answer("no such thing")
+        await terminal.press("escape", "ctrl+p", "down", "up")
+        assert "step 4/11" in await terminal.press("enter")
+        await terminal.press("ctrl+p", *"theme", "enter")
+        assert "Go to step" in await terminal.press("ctrl+p", *"number", "enter")
         assert not terminal.app.current_theme.dark
 
     drive(demo, script, "sound-run")
