@@ -1,13 +1,15 @@
 """The TUI on a real pseudo-terminal of 160x48: time to the first screen, and from a key to its repaint.
 
-Targets: the first screen within 2 times an empty Textual app's, and 95% of keys within 50 ms.
+Targets: the first screen within 2 times an empty Textual app's, and each key within 50 ms at its 95th percentile.
 """
 
 import argparse
 import fcntl
 import json
+import math
 import os
 import pty
+import re
 import select
 import statistics
 import struct
@@ -16,6 +18,7 @@ import sys
 import tempfile
 import termios
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,7 +32,13 @@ class Empty(App):
 Empty().run()
 """
 KEY_BUDGET = 0.050
-PAGE_DOWN, RIGHT, LEFT, BACKSPACE = "\x1b[6~", "\x1b[C", "\x1b[D", "\x7f"
+SILENCE = 0.15
+PATIENCE = 3  # A screen may never fall silent, as when it plays a session.
+SENT = {"enter": "\r", "esc": "\x1b", "tab": "\t", "space": " ", "backspace": "\x7f", "^p": "\x10"}
+SENT |= {"down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D", "pgdn": "\x1b[6~"}
+# Textual writes each stretch of a row after a move to its place, and each style before its text.
+STRETCH = re.compile(rb"\x1b\[(\d+;\d+)H(.*?)(?=\x1b\[\d+;\d+H|\Z)", re.DOTALL)
+STYLED_BLANKS = re.compile(rb"\x1b\[[\d;]*m *\x1b\[0m|\n")
 
 
 def story(session, number):
@@ -97,11 +106,15 @@ def coding_session(rounds=250):
 
 
 def make_stores(folder, sessions):
+    def edited(session, every):
+        return (line for number in range(1, 501) if number % every for line in story(session, number))
+
     huge = {"session": "huge", "kind": "fetch", "url": "https://big.example/", "output": "A long 長い page. " * 530_000}
     logs = {
         "many": (line for number in range(sessions) for line in story(f"run-{number}", number)),
         "long": (line for number in range(sessions) for line in story("long", number)),
         "huge": [*story("huge", 1), huge, *story("huge", 2)],
+        "pair": [*edited("a", 7), *edited("b", 11)],
         "digests": [*digest("a"), *digest("b")],
     }
     logs = {name: ({"tracestore": 1} | line for line in lines) for name, lines in logs.items()}
@@ -116,6 +129,7 @@ def make_stores(folder, sessions):
 class Terminal:
     def __init__(self, descriptor):
         self.descriptor = descriptor
+        self.shown = {}
         self.started = time.perf_counter()
 
     def read(self, seconds):
@@ -129,22 +143,36 @@ class Terminal:
             seen += more
         return time.perf_counter() - self.started
 
+    def settle(self):
+        deadline = time.perf_counter() + PATIENCE
+        while self.read(SILENCE) and time.perf_counter() < deadline:
+            pass
+
     def clocks(self):
-        """The time, and the CPU time of the thread that paints, which other programs do not add to."""
-        return time.perf_counter(), int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e9
+        """The time, and the CPU time of all the process's threads, which other programs do not add to."""
+        return time.perf_counter(), time.clock_gettime(~self.process.pid << 3 | 2)  # Linux's clock_getcpuclockid.
 
     def press(self, key):
-        """Until the last output of the repaint: the last before 80 ms of silence, or a scrollbar's small update."""
-        while self.read(0):
-            pass
-        started = self.clocks()
-        os.write(self.descriptor, key.encode())
-        if not self.read(30):
-            raise TimeoutError(f"{key!r} repainted nothing")
-        painted = self.clocks()
-        while (more := self.read(0.08)) and time.perf_counter() - started[0] < 0.5:
-            painted = self.clocks() if len(more) > 2500 else painted
-        return painted[0] - started[0], painted[1] - started[1]
+        """The time and the CPU time to the end of the first frame that changes any text, and the time to the last.
+
+        The last has what the key started in the background, such as reading a session or judging an article.
+        """
+        started, output, arrivals, ends = self.clocks(), b"", [], []
+        os.write(self.descriptor, SENT.get(key, key).encode())
+        while time.perf_counter() < started[0] + PATIENCE and (more := self.read(SILENCE if output else PATIENCE)):
+            output += more
+            arrivals.append((len(output), *self.clocks()))
+        is_changed = False
+        for stretch in STRETCH.finditer(output):
+            if not stretch[2]:  # A frame ends by putting the cursor back.
+                ends += [stretch.end()] * is_changed
+                is_changed = False
+            elif self.shown.get(stretch[1]) != (text := STYLED_BLANKS.sub(b"", stretch[2])):
+                self.shown[stretch[1]], is_changed = text, True
+        if not ends:
+            raise TimeoutError(f"{key} changed nothing")
+        first, last = (next(arrival for arrival in arrivals if arrival[0] >= ends[at]) for at in (0, -1))
+        return first[1] - started[0], first[2] - started[1], last[1] - started[0]
 
     def quit(self):
         started = time.perf_counter()
@@ -161,6 +189,7 @@ def opened(*command):
     terminal = Terminal(ours)
     # An installed package has its bytecode, as Textual has here. The first round writes it for a source folder.
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    env |= {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
     process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True, env=env)
     terminal.process = process
     try:
@@ -184,76 +213,92 @@ def first_screens(commands, rounds=9):
         print(f"first screen, {name}: {median / empty:.2f} x an empty app ({median:.2f} s against {empty:.2f} s)")
 
 
-def report_keys(name, terminal, keys):
-    times, cpu_times = map(sorted, zip(*map(terminal.press, keys), strict=True))
-    p95, cpu_p95 = (measured[int(len(times) * 0.95)] for measured in (times, cpu_times))
-    spread = f"median {statistics.median(times) * 1000:.0f}, p95 {p95 * 1000:.0f}, worst {times[-1] * 1000:.0f} ms"
-    spread += f"; p95 of CPU time {cpu_p95 * 1000:.0f} ms; load {os.getloadavg()[0]:.1f}"
-    print(f"keys, {name}: p95 is {p95 / KEY_BUDGET:.2f} x the budget ({len(times)} keys: {spread})")
+def rounds_of_keys(folder, sessions):
+    """Each has a name, a command, a text of its first screen, and keys that can be pressed over and over."""
+
+    def tui(store, *arguments):
+        return TRACESTORE, "tui", "--store", folder / store, *arguments
+
+    listing, long = (tui("many"), "the fault is in"), (tui("long", "long"), "Confirmed facts")
+    digest, coding = (tui("digests", "a", "--at", "52"), "borne out"), tui("coding", "coding", "--at", "1008")
+    stepping, steps = "j j k e E pgdn G k g e", f"{sessions * 10:,} steps"
+    yield f"list of {sessions:,} sessions", *listing, "j j k pgdn G k g right left s tab tab tab"
+    yield "list, filtering", *listing, "/ 7 1 backspace backspace esc"
+    yield "list, opening and leaving a session", *listing, "enter esc j"
+    yield "list, help", *listing, "? esc"
+    yield f"{steps}, while they load", long[0], "yet it passed", stepping
+    yield steps, *long, stepping
+    yield f"{steps}, looking", *long, "z z z r r tab tab tab y j"
+    yield f"{steps}, questions", *long, ": 5 enter j b esc / esc a x esc"
+    yield "a result of 10 MB", tui("huge", "huge", "--at", "9"), "Confirmed facts", "j j J J j k k k"
+    yield "coding session of 2,000 steps", coding, "Files changed", "j j j j j k pgdn"
+    yield "coding, to an edit and back", coding, "Files changed", "1 esc 2 backspace d enter backspace"
+    yield "digest of 50 stories, opening and leaving", *digest, "w esc"
+    yield "digest, claim by claim", *digest, "w right right e left J G k g e E pgdn right w"
+    yield "digest, to a claim's step and back", *digest, "w enter backspace s esc w"
+    review = TRACESTORE, "review", "--store", folder / "digests", "arm=a", "arm=b"
+    yield "review of 100 stories", review, "borne out", "right J r right w N u n a esc"
+    diff = TRACESTORE, "diff", "--store", folder / "pair", "a", "b", "--tui"
+    yield "diff of 4,000 steps", diff, "differences", "n n N j pgdn t t"
+    yield "theme", *digest, "T"
+    yield "palette", *digest, "^p s down esc"
 
 
-def measure(folder, sessions):
-    make_stores(folder, sessions)
-    many, long, huge = ((TRACESTORE, "tui", "--store", folder / name) for name in ("many", "long", "huge"))
-    many_name, long_name = f"{sessions:,} sessions", f"{sessions * 10:,} steps"
+def report_keys(name, terminal, keys, rounds):
+    """Each key has a percentile of its own, so that quick keys cannot hide a slow one."""
+    presses = defaultdict(list)
+    for key in keys.split() * rounds:
+        presses[key].append(terminal.press(key))
+
+    def slowest(figure):
+        ranked = {key: sorted(press[figure] for press in presses[key]) for key in presses}
+        return max((times[math.ceil(len(times) * 0.95) - 1], key) for key, times in ranked.items())
+
+    p95, cpu, last = (f"{seconds * 1000:.0f} ms ({key})" for seconds, key in map(slowest, range(3)))
+    ratio = slowest(0)[0] / KEY_BUDGET
+    print(f"keys, {name}: {ratio:.2f} x the budget; p95 {p95}, of CPU time {cpu}; to the last change {last}")
+
+
+def measure_start_and_end(folder, sessions):
+    many, long = ((TRACESTORE, "tui", "--store", folder / name) for name in ("many", "long"))
+    long_name = f"{sessions * 10:,} steps"
     first_screens(
         {
             "empty": ((sys.executable, "-c", EMPTY_APP), "ready"),
-            many_name: (many, "the fault is in"),
+            f"{sessions:,} sessions": (many, "the fault is in"),
             long_name: ((*long, "long"), "yet it passed"),
         }
     )
-    with opened(*many) as terminal:
-        terminal.wait_for("the fault is in")
-        report_keys(many_name, terminal, [*"jjjjk", PAGE_DOWN, "G", "k", "g", RIGHT, LEFT, "s"] * 8)
-    replaying = [*"jjjjkee", PAGE_DOWN, "E", "G", "k", "g"] * 8
-    with opened(*long, "long") as terminal:
-        terminal.wait_for("yet it passed")
-        # The load gives way to each key, so it is still going at the last of them.
-        report_keys(f"{long_name}, while they load", terminal, replaying)
     with opened(*long, "long") as terminal:
         terminal.wait_for("yet it passed")
         time.sleep(0.5)
         print(f"q, {long_name}, while they load: the process ended after {terminal.quit() * 1000:.0f} ms")
-    with opened(*long, "long") as terminal:
-        terminal.wait_for("Confirmed facts")
-        report_keys(long_name, terminal, replaying)
-    with opened(*huge, "huge", "--at", "9") as terminal:
-        terminal.wait_for("Confirmed facts")
-        report_keys("over a 10 MB result", terminal, [*"jjJJjkkk"] * 8)
-    measure_articles(folder / "digests")
-    measure_coding(folder / "coding")
 
 
-def measure_articles(store):
-    with opened(TRACESTORE, "tui", "--store", store, "a", "--at", "52") as terminal:
-        terminal.wait_for("borne out")
-        moving = [*[RIGHT] * 9, "e", LEFT, "J", "G", "k", "g", "e", "E", RIGHT, PAGE_DOWN, RIGHT]
-        report_keys("opening a digest of 50 stories", terminal, "w" * 41)
-        report_keys("from claim to claim in it", terminal, moving * 5)
-        report_keys("to a claim's first step and back", terminal, ["\r", BACKSPACE] * 20)
-    with opened(TRACESTORE, "review", "--store", store, "arm=a", "arm=b") as terminal:
-        terminal.wait_for("borne out")
-        report_keys("review of 100 stories", terminal, [RIGHT, "J", "r", RIGHT, "w", "N", "u", "n"] * 12)
-
-
-def measure_coding(store):
-    with opened(TRACESTORE, "tui", "--store", store, "coding", "--at", "1008") as terminal:
-        terminal.wait_for("Files changed")
-        report_keys("from a failed test run to an edit and back", terminal, ["1", BACKSPACE, "2", BACKSPACE] * 10)
-        report_keys("opening and closing the list of those edits", terminal, ["d", "\r", BACKSPACE] * 14)
-        report_keys("a coding session of 2,000 steps", terminal, [*"jjjjjjjjk", PAGE_DOWN] * 10)
+def measure(folder, options):
+    make_stores(folder, options.sessions)
+    if not options.only:
+        measure_start_and_end(folder, options.sessions)
+    for name, command, text, keys in rounds_of_keys(folder, options.sessions):
+        if re.match(options.only, name):
+            with opened(*command) as terminal:
+                terminal.wait_for(text)
+                terminal.settle()
+                report_keys(name, terminal, keys, options.rounds)
+    print(f"load average {os.getloadavg()[0]:.1f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sessions", type=int, default=10_000, help="the long session has ten times as many steps")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the stores here, for the next run")
+    parser.add_argument("--rounds", type=int, default=20, help="how often each key is pressed, at the least")
+    parser.add_argument("--only", default="", metavar="REGEX", help="measure just the keys whose line starts so")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        measure(folder, options.sessions)
+        measure(folder, options)
 
 
 if __name__ == "__main__":
