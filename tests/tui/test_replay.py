@@ -182,3 +182,15 @@ def test_a_dialog_covers_a_terminal_that_has_outgrown_the_screen_behind(demo):
         assert [row.cell_length for row in rows] == [80] * 30
 
     drive(demo, script, "false-pass")
+
+
+def test_a_click_on_the_scrollbar_scrolls(demo):
+    async def script(terminal):
+        timeline = terminal.app.screen.timeline
+        bar = timeline.vertical_scrollbar
+        await terminal.pilot.click(offset=(bar.region.x, bar.region.bottom - 1))
+        await terminal.pilot.wait_for_scheduled_animations()
+        await terminal.settle()
+        assert timeline.scroll_y > 0
+
+    drive(demo, script, "sound-run", at=1)
