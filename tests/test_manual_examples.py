@@ -83,3 +83,15 @@ def test_the_python_example(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(blocks("python.md", "python")[0], {})
     assert capsys.readouterr().out == blocks("python.md", "text")[0]
+
+
+def test_a_shell_block_can_be_pasted_into_zsh():
+    """At its prompt, zsh takes a comment for more arguments."""
+    assert [
+        line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines() if " # " in line
+    ] == []
+
+
+def test_help_and_the_readme_name_the_same_four_jobs():
+    jobs = re.findall(r"^\*\*\[(.*?)\]", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert ["Options", *jobs] == re.findall(r"^(\w.*):$", run("--help").out, re.MULTILINE)[:5]
