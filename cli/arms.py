@@ -61,4 +61,4 @@ def _nearest_tag(store: Store, tag: str, value: str) -> str:
     tags = store.read.rows("select distinct key, value from sessions, json_each(sessions.tags)")
     if values := [f"{tag}={known}" for name, known in tags if name == tag]:
         return nearest_name(f"{tag}={value}", values[:50])
-    return nearest_name(tag, {name for name, _ in tags}) if tags else "`tracestore ingest PATH --tag K=V` tags sessions"
+    return nearest_name(tag, {name for name, _ in tags}, f"`tracestore ingest PATH --tag {tag}={value}` tags sessions")

@@ -18,7 +18,7 @@ from tracestore.util.connections import PerThread, connect
 from tracestore.util.locks import exclusive
 
 # Raise it with any change to schema.py. Views of another version are simply remade.
-SCHEMA = 8
+SCHEMA = 9
 # Of `session_rows`: the MCP server's own session, once the host's log has all its calls.
 LIVE_COPY = "(steps = 0 and length > 0 and instr(blind, 'answers'))"
 _FILE = re.compile(r"views(\.[0-9a-f]{12})?\.db")

@@ -70,6 +70,12 @@ _INDEXES = {
     "session_rows": ["id", "name", "parent", "started id"],
 }
 
+_FINDINGS = """
+    select rule, severity, s.id as session, step, message, {}, stage, help, subject, key, f.path, line,
+        (select nullif(review, '') from notes
+            where session = s.id and key = f.key and rule = f.rule and subject = f.subject and review is not null
+            order by version desc limit 1) as review, {}
+    from {} f join session_rows s on s.sid = f.sid"""
 # `body`, `priced` and `spent` are functions of the connection: bodies stay in the log, and prices load when asked for.
 _VIEWS = {
     "sessions": """
@@ -87,18 +93,11 @@ _VIEWS = {
             spent(s.sid, 'input_tokens', n, kind) as input_tokens,
             spent(s.sid, 'output_tokens', n, kind) as output_tokens, spent(s.sid, 'cost', n, kind) as cost
         from session_rows s join step_rows r on r.sid = s.sid""",
-    "findings": """
-        select rule, severity, s.id as session, step, message, evidence, stage, help, subject, key, f.path, line,
-            (select nullif(review, '') from notes
-                where session = s.id and key = f.key and rule = f.rule and subject = f.subject and review is not null
-                order by version desc limit 1) as review, other_session, other_step
-        from (
-            select sid, rule, severity, step, message, evidence, stage, help, subject, key, path, line,
-                null as other_session, null as other_step from finding_rows
-            union all
-            select sid, rule, severity, step, message, json_array(step), stage, help, subject, key, path, line,
-                other_session, other_step from entry_rows where message is not null
-        ) f join session_rows s on s.sid = f.sid""",
+    # Each half has its own join, or SQLite would read all findings to answer for one session.
+    "findings": f"""
+        {_FINDINGS.format("evidence", "null as other_session, null as other_step", "finding_rows")}
+        union all
+        {_FINDINGS.format("json_array(step)", "other_session, other_step", "entry_rows")} where message is not null""",
     "unchecked": """
         select rule, s.id as session, step, reason, failed
         from unchecked_rows u join session_rows s on s.sid = u.sid""",
