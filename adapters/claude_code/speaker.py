@@ -26,6 +26,7 @@ _COMMAND_PARTS = re.compile(r"<command-(?:name|args)>(.*?)</command-(?:name|args
 _AGENT_ID = re.compile(r"^agentId: ([\w-]+)", re.M)
 # Side requests, such as `agent-acompact-*`, replay calls that the main agent made.
 _STARTED_BY_A_CALL = re.compile(r"agent-[0-9a-f]+\.")
+_NOTHING_SPENT = Usage()
 DELEGATING_TOOLS = ("Task", "Agent")
 
 
@@ -96,14 +97,15 @@ class Speaker:
     def _end_reply(self, message: dict[str, Any], response: str, keys: list[str], time: str | None) -> None:
         """Any line of a response may say why it stopped, so each one revises what the line before it meant."""
         for action in filter(None, map(self.draft.get, keys)):
-            # A call may run while the rest of its response is still being written.
-            action.parallel |= self._has_call and action.tool is not None
-            self._has_call |= action.tool is not None
-            self._has_text |= action.kind == "text"
+            if action.tool is not None:
+                # A call may run while the rest of its response is still being written.
+                action.parallel, self._has_call = action.parallel or self._has_call, True
+            elif action.kind == "text":
+                self._has_text = True
         reason = message.get("stop_reason") or ("stop" if message["content"] == [] else None)
         if keys:
             self.draft.remove(f"{response}.ending")
-        if not self._has_call and (broken := bad_ending(reason, self._has_text, time)):
+        if reason and not self._has_call and (broken := bad_ending(reason, self._has_text, time)):
             self.draft.add(f"{response}.ending", broken)
 
     def _block(self, block: dict[str, Any], key: str, time: str | None) -> None:
@@ -140,11 +142,12 @@ class Speaker:
         self._keys.append(key)
 
     def _spend(self, key: str, usage: dict[str, Any], model: str | None) -> None:
-        spent, old = anthropic_usage(usage, model), self.draft.usage(key) or Usage()
+        spent, old = anthropic_usage(usage, model), self.draft.usage(key) or _NOTHING_SPENT
         # A response's lines may each tell only some of its counts.
         fresh = max(usage.get("input_tokens") or 0, (old.input_tokens or 0) - _cached(old))
-        for count in ("output_tokens", "cache_read_tokens", "cache_write_tokens"):
-            setattr(spent, count, max(getattr(spent, count) or 0, getattr(old, count) or 0))
+        spent.output_tokens = max(spent.output_tokens or 0, old.output_tokens or 0)
+        spent.cache_read_tokens = max(spent.cache_read_tokens or 0, old.cache_read_tokens or 0)
+        spent.cache_write_tokens = max(spent.cache_write_tokens or 0, old.cache_write_tokens or 0)
         spent.input_tokens = fresh + _cached(spent)
         spent.cache_write_1h_tokens = spent.cache_write_1h_tokens or old.cache_write_1h_tokens
         spent.step = self._first_step

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
-from tracestore.analysis.articles.prose import sentence_spans, terms_of
-from tracestore.analysis.figures.dates import Date
-from tracestore.analysis.figures.quantities import Quantity
-from tracestore.analysis.figures.scanner import plain
-from tracestore.analysis.told import Told
+if TYPE_CHECKING:
+    from tracestore.analysis.told import Told
 
 _OPENING = 800  # A news story says what it is about at its start.
 _MASKS = [crc32(bytes([number])) for number in range(12)]
@@ -24,13 +21,17 @@ class Gist(NamedTuple):
 
     @classmethod
     def of(cls, told: Told) -> Gist:
+        # The process that only compares gists is spared these.
+        from tracestore.analysis.articles.prose import sentence_spans, terms_of
+        from tracestore.analysis.figures.scanner import plain
+
         story = told.story
         text = plain(story.text.strip()[:_OPENING])
         # A digest's title may stand above its first story, and names nobody.
         lead = next(filter(None, (terms_of(text[start:end]) for start, end in sentence_spans(text, 0, len(text)))), [])
         is_english = text.isascii()
         names = [*lead[:1], *(t for t in lead if (t.capitalize() in text if is_english else t < "一"))]
-        figures = (_key(figure.values[0]) for figure in story.figures if figure.start < story.start + _OPENING)
+        figures = (figure.key for figure in story.figures if figure.start < story.start + _OPENING)
         return cls(*map(frozenset, (told.sources, terms_of(text), names, filter(None, figures))))
 
     @property
@@ -55,9 +56,3 @@ class Gist(NamedTuple):
             return figures >= 2 or (share >= 0.4 and not names_others)
         is_same_party = self.names <= earlier.terms or earlier.names <= self.terms
         return is_same_party and words >= 4 and share >= (0.5 if figures >= 2 else 0.65 if figures else 0.85)
-
-
-def _key(meaning: object) -> str | None:
-    if isinstance(meaning, Quantity):
-        return f"{meaning.value:.12g}"
-    return f"{meaning.month}-{meaning.day}" if isinstance(meaning, Date) and meaning.day else None

@@ -150,9 +150,9 @@ class Repeats:
     def _of_varied_calls(self) -> list[Repeat]:
         latest: dict[tuple[str | None, str], Repeat] = {}
         runs = []
-        for step in self._calls:
-            if len(step.output or "") > _LONGEST_ERROR or not _failed(step) or _BARE_EXIT.match(step.output or ""):
-                continue
+        short = (step for step in self._calls if len(step.output or "") <= _LONGEST_ERROR)
+        failures = [step for step in short if _failed(step) and not _BARE_EXIT.match(step.output or "")]
+        for step in failures if len(failures) > 1 else ():
             key = step.tool, _DIGITS.sub("", self._result(step))
             run = latest.get(key)
             if run and self._in_one_response(run.steps[-1], step):
@@ -176,8 +176,10 @@ class Repeats:
         return len(list(islice(changes, 2))) < 2  # Two commands may take turns.
 
     def _same_result(self, run: Repeat, step: Step) -> bool:
-        run.result = self._result(run.steps[-1]) if run.result is None else run.result
-        return step.outcome == run.steps[-1].outcome and run.result == self._result(step)
+        if step.outcome != (last := run.steps[-1]).outcome:
+            return False
+        run.result = self._result(last) if run.result is None else run.result
+        return step.body[1:] == last.body[1:] or run.result == self._result(step)
 
     def _result(self, step: Step) -> str:
         _, output, details = step.body

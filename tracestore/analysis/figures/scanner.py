@@ -31,6 +31,13 @@ class Figure(NamedTuple):
     def kind(self) -> FigureKind:
         return _KINDS.get(type(self.values[0]), "number")
 
+    @property
+    def key(self) -> str | None:
+        """Of a quantity or a day: equal however it is spelled."""
+        if isinstance(value := self.values[0], Quantity):
+            return f"{value.value:.12g}"
+        return f"{value.month}-{value.day}" if isinstance(value, Date) and value.day else None
+
 
 _KINDS: dict[type, FigureKind] = {Date: "date", Weekday: "weekday", Version: "version"}
 _WIDE = re.compile("[！-～￥￡\xa0\u2009\u202f\u3000\u2011−〜]")

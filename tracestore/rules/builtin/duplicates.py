@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
 from tracestore.analysis.articles.turns import of_each_turn
+from tracestore.analysis.gists import Gist
 from tracestore.analysis.trace import Trace
 from tracestore.classify.urls import find_urls, url_key
 from tracestore.rules.across import Entry, Filed, across
@@ -43,8 +44,6 @@ def _is_left_out(text: str) -> bool:
 
 
 def _first_telling(entry: Filed, earlier: list[Filed], *, hours: float, **_: object) -> tuple[Filed, str] | None:
-    from tracestore.analysis.gists import Gist
-
     now = _Telling(*entry.data)
     if now.is_asked_for:
         return None
@@ -92,7 +91,6 @@ def duplicate_story(
 
 def _entries(trace: Trace, articles: list[Article], arm: list[Any], task: Any) -> list[Entry]:
     from tracestore.analysis.articles.prose import terms_of
-    from tracestore.analysis.gists import Gist
     from tracestore.analysis.told import told_in_turn
 
     session, first = trace.session, trace.steps[0]
