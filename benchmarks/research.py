@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 import random
-import resource
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
@@ -124,16 +124,21 @@ def write_logs(folder: Path, runs: int, page_size: int = 20_000, pages: int = 10
 
 
 def ingest_seconds(logs: Path, home: Path, rules_on: bool) -> float:
-    """CPU time, of the workers too."""
     environment = made_up_home(home)
     (home / "tracestore.toml").write_text("".join(f'[rules.{id}]\nseverity = "off"\n' for id in RULES if not rules_on))
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    started = time.perf_counter()
     subprocess.run([TRACESTORE, "ingest", logs], env=environment, cwd=home, check=True, stdout=subprocess.DEVNULL)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = time.perf_counter() - started
     query = [TRACESTORE, "sql", "select rule from findings", "--json"]
     rows = orjson.loads(subprocess.check_output(query, env=environment, cwd=home))
-    print(f"  findings: {dict(Counter(row['rule'] for row in rows if row['rule'] in RULES))}")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    print(f"  {seconds:.1f} s, findings: {dict(Counter(row['rule'] for row in rows if row['rule'] in RULES))}")
+    return seconds
+
+
+def least_seconds(home: Path, *kinds: tuple[Path, bool]) -> list[float]:
+    """Each kind's best of three runs. They take turns, since a machine's speed drifts."""
+    rounds = [[ingest_seconds(logs, home, rules_on) for logs, rules_on in kinds] for _ in range(3)]
+    return [*map(min, *rounds)]
 
 
 def main() -> None:
@@ -144,11 +149,11 @@ def main() -> None:
         scratch = Path(folder)
         logs = write_logs(scratch / "runs", runs)
         print(f"{runs:,} runs of ten pages, {size_of(logs) / 1e6:,.0f} MB")
-        without, with_rules = (ingest_seconds(logs, scratch / "home", rules_on) for rules_on in (False, True))
+        without, with_rules = least_seconds(scratch / "home", (logs, False), (logs, True))
         print(f"  ingest: {with_rules:.1f} s with the rules, {without:.1f} s without: {with_rules / without:.2f} times")
         print("The same amount of text, in runs with 10 and with 100 pages and cited stories")
         shapes = (write_logs(scratch / f"{size}", 1000 // size, pages=size, stories=size) for size in (10, 100))
-        small, large = (ingest_seconds(logs, scratch / "home", rules_on=True) for logs in shapes)
+        small, large = least_seconds(scratch / "home", *((logs, True) for logs in shapes))
         print(f"  ingest: {small:.1f} s and {large:.1f} s: {large / small:.2f} times")
     if with_rules > 2 * without:
         sys.exit("the rules more than double the time of ingest")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
@@ -42,13 +42,14 @@ class Gist(NamedTuple):
         bands = (f"{one} {other}" for one, other in zip(least[::2], least[1::2], strict=True))
         return [*sorted(self.sources)[:8], *sorted(self.figures, key=lambda key: (-len(key), key))[:2], *bands]
 
-    def repeats(self, filed: Sequence[Collection[str]]) -> bool:
-        """Of the fields of an earlier gist. A follow-up, or today's figures from the same page, is another story."""
-        figures = len(self.figures.intersection(filed[-1]))
-        if filed[-1] and len(self.figures) - figures > figures:
+    def follows_up(self, figures: Collection[str]) -> bool:
+        """Whether most of its figures are new. Today's figures from the same page are another story."""
+        return bool(figures) and len(self.figures.difference(figures)) * 2 > len(self.figures)
+
+    def repeats(self, earlier: Gist) -> bool:
+        if self.follows_up(earlier.figures):
             return False
-        earlier = Gist(*map(frozenset, filed))
-        words = len(self.terms & earlier.terms)
+        words, figures = len(self.terms & earlier.terms), len(self.figures & earlier.figures)
         share = words / max(1, min(len(self.terms), len(earlier.terms)))
         if not self.sources.isdisjoint(earlier.sources):
             # Across languages only figures are left to go by. A page that lists news tells of several parties.

@@ -1,7 +1,7 @@
 """The second kind of rule, which holds a step against steps of earlier sessions.
 
 It makes entries for each session by itself, and files each entry under some topics. The views then show it each entry
-with the few before it under the same topics, so the work grows with the store and not with its square.
+with a few of those before it under the same topics, so the work grows with the store and not with its square.
 """
 
 from __future__ import annotations
@@ -14,7 +14,8 @@ from tracestore.analysis.trace import Trace
 from tracestore.model import Step
 from tracestore.rules.rule import Check, Rule
 
-LOOK_BACK = 20  # Entries under each topic.
+# Under each topic: the latest entries, and the first ones, which many reruns would otherwise hide.
+LOOK_BACK, FIRST_FEW = 8, 2
 
 
 class Entry(NamedTuple):

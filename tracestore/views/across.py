@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from tracestore.model import Finding
-from tracestore.rules.across import LOOK_BACK, Entry, Filed
+from tracestore.rules.across import FIRST_FEW, LOOK_BACK, Entry, Filed
 from tracestore.rules.engine import RuleSet
 from tracestore.views.database import Views, tick
 
@@ -19,19 +19,23 @@ from tracestore.views.database import Views, tick
 EntryRow = tuple[tuple[str, int, str, str, int, str, str, bytes], set[int]]
 Place = tuple[int, int]
 Rows = Callable[..., list[Any]]
-_PER_TRANSACTION = 500
+_PER_TRANSACTION = 2000
 _COLUMNS = "rule, step, key, path, line, time, subject, data"
 _STALE = (
-    "insert into stale_topics (topic, since) select topic, time from topic_rows where sid = ? and number >= ?"
+    "insert into stale_topics (topic, since) select topic, time from topic_rows t where sid = ? and number >= ?"
+    " and exists (select 1 from topic_rows where topic = t.topic and time > t.time)"
     " on conflict do update set since = min(since, excluded.since)"
 )
 _MARK = """update entry_rows set stale = 1 where (sid, number) in (
-    select sid, number from stale_topics s cross join topic_rows t on t.topic = s.topic and t.time >= s.since)"""
+    select sid, number from stale_topics s cross join topic_rows t on t.topic = s.topic and t.time > s.since)"""
 _FILED = "select id, name, step, time, data from entry_rows join session_rows using (sid) where (sid, number) = (?, ?)"
 _OF_FINDING = (
     "select sid, number from entry_rows join session_rows using (sid) where (id, rule, step, subject) = (?, ?, ?, ?)"
 )
-_BEFORE = "select sid, number from topic_rows where topic = ? and time < ? order by time desc limit ?"
+_SHARED = """select topic, time from topic_rows t where (sid, number) = (?, ?)
+    and exists (select 1 from topic_rows where topic = t.topic and time < t.time)"""
+_UNDER_A_TOPIC = "select sid, number from topic_rows where topic = ?1 and time < ?2 order by time"
+_BEFORE = f"select * from ({_UNDER_A_TOPIC} desc limit ?3) union all select * from ({_UNDER_A_TOPIC} limit ?4)"
 
 
 def entry_row(rule: str, entry: Entry) -> EntryRow:
@@ -58,7 +62,7 @@ def file_entries(database: sqlite3.Connection, sid: int, entries: Sequence[Entry
     if not (new := [*enumerate(entries[first:], first)]):
         return
     database.executemany(
-        f"insert into entry_rows (sid, number, {_COLUMNS}) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"insert into entry_rows (sid, number, {_COLUMNS}, stale) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1)",
         [(sid, number, *row) for number, (row, _) in new],
     )
     database.executemany(
@@ -93,8 +97,7 @@ def _filed(rows: Rows, place: Place) -> Filed:
 
 
 def _earlier(rows: Rows, filed: Callable[[Place], Filed], place: Place) -> list[Filed]:
-    topics = rows("select topic from topic_rows where (sid, number) = (?, ?)", *place)
-    places = {other for (topic,) in topics for other in rows(_BEFORE, topic, filed(place).time, LOOK_BACK)}
+    places = {other for topic in rows(_SHARED, *place) for other in rows(_BEFORE, *topic, LOOK_BACK, FIRST_FEW)}
     return sorted(map(filed, sorted(places)), key=lambda other: (other.time, other.session))
 
 
@@ -102,7 +105,7 @@ def _judge_some(database: sqlite3.Connection, rules: RuleSet) -> None:
     def rows(query: str, *parameters: object) -> list[Any]:
         return database.execute(query, parameters).fetchall()
 
-    filed = lru_cache(maxsize=4096)(partial(_filed, rows))
+    filed = lru_cache(maxsize=8192)(partial(_filed, rows))
     stale = database.execute("select sid, number, rule from entry_rows where stale limit ?", (_PER_TRANSACTION,))
     for sid, number, rule in stale.fetchall():
         entry = filed((sid, number))

@@ -5,6 +5,7 @@ import pytest
 from harness import run, write_lines
 
 from tracestore.ingest.run import ingest
+from tracestore.rules.across import FIRST_FEW, LOOK_BACK
 from tracestore.rules.engine import RuleSet
 from tracestore.store import Store
 
@@ -101,7 +102,14 @@ def test_each_story_is_held_against_a_bounded_number(monkeypatch):
     monkeypatch.setattr("tracestore.views.across.LOOK_BACK", 4)
     for n in range(12):
         day(f"d{n}", f"{n + 2:02}T07:00")
-    assert (len(flagged("logs")), len(shown), max(shown)) == (11, 12, 4)
+    assert (len(flagged("logs")), len(shown), max(shown)) == (11, 12, 4 + FIRST_FEW)
+
+
+def test_many_reruns_do_not_hide_the_first_telling():
+    day("first", "02T07:00")
+    for n in range(LOOK_BACK + 3):
+        day(f"rerun{n}", f"03T07:{n:02}")
+    assert len(flagged("logs")) == LOOK_BACK + 3
 
 
 def test_a_digests_title_above_its_first_story_hides_no_duplicate():

@@ -68,7 +68,7 @@ def stated_figures(prose: str, start: int, end: int) -> list[Figure]:
 
 
 def _hedged(prose: str, figure: Figure) -> Figure:
-    if not (hedge := hedge_of(prose, figure.start, figure.end)):
+    if Quantity not in map(type, figure.values) or not (hedge := hedge_of(prose, figure.start, figure.end)):
         return figure
     values = (value._replace(hedge=hedge) if isinstance(value, Quantity) else value for value in figure.values)
     return figure._replace(values=tuple(values))

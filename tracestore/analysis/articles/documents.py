@@ -6,12 +6,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from datetime import date
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from tracestore.analysis.articles.model import Passage, Stage
 from tracestore.analysis.articles.prose import Haystack, Language, folded, language_of, sentence_around
 from tracestore.analysis.figures.dates import Date
+from tracestore.analysis.figures.digit_runs import digit_runs
 from tracestore.analysis.figures.numerals import is_far_from
 from tracestore.analysis.figures.quantities import Quantity
 from tracestore.analysis.figures.scanner import Figure, Value, Version, figures_in, plain
@@ -137,12 +138,8 @@ class Document:
         """Where each run of significant digits starts, of those that open as `digits` do."""
         if (first := digits[:1] or "0") not in self._places_by_first:
             places = self._places_by_first[first] = {}
-            for run in _runs_from(first).finditer(self.plain) if first.isdecimal() else ():
-                at, found = run.start(), first + run[1].replace(",", "").replace(".", "")
-                keys = (
-                    [found.strip("0")] if found.isdecimal() else [_digits_of(f.values[0]) for f in self._figures_at(at)]
-                )
-                for key in keys:
+            for at, found in digit_runs(self.plain, first):
+                for key in (_digits_of(one.values[0]) for one in self._figures_at(at)) if found is None else (found,):
                     places.setdefault(key, []).append(at)
         return self._places_by_first[first]
 
@@ -199,12 +196,6 @@ def full_date(figure: Figure) -> date | None:
     """Only where it has one meaning, which 3/4/2026 has not."""
     value = figure.values[0]
     return value.in_year(0) if isinstance(value, Date) and len(figure.values) == 1 else None
-
-
-@cache
-def _runs_from(digit: str) -> re.Pattern[str]:
-    """One character is found many times faster than any of ten. It also finds the day of 2026.5.1."""
-    return re.compile(rf"{digit}(?<![1-9]{digit})(?<![1-9],{digit})(?=([0-9]*(?:[,.万億兆千][0-9]+)*))")
 
 
 @lru_cache(maxsize=16)  # A claim is looked for in one document after another.

@@ -82,8 +82,7 @@ def exactly(value: float) -> float:
 
 def is_far_from(text: str, at: int, value: float) -> bool:
     """Whether one look shows that the number at `at` is of another size than `value`."""
-    simple = None if text[at - 1 : at] in ("0", ".", ",") else _SIMPLE.match(text, at)
-    if simple is None:
+    if not (simple := _SIMPLE.match(text, at)):
         return False
     return not value / 2 <= float(simple[1].replace(",", "")) * KANJI_SCALES.get(simple[2], 1) <= value * 2
 

@@ -14,7 +14,6 @@ from tracestore.classify.urls import find_urls, url_key
 from tracestore.rules.across import Entry, Filed, across
 from tracestore.rules.messages import clipped, quoted
 from tracestore.rules.rule import rule
-from tracestore.secrets import mask
 from tracestore.util.patterns import lazy
 
 if TYPE_CHECKING:
@@ -29,13 +28,17 @@ _ALREADY_TOLD = lazy(
 
 class _Telling(NamedTuple):
     title: str
-    gist: list[list[str]]
+    gist: list[str]  # Each field as lines, which load faster than lists.
     arm: list[Any]
     task: Any
     opening: str  # Forks share it.
     prompt: int
     is_posted: bool
     is_asked_for: bool
+
+
+def _gist(fields: list[str]) -> Gist:
+    return Gist(*(frozenset(field.splitlines()) for field in fields))
 
 
 def _is_left_out(text: str) -> bool:
@@ -47,11 +50,14 @@ def _first_telling(entry: Filed, earlier: list[Filed], *, hours: float, **_: obj
     now = _Telling(*entry.data)
     if now.is_asked_for:
         return None
-    gist = Gist(*map(frozenset, now.gist))
+    gist = _gist(now.gist)
     time = datetime.fromisoformat(entry.time)
     for other in earlier:
         then = _Telling(*other.data)
-        if then.arm != now.arm or (now.task is not None and then.task == now.task) or not gist.repeats(then.gist):
+        if then.arm != now.arm or (now.task is not None and then.task == now.task):
+            continue
+        # The figures alone rule out most, and are quick to load.
+        if gist.follows_up(then.gist[-1].splitlines()) or not gist.repeats(_gist(then.gist)):
             continue
         is_fork = then.opening == now.opening and other.session != entry.session
         is_another_post = now.is_posted and then.is_posted and then.prompt != now.prompt
@@ -107,7 +113,13 @@ def _entries(trace: Trace, articles: list[Article], arm: list[Any], task: Any) -
         is_named = len(asked) < 40 and len(gist.terms.intersection(asked)) >= max(2, len(asked) / 2)
         is_asked_for = is_named or not gist.sources.isdisjoint(map(url_key, find_urls(prompt)[:1]))
         telling = _Telling(
-            *(mask(told.story.title), [sorted(part) for part in gist], arm, task, f"{first.time} {first.kind}"),
+            *(
+                told.story.title,
+                ["\n".join(sorted(part)) for part in gist],
+                arm,
+                task,
+                f"{first.time} {first.kind}",
+            ),
             *(crc32(" ".join(asked).encode()), is_posted, is_asked_for),
         )
         entries.append(Entry(step, time, gist.topics, list(telling), told.key[1]))
