@@ -106,6 +106,16 @@ _PREFIXES = frozenset(
 _RANGE = re.compile(r" ?(?:[-–—~、・]|から|to|and|or|-to-) ?")
 _DURATION = re.compile(r"間|[後前目分]|以[内上]|連続|ぶり|ごと|あたり|当たり")
 _SLASHED = re.compile(r"([01]?[0-9])/([0-3]?[0-9])(?![0-9/])")
+# Most figures of most news take one of these two shapes, which mean the same wherever they stand.
+_AFTER_A_WORD = r"(?:(?<![^ぁ-ん、。\n])|(?<=[a-z] ))"
+_ONE = {
+    unit: one.quantities[0] for unit in ("%", "円", "ドル", *"人社件") if (one := read_quantity(f"1{unit}", 0, "1"))
+}
+_EVERYDAY = re.compile(
+    rf"{_AFTER_A_WORD}([0-9]{{1,3}}(?:,[0-9]{{3}}){{1,4}}+|[0-9]{{1,9}}+(?:\.[0-9]{{1,2}}+)?+)([万億兆]?+)"
+    rf"({'|'.join(_ONE)})(?:(?<=%)|(?=[ぁ-なぬ-ん、。]))"
+)
+_DAY = re.compile(rf"{_AFTER_A_WORD}(?:(20[0-9]{{2}})年)?+([1-9][0-9]?)月([0-9]{{1,2}})日(?!間)")
 _LAP = re.compile("([0-9]+):([0-9]+)")
 
 
@@ -138,6 +148,13 @@ def figures_in(text: str, start: int = 0, end: int | None = None) -> list[Figure
 
 
 def _at_digits(text: str, at: int, digits: str) -> Figure | None:
+    if everyday := _EVERYDAY.match(text, at):
+        number, scale, unit = everyday.groups()
+        mantissa = float(number.replace(",", ""))
+        value = numerals.exactly(mantissa * numerals.KANJI_SCALES[scale]) if scale else mantissa
+        return Figure(at, everyday.end(), (Quantity(value, _ONE[unit].unit, mantissa, "", False, _ONE[unit].noun),))
+    if day := _DAY.match(text, at):
+        return Figure(at, day.end(), (Date(int(day[1] or 0), int(day[2]), int(day[3])),))
     if figure := _version(text, at) or _moment(text, at):
         return figure
     figure = _quantity(text, at, digits)
