@@ -95,7 +95,7 @@ def _content(fields: Fields, whole: str) -> Content:
     if "<" in text[:2000] and (found := _HTML_STAMP.search(text)):
         stamp = found[1]
     cut_by_the_tool = first(fields, "truncated", "is_truncated") is True
-    is_cut = cut_by_the_tool or (any(word in text for word in _CUT_WORDS) and _CUT_MARK.search(text) is not None)
+    is_cut = cut_by_the_tool or (any(map(text.__contains__, _CUT_WORDS)) and _CUT_MARK.search(text) is not None)
     gap = _CUT if is_cut else "" if text.strip() else "is not in the log"
     return Content(
         without_markup(text), title and strip_wrappers(title), gap, strip_wrappers(stamp)[:40], cut_by_the_tool
