@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import orjson
@@ -135,10 +136,10 @@ def ingest_seconds(logs: Path, home: Path, rules_on: bool) -> float:
     return seconds
 
 
-def least_seconds(home: Path, *kinds: tuple[Path, bool]) -> list[float]:
-    """Each kind's best of three runs. They take turns, since a machine's speed drifts."""
-    rounds = [[ingest_seconds(logs, home, rules_on) for logs, rules_on in kinds] for _ in range(3)]
-    return [*map(min, *rounds)]
+def mean_seconds(home: Path, *kinds: tuple[Path, bool]) -> list[float]:
+    """Of five runs of each kind. They take turns, since a machine's speed drifts."""
+    rounds = [[ingest_seconds(logs, home, rules_on) for logs, rules_on in kinds] for _ in range(5)]
+    return [*map(fmean, zip(*rounds, strict=True))]
 
 
 def main() -> None:
@@ -149,11 +150,11 @@ def main() -> None:
         scratch = Path(folder)
         logs = write_logs(scratch / "runs", runs)
         print(f"{runs:,} runs of ten pages, {size_of(logs) / 1e6:,.0f} MB")
-        without, with_rules = least_seconds(scratch / "home", (logs, False), (logs, True))
+        without, with_rules = mean_seconds(scratch / "home", (logs, False), (logs, True))
         print(f"  ingest: {with_rules:.1f} s with the rules, {without:.1f} s without: {with_rules / without:.2f} times")
         print("The same amount of text, in runs with 10 and with 100 pages and cited stories")
         shapes = (write_logs(scratch / f"{size}", 1000 // size, pages=size, stories=size) for size in (10, 100))
-        small, large = least_seconds(scratch / "home", *((logs, True) for logs in shapes))
+        small, large = mean_seconds(scratch / "home", *((logs, True) for logs in shapes))
         print(f"  ingest: {small:.1f} s and {large:.1f} s: {large / small:.2f} times")
     if with_rules > 2 * without:
         sys.exit("the rules more than double the time of ingest")
