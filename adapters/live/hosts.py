@@ -50,7 +50,7 @@ HOSTS = {
     "openclaw": Host(
         "~/.openclaw/openclaw.json",
         _openclaw,
-        "Keep what your `tools` table already holds, such as the web search settings. "
+        "Pipe it to `openclaw config patch --stdin`, which keeps what your `tools` table already holds. "
         "With Tool Search on, OpenClaw hides these tools from the model. In an experiment, set tools.toolSearch "
         "to false in both arms, since it changes token use.",
     ),
