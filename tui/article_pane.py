@@ -65,9 +65,6 @@ class ArticlePane(LineView):
     def action_move(self, lines: int) -> None:
         self.scroll_y = max(0, min(self.scroll_offset.y + lines, self.max_scroll_y))
 
-    def action_page(self, pages: float) -> None:
-        self.action_move(round(pages * max(2, self.size.height - 1)))
-
     def action_edge(self, end: bool) -> None:
         self.action_move(len(self._rows) * (1 if end else -1))
 

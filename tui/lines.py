@@ -38,7 +38,7 @@ class _Frame(NamedTuple):
 
 
 class LineView(ScrollView, can_focus=True):
-    """Has a pager's keys. A subclass gives them meaning with the actions `move`, `page` and `edge`."""
+    """Has a pager's keys. A subclass gives them meaning with the actions `move` and `edge`."""
 
     DEFAULT_CSS = "LineView { overflow-x: hidden; scrollbar-size-vertical: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -66,6 +66,12 @@ class LineView(ScrollView, can_focus=True):
     def line(self, index: int, width: int) -> tuple[Iterable[Segment], Style] | None:
         """A line and the style to lay under it, or None past the end."""
         raise NotImplementedError
+
+    def action_move(self, lines: int, /) -> None:
+        raise NotImplementedError
+
+    def action_page(self, pages: float) -> None:
+        self.action_move(round(pages * max(2, self.size.height - 1)))
 
     def set_length(self, lines: int) -> None:
         # Assigning to `virtual_size` would have the whole screen laid out and painted a second time.

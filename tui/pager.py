@@ -77,9 +77,6 @@ class Pager(LineView):
         self._lay_out(lambda: len(self._lines) <= top + self.size.height)
         self.scroll_to(y=top, animate=False)
 
-    def action_page(self, pages: float) -> None:
-        self.action_move(round(pages * max(2, self.size.height - 1)))
-
     def action_edge(self, end: bool) -> None:
         self._seeking_end = end and self._blocks is not None
         self.scroll_to(y=len(self._lines) if end else 0, animate=False)

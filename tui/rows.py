@@ -93,9 +93,6 @@ class RowList(LineView):
     def action_move(self, rows: int) -> None:
         self.move_to(self.cursor + rows)
 
-    def action_page(self, pages: float) -> None:
-        self.action_move(round(pages * max(2, self.size.height - 1)))
-
     def action_edge(self, last: bool) -> None:
         self.move_to(self.count if last else 0)
 

@@ -109,9 +109,9 @@ class Log:
             limit,
         )
 
-    def scan(self, after: int = 0, until: int | None = None) -> Iterator[tuple[int, Event]]:
+    def scan(self, after: int = 0) -> Iterator[tuple[int, Event]]:
         """Every event in order of position, a page at a time."""
-        until = self.end() if until is None else until
+        until = self.end()
         query = f"select {self._position}, {_COLUMNS} from {self._table} where {self._position} > ?"
         while page := self._rows(f"{query} and {self._position} <= ? order by 1 limit 200", after, until):
             yield from ((row[0], Event._make(row[1:])) for row in page)

@@ -14,6 +14,7 @@ from tracestore.analysis.spending import has_placeholders
 from tracestore.analysis.step_columns import step_columns
 from tracestore.log.compression import compress
 from tracestore.model import Finding, Session, Spend, Unchecked
+from tracestore.sdk.values import as_text
 from tracestore.util.paths import project_of
 from tracestore.views.across import EntryRow
 from tracestore.views.assemble import Assembled
@@ -73,7 +74,7 @@ def project(assembled: Assembled, findings: list[Finding], unchecked: list[Unche
     own = [step for step in session.steps if not step.inherited]
     row = (
         *(session.id, session.name, session.title, session.format, session.parent, session.started, session.ended),
-        *(session.status, _json(session.tags), " ".join(sorted(session.blind)), session.path, _claim(session)),
+        *(session.status, as_text(session.tags), " ".join(sorted(session.blind)), session.path, _claim(session)),
         *(len(own), len(session.steps), session.steps[-1].turn if session.steps else 0),
         *(sum(step.tool is not None for step in own), session.input_tokens, session.output_tokens, logged_cost),
         *(project_of(session.tags), any(spend.logged_cost is None for spend in paid), has_placeholders(session)),
@@ -102,14 +103,10 @@ def _step_rows(assembled: Assembled, skip: int) -> Iterator[StepRow]:
 
 def _finding_row(finding: Finding) -> tuple[Any, ...]:
     said = finding.rule, finding.severity, finding.stage, finding.message, finding.help, finding.subject
-    return *said, _json(finding.evidence), finding.key, finding.path, finding.step, finding.line
+    return *said, as_text(finding.evidence), finding.key, finding.path, finding.step, finding.line
 
 
 def _claim(session: Session) -> str:
     """Of the sessions that hold one step, the lowest claim owns it: a main session, and the one that ended first."""
     span = f"{session.started or '~'} {session.ended or '~'}"
     return f"{session.parent is not None:d} {span} {len(session.steps):09} {session.id}"
-
-
-def _json(value: Any) -> str:
-    return orjson.dumps(value).decode()

@@ -9,6 +9,7 @@ from tracestore.analysis.figures import dates, numerals
 from tracestore.analysis.figures.dates import Clock, Date, Weekday, read_moment
 from tracestore.analysis.figures.quantities import IDIOMS, Quantity, read_quantity
 from tracestore.analysis.figures.units import BARE, DAYS, THINGS, YEARS
+from tracestore.classify.names import word_set
 from tracestore.classify.urls import url_spans, without_prose
 from tracestore.util.cancel import pace
 
@@ -77,32 +78,7 @@ _SHORT_VERSION = re.compile(
 )
 _DOTTED = re.compile(r"(?![0-9]{1,3}(?:\.[0-9]{3}){2})[0-9]+(?:\.[0-9]+){2,}")
 # These join a number without making a name of it.
-_PREFIXES = frozenset(
-    [
-        "t",
-        "x",
-        "top",
-        "under",
-        "over",
-        "mid",
-        "pre",
-        "post",
-        "sub",
-        "about",
-        "around",
-        "to",
-        "and",
-        "of",
-        "by",
-        "usd",
-        "jpy",
-        "eur",
-        "gbp",
-        "rmb",
-        "cny",
-        "rs",
-    ]
-)
+_PREFIXES = word_set("t x top under over mid pre post sub about around to and of by usd jpy eur gbp rmb cny rs")
 _RANGE = re.compile(r" ?(?:[-–—~、・]|から|to|and|or|-to-) ?")
 _DURATION = re.compile(r"間|[後前目分]|以[内上]|連続|ぶり|ごと|あたり|当たり")
 _SLASHED = re.compile(r"([01]?[0-9])/([0-3]?[0-9])(?![0-9/])")

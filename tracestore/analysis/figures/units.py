@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from tracestore.classify.names import word_set
+
 
 class Unit(NamedTuple):
     dimension: str
@@ -115,30 +117,7 @@ _AFTER = re.compile(
 )
 _BEFORE = re.compile(r"(?:(?:\b(?:US|[ACS]|AU|HK|NZ|NT))?([$¥€£₩₹])|\b(USD|JPY|EUR|GBP|CNY|RMB|KRW|INR|CHF|Rs)\.?) ?\Z")
 _WORD_GOES_ON = re.compile(r" ?[一-鿿ァ-ヶ]")
-_NO_NOUNS = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "but",
-        "by",
-        "for",
-        "from",
-        "in",
-        "is",
-        "of",
-        "on",
-        "or",
-        "the",
-        "to",
-        "was",
-        "were",
-        "with",
-    ]
-)
+_NO_NOUNS = word_set("a an and are as at but by for from in is of on or the to was were with")
 
 
 def currency_before(text: str, at: int) -> tuple[tuple[Unit, ...], int]:
