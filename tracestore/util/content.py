@@ -125,9 +125,8 @@ def _encoding_of(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # All of it must decode, but only its opening is judged: to the library, a progress bar is mojibake.
-    # So is a sheet of ○ and ×, at its usual threshold.
-    found = from_bytes(data, steps=1, chunk_size=64, threshold=0.5, cp_isolation=_DETECTED, preemptive_behaviour=False)
-    return codec_name(best.encoding.removesuffix("_2004")) if (best := found.best()) else UTF8
+    best = from_bytes(data, steps=1, chunk_size=64, cp_isolation=_DETECTED, preemptive_behaviour=False).best()
+    return codec_name(best.encoding.removesuffix("_2004")) if best else UTF8
 
 
 def _stand_in(error: UnicodeError) -> tuple[str, int]:

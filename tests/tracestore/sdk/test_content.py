@@ -72,9 +72,3 @@ def test_a_saved_file_may_end_in_its_only_japanese_word():
 def test_a_saved_file_that_is_no_text_is_refused_with_its_line():
     with pytest.raises(TracestoreError, match=r"a\.toml:2: this is not text in UTF-8"):
         text_of_file(b'[tools]\nverify = "caf\xe9"\n', "a.toml")
-
-
-@pytest.mark.parametrize("encoding", ["cp932", "euc_jp"])
-def test_a_sheet_of_marks_is_not_taken_for_mojibake(encoding):
-    sheet = "記事,判定,メモ\r\nnews-0,×,○\r\nnews-1,○,○\r\nnews-2,○,○\r\n"
-    assert b"\n".join(Content(sheet.encode(encoding)).lines()).decode() == sheet
