@@ -27,7 +27,7 @@ _SOURCE_LABEL = re.compile(
 )
 _FOOTNOTE = re.compile(r"\[\^?([0-9]{1,3})\]")
 _FOOTNOTE_TEXT = re.compile(r"[-* ]*(?:\[\^?([0-9]{1,3})\]|([0-9]{1,3})\.)")
-_MANY_TERMS, _MOST_TERMS, _MOST_FIGURES = 12, 48, 10
+_MOST_TERMS, _MOST_FIGURES = 48, 10
 
 
 class Citation(NamedTuple):
@@ -76,9 +76,7 @@ def matching_pages(prose: str, pages: list[Document], share: float = 0.6) -> lis
         for term in page.words.holds(wanted):
             by_term.setdefault(term, []).append(page)
     holders = [(by_term[term], 1.0) for term in terms if term in by_term]
-    # A text in the very words of one page was not translated from another.
-    is_retold = len(terms) >= _MANY_TERMS and any(len(page.words.holds(wanted)) >= 0.8 * len(terms) for page in pages)
-    figures = figures_in(prose, 0, 4000) if foreign and not is_retold else []
+    figures = figures_in(prose, 0, 4000) if foreign else []
     figures = [figure for figure in figures if figure.end - figure.start > 2 and figure.kind != "date"]
     holders += [
         ([p for p in foreign if p.has_digits_of(f) and find_figure(f, [p], quickly=True)], 2.0)
