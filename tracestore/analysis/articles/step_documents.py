@@ -9,6 +9,7 @@ from html import unescape
 from typing import Any
 
 from tracestore.analysis.articles.documents import Content, Document
+from tracestore.analysis.articles.prose import Haystack
 from tracestore.analysis.sightings import Origin
 from tracestore.analysis.step_text import words_of
 from tracestore.classify.payload import Fields, embedded_json, fields_of, first, first_text, strings_in, strip_wrappers
@@ -22,7 +23,7 @@ _CUT_MARK = re.compile(
     r"(?:[Tt]runcated|TRUNCATED|(?:char\w*|lines|bytes|tokens) omitted|以下省略|clipped)"
     r"|(?:[Cc]ontent|[Oo]utput|[Tt]ext|[Rr]es\w+) (?:was |has been |is )?truncated"
 )
-_CUT_WORDS = ("runcated", "RUNCATED", " omitted", "以下省略", "clipped")
+_CUT_WORDS = {"runcated", "RUNCATED", " omitted", "以下省略", "clipped"}
 _ASKS_FOR_A_DIGEST = ("prompt", "question", "instruction", "instructions", "goal", "objective")
 _STAMPS = ("published", "published_at", "published_date", "published_time", "date_published", "date", "page_age")
 _LINE_NUMBER = re.compile(r"^(?:[\w./-]+[:-])? *L?[0-9]+(?:[\t→|]|:(?![0-9]{2}))", re.MULTILINE)
@@ -95,7 +96,7 @@ def _content(fields: Fields, whole: str) -> Content:
     if "<" in text[:2000] and (found := _HTML_STAMP.search(text)):
         stamp = found[1]
     cut_by_the_tool = first(fields, "truncated", "is_truncated") is True
-    is_cut = cut_by_the_tool or (any(map(text.__contains__, _CUT_WORDS)) and _CUT_MARK.search(text) is not None)
+    is_cut = cut_by_the_tool or (bool(Haystack(text).holds(_CUT_WORDS)) and _CUT_MARK.search(text) is not None)
     gap = _CUT if is_cut else "" if text.strip() else "is not in the log"
     return Content(
         without_markup(text), title and strip_wrappers(title), gap, strip_wrappers(stamp)[:40], cut_by_the_tool
