@@ -22,7 +22,7 @@ from tracestore.tui.hints import Hints
 from tracestore.tui.look import plain
 from tracestore.tui.marked_text import Marked, MarkedText
 from tracestore.tui.pager import Block, Pager
-from tracestore.tui.screen import TYPING, BaseScreen, Panes, TitleBar, key
+from tracestore.tui.screen import TYPING, BaseScreen, Panes, TitleBar, key, pane
 from tracestore.util.text import one_line
 
 CLAIM_KEYS = [
@@ -68,7 +68,7 @@ class ClaimsScreen(BaseScreen):
     def compose(self) -> ComposeResult:
         yield self.title_bar
         self.article.border_title, self.source.border_title = "Article", "Source"
-        yield Panes(self.article.add_class("pane"), self.source.add_class("pane"))
+        yield Panes(pane(self.article), pane(self.source))
         yield Hints()
 
     def about(self, claim: Marked | None) -> Iterator[Block]:

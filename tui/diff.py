@@ -21,7 +21,7 @@ from tracestore.tui.hints import Hints
 from tracestore.tui.look import KIND_GLYPHS, fitted, plain
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
-from tracestore.tui.screen import BaseScreen, TitleBar, key
+from tracestore.tui.screen import BaseScreen, TitleBar, key, pane
 
 _STYLES = {"same": "muted", "changed": "warning", "removed": "error", "inserted": "good"}
 _SCROLLBAR_MARKS = {"changed": "warning", "removed": "error", "inserted": "note"}
@@ -52,8 +52,8 @@ class DiffScreen(BaseScreen):
 
     def compose(self) -> ComposeResult:
         yield self._title
-        yield self._list.add_class("pane")
-        yield self._details.add_class("pane")
+        yield pane(self._list)
+        yield pane(self._details)
         yield Hints()
 
     def on_mount(self) -> None:

@@ -26,7 +26,7 @@ from tracestore.tui.hints import Hints
 from tracestore.tui.look import SEVERITY_GLYPHS, fitted, plain, severity_counts
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.rows import RowList
-from tracestore.tui.screen import Panes, TitleBar, key
+from tracestore.tui.screen import Panes, TitleBar, key, pane
 from tracestore.tui.timeline import step_row
 from tracestore.util.text import counted, one_line
 from tracestore.views.lookups import Heading
@@ -78,8 +78,8 @@ class FailuresScreen(AnnotatingScreen):
         yield self._title
         self._rules.border_title = "What fails"
         self._box.display = False
-        lists = Panes(self._rules.add_class("pane"), self._box, self._sessions.add_class("pane"), id="lists")
-        yield Panes(lists, self._preview.add_class("pane"), id="panes")
+        lists = Panes(pane(self._rules), self._box, pane(self._sessions), id="lists")
+        yield Panes(lists, pane(self._preview), id="panes")
         yield Hints()
 
     def on_mount(self) -> None:

@@ -13,7 +13,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.containers import Container
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.screen import Screen
 from textual.strip import Strip
@@ -53,6 +53,11 @@ class TitleBar(Widget):
         left.truncate(max(1, self.size.width - self._right.cell_len - 4), overflow="ellipsis", pad=True)
         segments = Text.assemble(" ", left, "  ", self._right).render(painter(self.app.current_theme.dark))
         return Strip(segments).apply_style(self.rich_style).crop_extend(0, self.size.width, self.rich_style)
+
+
+def pane(widget: Widget) -> Widget:
+    """Gives it a border. Mounting will style it, so that is not done now too."""
+    return widget.add_class("pane", update=False)
 
 
 class Panes(Container):
@@ -100,6 +105,11 @@ class StyledOnce(Screen[T]):
         event.refresh_styles = self._styled_for not in (None, self.app.theme)
         self._styled_for = self.app.theme
 
+    def _screen_resized(self, size: Size) -> None:
+        # A screen that is pushed is told its size twice more, after it has been laid out for it.
+        if size != self.outer_size:
+            super()._screen_resized(size)
+
     def _compositor_refresh(self) -> None:
         # During a batch Textual would paint a frame and throw it away.
         if getattr(self.app, "_batch_count", 0):
@@ -129,7 +139,7 @@ class BaseScreen(StyledOnce[None]):
 
     def on_compose(self) -> None:
         # Textual sets the class only after a first layout, which would then be done twice.
-        self.add_class("-wide" if self.app.size.width >= _WIDE else "-narrow")
+        self.add_class("-wide" if self.app.size.width >= _WIDE else "-narrow", update=False)
 
     @property
     def busy(self) -> bool:

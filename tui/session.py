@@ -25,7 +25,7 @@ from tracestore.tui.look import KIND_GLYPHS, plain, severity_counts
 from tracestore.tui.marked_text import MarkedText
 from tracestore.tui.pager import Block, Hanging, Pager
 from tracestore.tui.payloads import raw_json
-from tracestore.tui.screen import TYPING, Panes, TitleBar
+from tracestore.tui.screen import TYPING, Panes, TitleBar, pane
 from tracestore.tui.state_view import state_blocks
 from tracestore.tui.step_view import closing_blocks, step_blocks
 from tracestore.tui.timeline import Timeline
@@ -72,7 +72,7 @@ class SessionScreen(AnnotatingScreen):
     def compose(self) -> ComposeResult:
         yield self._title
         self.timeline.border_title = "Steps"
-        yield Panes(*(pane.add_class("pane") for pane in (self.timeline, self.detail, self.state)), id="panes")
+        yield Panes(pane(self.timeline), pane(self.detail), pane(self.state), id="panes")
         yield Hints()
 
     def on_mount(self) -> None:

@@ -18,6 +18,25 @@ def test_from_what_fails_most_to_the_guilty_step(store, snapshot):
     drive(store, script)
 
 
+def test_a_dialog_and_the_screens_behind_it_follow_a_resize(store):
+    ingest(store, [DEMO])
+
+    async def shown(terminal):
+        await terminal.settle()
+        return [terminal.text, await terminal.press("escape"), await terminal.press("escape")]
+
+    async def unchanged(terminal):
+        await terminal.press("enter", "question_mark")
+        return await shown(terminal)
+
+    async def resized(terminal):
+        await terminal.press("enter", "question_mark")
+        await terminal.pilot.resize_terminal(100, 40)
+        return await shown(terminal)
+
+    assert drive(store, resized, size=(90, 36)) == drive(store, unchanged, size=(100, 40))
+
+
 def test_of_sessions_that_broke_one_rule_the_worst_has_most_findings(store):
     false_pass = {"kind": "verify", "status": "PASS", "primary_source_found": False}
     older = false_pass | {"session": "twice", "time": "2026-01-01T00:00:00Z"}
