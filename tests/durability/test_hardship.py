@@ -100,20 +100,34 @@ def test_a_read_only_store_can_be_read_and_says_why_it_cannot_be_written(views):
     assert "read-only" in done.stderr
 
 
-@pytest.mark.parametrize("damage", ["garbage", "cut", "page", "table", "empty"])
-def test_damaged_views_rebuild_themselves(store, damage):
-    ingest(store, [DEMO])
-    before, path = everything_in(store), Path(store.views.path)
+def damage_views(store, damage):
+    path = Path(store.views.path)
     ((page,),) = store.views.rows("select rootpage from sqlite_master where name = 'step_rows'")
+    ((size,),) = store.views.rows("pragma page_size")
     store.close()
     data = path.read_bytes()
     if damage == "table":
         with closing(sqlite3.connect(path)) as database:
             database.execute("drop table step_rows")
     else:
-        hole = data[: (page - 1) * 4096] + b"\xff" * 4096 + data[page * 4096 :]
+        hole = data[: (page - 1) * size] + b"\xff" * size + data[page * size :]
         path.write_bytes({"garbage": b"junk" * 999, "cut": data[:20_000], "page": hole, "empty": b""}[damage])
+
+
+@pytest.mark.parametrize("damage", ["garbage", "cut", "page", "table", "empty"])
+def test_damaged_views_rebuild_themselves(store, damage):
+    ingest(store, [DEMO])
+    before = everything_in(store)
+    damage_views(store, damage)
     assert run("sql", "select * from steps order by session, n", "--json").json == before["steps"]
+
+
+def test_an_ingest_remakes_damaged_views(store):
+    ingest(store, [write_lines("first.jsonl", *calls(2))])
+    damage_views(store, "page")
+    assert run("ingest", write_lines("later.jsonl", *calls(3, OTHER_RUN))).status == 0
+    with closing(sqlite3.connect(store.views.path)) as database:
+        assert database.execute("select count(*) from step_rows").fetchall() == [(5,)]
 
 
 def test_views_that_are_ahead_of_a_restored_log_are_remade(store):

@@ -90,6 +90,14 @@ def test_a_formats_samples_in_one_file(store, folder):
     forget_and_check(store, "logs", random.Random(folder.name).choice(store.read.session_ids()))
 
 
+@pytest.mark.parametrize("format", ["atif", "inspect", "openai-agents", "langchain", "otlp"])
+def test_a_subagent_in_its_parents_file(store, format):
+    logs = shutil.copytree(FIXTURES / "formats" / format, "logs")
+    ingest(store, [logs])
+    ((subagent,),) = store.read.table("select max(id) from sessions where parent is not null")[1]
+    forget_and_check(store, logs, subagent)
+
+
 def rows(with_ids):
     said = ({"verify": "PASS", "primary_source_found": n % 2 == 0, "title": f"private story {n}"} for n in range(5))
     return [row | ({"id": f"n{n}"} if with_ids else {}) for n, row in enumerate(said)]
