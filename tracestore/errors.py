@@ -13,6 +13,8 @@ class TracestoreError(Exception):
         super().__init__(message, help)
         self.message = message
         self.help = help
+        if help:
+            self.add_note(help)  # For a traceback, in a program that uses the API.
 
     def __str__(self) -> str:
         return self.message

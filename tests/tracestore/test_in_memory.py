@@ -1,6 +1,7 @@
 """Runs and tools as frameworks hand them over. These stand-ins have the attributes of the real ones."""
 
 import json
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -57,6 +58,7 @@ def test_what_is_no_run_is_refused():
     with pytest.raises(tracestore.TracestoreError, match="not a log") as refusal:
         tracestore.check({"output": "6:40"})
     assert "docs/frameworks.md" in refusal.value.help
+    assert "docs/frameworks.md" in "".join(traceback.format_exception_only(refusal.value))
 
 
 @dataclass
