@@ -97,7 +97,9 @@ def _roles(columns: Columns, outer: Columns) -> list[str]:
     session = session or _where(left, lambda values: _are_ids(values) and len(set(values)) * 2 <= len(values))
     found = {"session": session, "kind": action, "time": time}
     for role, names in _PAYLOADS.items():
-        found[role] = _named({p: v for p, v in columns.items() if p not in found.values() and "." not in p}, names)
+        # A column of numbers, such as tokens_out, is no payload.
+        free = {p: v for p, v in columns.items() if p not in found.values() and "." not in p}
+        found[role] = _named(free, names, lambda values: not all(isinstance(v, (int, float)) for v in values))
     values = ", ".join(list(dict.fromkeys(columns[action]))[:8])
     example = f'kinds = {{ {_quoted(columns[action][0])} = "search" }}'
     return [*_lines(found), f"# To say what its actions ({one_line(values)}) are: {example}"]

@@ -41,6 +41,11 @@ def test_numbers_alone_get_their_keys_listed_and_no_mapping():
     assert "[mappings" not in help
 
 
+def test_a_count_is_not_taken_for_a_result():
+    help = suggest_mapping(sample("a.jsonl", lines({"verb": "go", "tokens_out": 4, "result": "done"})))
+    assert 'output = "result"' in help
+
+
 @pytest.mark.parametrize("data", [b"\x89PNG\0\0", b"Dear reader,\nthis is a letter.\n", b"[1, 2]"])
 def test_nothing_is_suggested_without_records(data):
     assert suggest_mapping(sample("a", data)) is None
