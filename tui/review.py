@@ -29,7 +29,7 @@ class ReviewScreen(ClaimsScreen):
         key("r", "mark('right')", "Mark the story as right, and go on", "right"),
         key("w", "mark('wrong')", "Mark it as wrong, and go on", "wrong"),
         key("d", "mark('duplicate')", "Mark it as a duplicate, and go on", "duplicate"),
-        key("u", "mark(None)", "Take its mark back"),
+        key("u", "undo", "Take back its mark, or else the last one"),
         key("a", "note", "Add or change its note", "note"),
         key("n", "skip", "Next story, leaving this one as it is", "skip"),
         key("N,backspace", "back", "The story that was shown before this one", "back", "N"),
@@ -42,6 +42,7 @@ class ReviewScreen(ClaimsScreen):
         self._index = review.next_unmarked() or 0
         self._shown: Entry | None = None  # None while the next is being judged, so that no key marks a story unseen.
         self._seen: list[int] = []
+        self._marked: list[int] = []
         self._judged: dict[Entry, MarkedText] = {}
 
     def on_mount(self) -> None:
@@ -72,22 +73,32 @@ class ReviewScreen(ClaimsScreen):
         left = Text("  ").join(filter(None, parts))
         self.title_bar.show(left, Text(f"{review.marked:,} marked", "good" if review.marked == total else "muted"))
 
-    def action_mark(self, verdict: Verdict | None) -> None:
-        if (entry := self._shown) is None:
+    def action_mark(self, verdict: Verdict) -> None:
+        if self._shown is None or not self._set_verdict(self._index, verdict):
             return
+        if (following := self._review.next_unmarked(self._index)) is not None:
+            self._go_on(following)
+        else:
+            self.say("Every story is marked. n and N go through them again, and q quits.")
+
+    def action_undo(self) -> None:
+        """Marking moves on, so the mark that was a slip is seldom on the story in view."""
+        has_mark = self._review.entries[self._index].mark.verdict
+        index = self._marked[-1] if self._marked and not has_mark else self._index
+        if self._set_verdict(index, None) and index != self._index:
+            self._go_on(index)
+
+    def _set_verdict(self, index: int, verdict: Verdict | None) -> bool:
+        entry = self._review.entries[index]
         try:
             # Not in the background: a mark must be in the log before the next key, which may be `q`.
             self._review.set_mark(entry, entry.mark._replace(verdict=verdict))
         except TracestoreError as error:
             self.complain(error)
-            return
-        following = self._review.next_unmarked(self._index)
-        if verdict and following is not None:
-            self._go_on(following)
-            return
+            return False
+        self._marked = [other for other in self._marked if other != index] + [index] * bool(verdict)
         self.show_title()
-        if verdict:
-            self.say("Every story is marked. n and N go through them again, and q quits.")
+        return True
 
     def action_note(self) -> None:
         def keep(entry: Entry, question: Question, text: str) -> None:

@@ -32,6 +32,9 @@ def test_stories_are_marked_blind_and_a_review_resumes(store):
         assert "story 3/4" in await terminal.press("w", "d")
         assert "duplicate" in (await terminal.press("N")).splitlines()[0]
         assert "1 marked" in await terminal.press("u")
+        assert "story 3/4" in await terminal.press("r")
+        title = (await terminal.press("u")).splitlines()[0]
+        assert "story 2/4" in title and "1 marked" in title
 
     async def second_sitting(terminal):
         assert "story 2/4" in terminal.text
