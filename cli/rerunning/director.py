@@ -119,7 +119,9 @@ class Rerun:
         steps = self.recording.steps_of(missing[0])
         what = f"which made step {steps[0]}" if steps else f"{missing[0].method} {missing[0].path}"
         more = f", nor did {len(missing) - 1:,} more" * (len(missing) > 1)
-        advice = _AGAIN if self.replayed else "no request came at all: {address}"
+        advice = (
+            _AGAIN if self.replayed else "no request came at all: the agent may have failed before its first; {address}"
+        )
         return Stop(f"request {missing[0].number} of the recording, {what}, never came{more}", advice)
 
     def _unapplied_edit(self) -> Stop | None:
