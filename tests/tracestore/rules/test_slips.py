@@ -1,5 +1,7 @@
 """Figures that look like slips of scale and are none, and slips that something else might hide."""
 
+import json
+
 import pytest
 from article_cases import A, B, faults, found, run
 from rule_cases import answer, call, read
@@ -36,6 +38,32 @@ def told(page, text, *between, **more):
         (DAM, "改修は決まった。`sleep 640` で待つ。"),
         ("Quay Bank will pay $500 million to acquire Baz, and invest $80 million.", "買収に5億ドルを投じる。"),
         ("港湾会社は30億円を調達し、評価額は300億円となった。", "今回の調達で300億円企業となった。"),
+        ("累計調達額は42億円。評価額は約160億円だ。", "累計は42億円、評価額は約160億円。"),
+        ("It closed at $18.20. That is a market value of $3.4 billion.", "時価総額は34億ドル。"),
+        ("The crossing takes six and a half minutes.", "所要時間は6分30秒。"),
+        ("The crossing took 2 hours, 14 minutes.", "所要時間は2時間14分だった。"),
+        ("She finished in 2:14:09.", "記録は2時間14分9秒。"),
+        ("点検は3時間半かかった。", "点検は３時間３０分かかった。"),
+        ("Crews work eight hours a day.", "乗員は1日8時間働く。"),
+        ("A share costs $18.20.", "株価は18ドル20セント。"),
+        ("The fare rose to $15, 50 cents more than before.", "運賃は50セント上がり15ドルになった。"),
+        ("The fare rises by a dollar.", "運賃は1ドル上がる。"),
+        ("The dividend is 420 won a share.", "配当は1株420ウォン。"),
+        ("The yard got Rs 240 crore.", "造船所は240クロール・ルピーを得た。"),
+        ("The dam makes 38 terawatt-hours a year.", "年間発電量は380億kWh。"),
+        ("The camera has 24 megapixels.", "カメラは2,400万画素。"),
+        ("Boats are 30-40% full.", "乗船率は3〜4割。"),
+        ("県は1万400基のGPUを導入する。", "県はＧＰＵ１万４００基を導入する。"),
+        ("1株を3株に分割する。", "株式を3分割する。"),
+        ("These are its fiscal 2027 second quarter results.", "2027年度第2四半期の決算だ。"),
+        ("First-half revenue was $48 million.", "1〜6月期の売上高は4800万ドル。"),
+        ("Revenue for January-March was $48 million.", "Q1の売上高は4800万ドル。"),
+        ("Published May 13, 2026\nThe port said so on Tuesday.", "港は十二日に発表した。"),
+        ("Published May 13, 2026\nThe port opened last November.", "港は2025年11月に開いた。"),
+        ("2026年5月13日\n12日の終値は2400円だった。", "It closed at ¥2,400 on Tuesday."),
+        ("県は2031年度までに改修する。", "県は三一年度までに改修する。"),
+        ("計画を1200万台から1650万台に改めた。", "計画を450万台増やし、1650万台とした。"),
+        ("Weekly trips reached 48,000, from 30,000.", "週3万回から1.6倍の4万8000回になった。"),
     ],
 )
 def test_the_same_figure_in_other_terms_is_no_fault(page, text):
@@ -73,6 +101,17 @@ def test_a_figure_that_was_worked_out_or_is_of_something_else_is_no_error(page, 
             "Quay Bank lent $730 billion.",
             "unsupported-figure $730 billion",
         ),
+        ("The ferry has 3.6 million riders.", "乗客は36万人、料金は据え置く。", "misstated-figure 36万人"),
+        ("The crossing takes six and a half minutes.", "所要時間は6分40秒。", "unsupported-figure 6分40秒"),
+        ("県は1万400基のGPUを導入する。", "県はGPU1万4000基を導入する。", "unsupported-figure 1万4000基"),
+        ("The dam makes 38 terawatt-hours a year.", "年間発電量は38GWh。", "unsupported-figure 38GWh"),
+        ("Published May 13, 2026\nThe port said so on Tuesday.", "港は十五日に発表した。", "unsupported-figure 十五日"),
+        ("計画を1200万台から1650万台に改めた。", "計画を550万台増やし、1650万台とした。", "unsupported-figure 550万台"),
+        (
+            "Weekly trips reached 48,000, from 30,000.",
+            "週3万回から2.6倍の4万8000回になった。",
+            "unsupported-figure 2.6倍",
+        ),
         ("The pass is $30 per month.", "定期券は月額30円だ。", "misstated-figure 30円"),
         (
             "工費は30億円、総額は50億円。新しい水門は点検時間を平均22%短縮した。",
@@ -93,6 +132,27 @@ def test_a_page_overrules_a_subagents_report():
         ("misstated-figure", "subagent")
     ]
     assert faults(after("国の補助は21億円だ。")) == []
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [("改修工事の申請期限は6月23日だ。", [("unsupported-figure", "search")]), ("説明会は6月23日に開く。", [])],
+)
+def test_a_page_that_gives_another_value_overrules_its_snippet(page, expected):
+    told = "改修工事の申請期限は6月13日だ。"
+    listing = call("web_search", json.dumps([{"url": A, "snippet": told}]), query="ダム")
+    session = run(listing, read(A, page), answer(f"{told}\n出典：{A}"))
+    assert [(rule, fault.stage) for rule, fault in faults(session)] == expected
+
+
+def test_the_nearest_date_is_one_that_the_story_left_out():
+    session = run(read(A, "Published May 2, 2026\nSales open on June 6."), answer(f"発売は6月16日。\n出典：{A}"))
+    assert ["is June 6)" in fault.message for _, fault in faults(session)] == [True]
+
+
+def test_abbreviations_and_kanji_numerals_are_no_new_words():
+    assert told("Quay uses a mixture-of-experts model.", "同社はMoEを使う。", notes=True) == []
+    assert told("支援の累計は1兆3482億円になる。", "累計は一兆三千四百八十二億円。", notes=True) == []
 
 
 def test_prose_that_was_echoed_to_a_file_is_judged():

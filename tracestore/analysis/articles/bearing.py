@@ -13,7 +13,7 @@ from tracestore.analysis.articles.claims import is_a_name
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.model import Passage
 from tracestore.analysis.articles.prose import language_of, sentence_around, terms_of
-from tracestore.analysis.figures.dates import Date
+from tracestore.analysis.figures.dates import MONTHS, Date
 from tracestore.analysis.figures.quantities import Agreement, Quantity, agreement
 from tracestore.analysis.figures.scanner import Figure, Value, Version
 from tracestore.analysis.figures.units import BARE, THINGS
@@ -24,7 +24,9 @@ _NEARBY = 24
 
 
 _RELATIVE_MONTHS = {"this month|今月": 0, "last month|先月|前月": -1, "next month|来月|翌月": 1}
-_RELATIVE_YEARS = {"last year|a year (?:ago|earlier)|昨年|去年|前年": -1, "next year|来年|翌年|来春": 1, "一昨年": -2}
+_OF_A_YEAR = f"(?:year|{'|'.join(MONTHS).lower()})"
+_RELATIVE_YEARS = {f"last {_OF_A_YEAR}|a year (?:ago|earlier)|昨年|去年|前年": -1, "一昨年": -2}
+_RELATIVE_YEARS |= {f"next {_OF_A_YEAR}|来年|翌年|来春": 1}
 
 
 class Match(NamedTuple):

@@ -40,7 +40,7 @@ _NAME = re.compile(
 )
 # Adjectives of places, abbreviations, and words for a post.
 _NO_NAME = re.compile(
-    r"[A-Za-z]+(?:ese|ish|[ci]an|ic)|[A-Z]{2,5}s?|[A-Z]aaS|[A-Z][a-z]*[à-ž]|同.*|.*(?:代表|取締役|担当者)"
+    r"[A-Za-z]+(?:ese|ish|[ci]an|ic)|[A-Z]{2,5}s?|[A-Z][a-z]{1,2}[A-Z]{1,3}|[A-Z][a-z]*[à-ž]|同.*|.*(?:代表|取締役|担当者)"
 )
 # A word of a longer name, such as "Ministry of Ports and Rivers", says little by itself.
 _LONGER_BEFORE = re.compile(r"(?:[A-Z]{2} |(?:of|for) [A-Z][a-z]+ and )\Z")

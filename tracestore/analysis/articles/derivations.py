@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import permutations
+from itertools import pairwise, permutations
 
-from tracestore.analysis.articles.bearing import Match, by_a_relative_word, find_figure, quantities_in
+from tracestore.analysis.articles.bearing import Match, by_a_relative_word, find_figure, is_distinctive, quantities_in
 from tracestore.analysis.articles.claims import stated_figures
 from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.prose import sentence_around
@@ -21,7 +21,8 @@ from tracestore.analysis.figures.units import DAYS, PERCENT, THINGS, TIMES, YEAR
 
 _OTHER_ZONE = re.compile(r"日本時間|JST|Japan time|Tokyo time")
 _LATE_IN_UTC = re.compile(r"[T ](?:1[5-9]|2[0-3]):[0-9:.]+ ?(?:Z|UTC|GMT|\+00)|T[12][0-9]:[0-9:.]+-0")
-_PERIOD = re.compile(r"(?:[-~][0-9]+月)?期")
+_PERIOD = re.compile(r"(?:[-~][0-9]+月)?期|(?: ?[-–] ?| to | through )(?=[A-Z][a-z]{2})")
+_PART_OF_A_YEAR = re.compile(r"(?:first|second)[ -]half|\bh[12]\b|(?:three|six|nine) months|[上下]半?期")
 _AS_OF = re.compile(
     r"時点|現在|本日|今日|きょう|確認|取得|閲覧|作成|更新|の.{0,8}(?:ニュース|まとめ|ダイジェスト)"
     r"|(?i:as of|today|accessed|retrieved|updated|(?:news|digest|briefing) for)"
@@ -34,6 +35,7 @@ _TABLE_SCALE = re.compile(
 )
 _TABLE_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "千": 1e3, "万": 1e4, "百万": 1e6, "億": 1e8}
 _TABLE_SCALES |= {"十億": 1e9, "兆": 1e12}
+_HAVE_ARTICLES = ("time", "length", "money")
 _RELATIVE_DAYS = {
     "today|tonight|本日|今日|きょう": 0,
     "yesterday|last night|昨日|きのう|前日": -1,
@@ -66,7 +68,7 @@ def implied(claim: Figure, documents: list[Document], setting: Setting) -> Match
 def _as_an_article(figure: Figure, documents: list[Document]) -> Match | None:
     """English says "a week" and "every minute" where Japanese has a 1."""
     claim = next((value for value in figure.values if isinstance(value, Quantity)), None)
-    for document in documents if claim and claim.value == 1 and claim.unit.dimension in ("time", "length") else ():
+    for document in documents if claim and claim.value == 1 and claim.unit.dimension in _HAVE_ARTICLES else ():
         if found := re.search(
             rf"\b(?:an?|every|each|per|last|next|past|the) {claim and claim.unit.name}", document.words.text
         ):
@@ -134,14 +136,14 @@ def exchanged(claim: Figure, documents: list[Document]) -> Match | None:
 
 
 def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
-    """A rough share, a sum that is called one, or the time since a date. Other sums agree too often by chance."""
+    """A rough share, a change, a sum that is called one, or the time since a date. Others may agree by chance."""
     value = claim.values[0]
     if not isinstance(value, Quantity):
         return None
     is_since = _SINCE.match(setting.prose, claim.end) or setting.prose.endswith("から", 0, claim.start)
     if value.unit in (YEARS, DAYS) and is_since:
         return _time_since(value, documents, setting.evidence.today)
-    if match := _as_a_part(claim, value, documents, setting):
+    if match := _from_its_sentence(claim, value, documents, setting) or _as_a_change(value, documents, setting):
         return match
     is_share = value.unit == TIMES or (value.unit == PERCENT and bool(value.hedge))
     is_gap = value.unit.dimension == "points"
@@ -161,15 +163,34 @@ def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Ma
     return None
 
 
-def _as_a_part(claim: Figure, value: Quantity, documents: list[Document], setting: Setting) -> Match | None:
-    """As in "10% of its 30,000 staff, or 3,000". The percentage has a verdict of its own."""
+def _from_its_sentence(claim: Figure, value: Quantity, documents: list[Document], setting: Setting) -> Match | None:
+    """As in "10% of its 30,000 staff, or 3,000" and 25万回から1.8倍の45万回. The others have verdicts of their own."""
     beside = stated_figures(setting.prose, *sentence_around(setting.prose, claim.start, claim.end))[:12]
-    shares = [one.value for figure in beside if isinstance(one := figure.values[0], Quantity) and one.unit == PERCENT]
-    for figure in beside if shares else ():
-        if isinstance(whole := figure.values[0], Quantity) and whole.unit == value.unit and figure.end != claim.end:
-            parts = (whole._replace(value=exactly(whole.value * share / 100)) for share in shares)
-            if any(agreement(value, part) for part in parts) and (match := find_figure(figure, documents)):
-                return match._replace(agreement="converted")
+    amounts = [
+        (f, one) for f in beside if f.end != claim.end and isinstance(one := f.values[0], Quantity) and one.value
+    ]
+    for (figure, whole), (_, other) in permutations(amounts, 2):
+        if whole.unit == value.unit and other.unit == PERCENT:
+            result = whole.value * other.value / 100
+        elif whole.unit == other.unit and value.unit == TIMES:
+            result = whole.value / other.value
+        else:
+            continue
+        if agreement(value, Quantity(exactly(result), value.unit, result)) and (
+            match := find_figure(figure, documents)
+        ):
+            return match._replace(agreement="converted")
+    return None
+
+
+def _as_a_change(value: Quantity, documents: list[Document], setting: Setting) -> Match | None:
+    """Exactly what lies between two amounts that a source gives side by side, one of which the story gives too."""
+    amounts = [(match, one) for match, one in quantities_in(documents) if one.unit == value.unit != PERCENT]
+    for (match, one), (beside, other) in pairwise(amounts if is_distinctive(value) else ()):
+        is_pair = match.document is beside.document and beside.figure.start - match.figure.end < 12
+        is_told = setting.states(one) or setting.states(other)
+        if is_pair and is_told and exactly(abs(one.value - other.value)) == value.value:
+            return match._replace(agreement="converted")
     return None
 
 
@@ -182,7 +203,7 @@ def _operands(documents: list[Document], setting: Setting) -> Iterator[tuple[Mat
     ]
     neighbours = ((one, other) for at, one in enumerate(amounts) for other in amounts[at + 1 : at + 4])
     pairs = [(one, other) for one, other in neighbours if 0 < other[0].figure.start - one[0].figure.end < 50]
-    stated = [amount for amount in amounts if amount[1][:2] in setting.stated_values][:8]
+    stated = [amount for amount in amounts if setting.states(amount[1])][:8]
     for (match, one), (_, other) in (*pairs, *(pair[::-1] for pair in pairs), *permutations(stated, 2)):
         if one.unit == other.unit:
             yield match, one, other
@@ -237,7 +258,7 @@ def _is_weekday_beside(claim: Figure, setting: Setting) -> bool | None:
     for other in figures_in(setting.prose, max(0, claim.start - 24), claim.end + 3):
         value, apart = other.values[0], max(other.start - claim.end, claim.start - other.end)
         if isinstance(value, Date) and value.day and apart <= 2:
-            day = value._replace(month=value.month or said_on.month).near(said_on) if said_on else value.in_year(0)
+            day = value.near(said_on) if said_on else value.in_year(0)
             return claim.values[0] == Weekday(day.weekday()) if day else None
     return None
 
@@ -272,7 +293,7 @@ def _by_the_calendar(claim: Value, document: Document, today: date | None) -> Ma
 
 
 def _by_quarter(claim: Figure, documents: list[Document], prose: str) -> Match | None:
-    """Q3 is 7~9月期, or any three months, since a fiscal year may start in any."""
+    """Q3 is 7~9月期, or any three months, since a fiscal year may start in any. So too for half a year."""
 
     def is_quarter(figure: Figure) -> bool:
         return isinstance(value := figure.values[0], Date) and bool(value.quarter)
@@ -286,6 +307,8 @@ def _by_quarter(claim: Figure, documents: list[Document], prose: str) -> Match |
         for figure in document.figures:
             if is_period(figure, document.plain) if is_quarter(claim) else is_quarter(figure):
                 return Match(document, figure, "converted")
+        if not is_quarter(claim) and (found := _PART_OF_A_YEAR.search(document.words.text)):
+            return Match(document, Figure(*found.span(), claim.values), "converted")
     return None
 
 

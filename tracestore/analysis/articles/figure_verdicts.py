@@ -86,6 +86,8 @@ def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, set
     slip = rivals.slip_of(claim, own + setting.unread_snippets, setting)
     overruled = setting.snippets if slip and slip.document.origin == "page" else []
     if not overruled and (match := find_figure(claim, setting.snippets, setting.prose)):
+        if rival := rivals.correction_of(claim, match, own, setting):
+            return Judgement("unsupported", rival.passage, "a search listing gives it and the page itself does not")
         return match
     elsewhere = _elsewhere(claim, {*own, *setting.snippets} - {*setting.unread_snippets}, setting, bool(slip))
     if elsewhere and not (is_distinctive(claim.values[0]) and setting.is_misplaced(elsewhere.document, is_cited)):
@@ -123,7 +125,7 @@ def _derived(claim: Figure, own: list[Document], rival: Match | None, setting: S
     """A share that the source states itself, in the same words, was not worked out from its other figures."""
     source = rival and rival.figure.values[0]
     are_shares = all(isinstance(one, Quantity) and one.unit == PERCENT for one in (claim.values[0], source))
-    is_untold = are_shares and rival and rival.figure.values[0][:2] not in setting.stated_values
+    is_untold = are_shares and rival and not setting.states(rival.figure.values[0])
     if is_untold and rival and shared_words(setting.prose, claim, rival) > 2:
         return None
     return derivations.exchanged(claim, own) or derivations.worked_out(claim, own, setting)

@@ -27,6 +27,7 @@ _OTHER_SCRIPT = re.compile("[\u0370-\u1dff一-鿿가-힣]")
 _TERM = re.compile(
     r"[0-9](?: [mb]illion|[万億兆千]*(?:[円人社件年月日]|ドル)?)|([a-zà-ž]{3,}|[一-鿿々]{2,}|[ァ-ー]{3,})"
 )
+_OF_A_FIGURE = "一二三四五六七八九十百千万億兆円人社件年月日約"
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _FARTHEST = 140
@@ -74,7 +75,7 @@ def _stems(word: str) -> Sequence[str]:
     if word[0] < "一":
         return (word[:5] if len(word) > 5 and word[0] < "ァ" else word[:4],)
     pairs = [word[at : at + 2] for at in range(0, len(word) - 2, 2)] + [word[-2:]]
-    return [pair for pair in pairs if pair not in COMMON]
+    return [pair for pair in pairs if pair not in COMMON and pair.strip(_OF_A_FIGURE)]
 
 
 def folded(text: str) -> str:

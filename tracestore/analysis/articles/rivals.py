@@ -25,13 +25,13 @@ _SHOWS_WORKING = re.compile(
 # What an amount is of. These cross languages, where other words do not. Each starts with a letter, for speed.
 _MEASURES = (
     r"調達|出資|投資|投じ|ラウンド|予算|補助|助成|rais(?:e|ing)|funding|round\b|invest|spend|budget|subsid",
-    r"評価額|時価総額|企業価値|valu(?:ation|ed)|market cap",
+    r"評価額|時価総額|企業価値|valu(?:ation|ed)|market (?:cap|value)",
     r"売上|売り上げ|年商|収益|revenue|sales|turnover",
     r"利益|損失|赤字|黒字|profit|income|loss(?<!\wloss)",
     r"罰金|制裁金|課徴金|賠償|和解|fine(?<!\wfine)[ds]?\b|penalt|damages|settle",
     r"料金|価格|月額|年額|値段|pric(?:e|ing)|subscription|ticket|fee(?<!\wfee)s?\b",
     r"買収|acqui|takeover",
-    r"市場|market(?<!\wmarket)(?! cap)",
+    r"市場|market(?<!\wmarket)\b(?! cap| value)",
     r"資本金|capital stock",
     r"利用者|ユーザー|会員|users|subscribers|members",
     r"従業員|社員|人員|employ|staff|workers|jobs",
@@ -94,7 +94,9 @@ def _measure_of(word: str) -> str:
 def _measures(text: str, figure: Figure) -> set[str]:
     left, right = sentence_around(text, figure.start, figure.end)
     reach = 60 if text[figure.start : figure.end].lstrip("¥€£").isascii() else 20
-    near = text[max(left, figure.start - reach) : min(right, figure.end + reach)]
+    # In Japanese, what follows a comma names the next amount.
+    after = text[figure.end : min(right, figure.end + reach)].partition("、")[0]
+    near = text[max(left, figure.start - reach) : figure.end] + after
     return set(map(_measure_of, _measure_pattern().findall(near.lower())))
 
 
@@ -185,13 +187,23 @@ def swapped_for(claim: Figure, match: Match, own: list[Document], setting: Setti
     return rival if rival and likeness(claim, rival, setting) >= (2 if is_money else 3) else None
 
 
+def correction_of(claim: Figure, listed: Match, own: list[Document], setting: Setting) -> Match | None:
+    """The other value that a page gives, in much the same words as its snippet, which may be out of date."""
+    pages = [page for page in own if page.origin == "page" and page in setting.evidence.pages_at(listed.document.urls)]
+    if not pages or setting.gap(pages) or setting.disowns(claim.start):
+        return None
+    rival = nearest(claim, pages, setting)
+    is_untold = rival and not setting.states(rival.figure.values[0])
+    return rival if rival and is_untold and shared_words(listed.document.plain, listed.figure, rival) > 1 else None
+
+
 def nearest(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
     """The comparable figure that is most alike, preferring those that the story does not give itself."""
     value = claim.values[0]
 
     def closeness(match: Match) -> float:
         source = match.figure.values[0]
-        score = 2.0 * (source[:2] not in setting.stated_values)
+        score = 2.0 * (not setting.states(source))
         if isinstance(value, Quantity) and isinstance(source, Quantity):
             is_same_unit = (value.unit, value.noun) == (source.unit, source.noun)
             return score + 2 * is_same_unit - min(3, _decades_apart(value, source)) - source.worded

@@ -13,7 +13,8 @@ from tracestore.analysis.articles.documents import Document
 from tracestore.analysis.articles.evidence import Evidence
 from tracestore.analysis.articles.prose import Language, language_of, sentence_around
 from tracestore.analysis.articles.stories import Part, matching_pages
-from tracestore.analysis.figures.scanner import Figure
+from tracestore.analysis.figures.quantities import Quantity
+from tracestore.analysis.figures.scanner import Figure, Value
 
 _LISTED = re.compile(r"^(?:[-*#・]|  )", re.MULTILINE)  # A list's numbers are blanked.
 _AFTER_A_STOP = re.compile(r"[。.!?](?:[ ()<>,、]|\[[^\[\]\n]*\]|出典:|[Ss]ource:)*\Z")
@@ -23,6 +24,10 @@ _DISOWNS = re.compile(
     r"|\b(?:incorrect|erroneous|mistaken|wrongly|typo|(?:not|n't) (?:be )?(?:verif|confirm)|unverified)",
     re.IGNORECASE,
 )
+
+
+def _essence(value: Value) -> tuple[object, ...]:
+    return (value.value, value.unit) if isinstance(value, Quantity) else value
 
 
 class Setting:
@@ -75,10 +80,13 @@ class Setting:
     def figures(self) -> list[Figure]:
         return [figure for line in self.part.body for figure in stated_figures(self.prose, *line)]
 
+    def states(self, value: Value) -> bool:
+        """Whether the story gives this value, however it spells it."""
+        return _essence(value) in self._stated
+
     @cached_property
-    def stated_values(self) -> set[tuple[object, ...]]:
-        """Of a quantity, its value and unit."""
-        return {figure.values[0][:2] for figure in self.figures}
+    def _stated(self) -> set[tuple[object, ...]]:
+        return {_essence(figure.values[0]) for figure in self.figures}
 
     def sentence_at(self, at: int) -> str:
         return self.prose[slice(*sentence_around(self.prose, at, at + 1))]

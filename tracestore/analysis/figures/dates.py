@@ -27,7 +27,8 @@ class Date(NamedTuple):
 
     def near(self, today: date) -> date | None:
         """The day that it means when said on `today`."""
-        days = filter(None, (self.in_year(today.year + step) for step in (0, -1, 1)))
+        told = self._replace(month=self.month or today.month)
+        days = filter(None, (told.in_year(today.year + step) for step in (0, -1, 1)))
         return min(days, key=lambda day: abs(day - today), default=None)
 
 

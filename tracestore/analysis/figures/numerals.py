@@ -33,7 +33,7 @@ SCALE_WORDS |= {"billion": 1e9, "trillion": 1e12}
 # Pages in other languages are sources too.
 SCALE_WORDS |= {"millionen": 1e6, "millones": 1e6, "milliarden": 1e9, "milliard": 1e9, "mio": 1e6, "mrd": 1e9}
 _SHORT_SCALES = {"k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mil": 1e6, "mln": 1e6, "b": 1e9, "bn": 1e9, "bil": 1e9}
-_SHORT_SCALES |= {"bln": 1e9, "t": 1e12, "tn": 1e12, "trn": 1e12, "ミリオン": 1e6, "ビリオン": 1e9}
+_SHORT_SCALES |= {"bln": 1e9, "t": 1e12, "tn": 1e12, "trn": 1e12, "ミリオン": 1e6, "ビリオン": 1e9, "クロール": 1e7}
 KANJI_SCALES = {
     "十": 1e1,
     "百": 1e2,
@@ -60,7 +60,7 @@ _KANJI_SCALE = re.compile(
 _LONG = "|".join(SCALE_WORDS)
 _SCALE = re.compile(
     rf"(?:\*\* | \*\*|&nbsp;| ?\r?\n *(?=[a-z])|[ -])?(?i:({_LONG})s?|(mn|ml?n|bl?n|tr?n|[mb]il))(?![A-Za-z])"
-    r"| ?([ミビ]リオン)|([kKMBT])(?![A-Za-z0-9])"
+    r"| ?([ミビ]リオン|クロール)|([kKMBT])(?![A-Za-z0-9])"
 )
 _SCALE_OF_MONEY = re.compile(r" ?(mm|[kmbt])(?![A-Za-z-])", re.IGNORECASE)
 _WORD = re.compile(r"(?:[ -](?:and )?)?([A-Za-z]+)")

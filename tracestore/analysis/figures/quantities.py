@@ -96,7 +96,10 @@ _UNIT_AND_A_HALF = re.compile(r"半(?![ばば期導分数])| and a half")
 _NOUN = re.compile(r"[ -]?([A-Za-z]{1,4}|[一-鿿つ]|[ァ-ー]{1,3})")
 # Thousands as other languages group them. A decimal fraction would not end in a zero.
 _GROUPED = re.compile(r"[0-9]{1,3}(?: [0-9]{3}){1,4}(?![0-9])|[1-9][0-9]{0,2}\.[0-9]{2}0(?= [A-Za-z])")
-_SEN = re.compile("([0-9]{1,2})銭")
+# The larger and the smaller unit of one amount, as in 8分30秒. Not days and hours, since 1日8時間 is a rate.
+_COMPOUNDS = {("hour", "minute"), ("minute", "second"), ("year", "month"), ("m", "cm")}
+_COMPOUNDS |= {("dollar", "dollar"), ("yen", "yen")}
+_GOES_ON = re.compile(r"(?:,? (?:and )?)?(?=[0-9]|(?<![a-z ])[一二三四五六七八九十])")
 _OF_A_POINT = re.compile(r"(?:(?: of)? a)?[ -](?=(?:percentage[ -])?point)")
 _INCHES = re.compile(r"[ -,]{1,2}([0-9]{1,2})(?:[ -]?inch(?:es)?)?")
 
@@ -121,8 +124,8 @@ def read_quantity(text: str, at: int, word: str) -> Reading | None:
         found, after = [found[0]._replace(value=value + 0.5, mantissa=value + 0.5)], half.end()
     elif meant[0].dimension == "money" and meant[0].size != 1:
         found = [Quantity(exactly(value / 100), meant[0]._replace(size=1), exactly(value / 100), "", worded)]
-    elif text[after - 1] == "円" and (sen := _SEN.match(text, after)):
-        found, after = [found[0]._replace(value=exactly(value + int(sen[1]) / 100))], sen.end()
+    elif compound := _with_smaller_units(text, found[0], after):
+        found, after = compound
     elif meant[0].name == "tenth":
         more = _TENTHS_GO_ON.match(text, after)
         value, after = (value + _value_at(text, after) / 10, more.end()) if more else (value, after)
@@ -139,6 +142,20 @@ def read_quantity(text: str, at: int, word: str) -> Reading | None:
     elif grouped := _GROUPED.match(text, at):
         found.append(Quantity(whole := float(re.sub("[ .]", "", grouped[0])), BARE, whole))
     return Reading(start, after, tuple(found))
+
+
+def _with_smaller_units(text: str, whole: Quantity, end: int) -> tuple[list[Quantity], int] | None:
+    """The amount with the parts that follow it, as in 2時間3分59秒 or 55ドル44セント, and where it ends."""
+    value, last, start, parts = whole.value, whole.unit, end, [whole]
+    while last.name and (link := _GOES_ON.match(text, end)) and (part := read_numeral(text, link.end())):
+        (unit, *_), after = units.unit_after(text, part.end, False)
+        if (last.name, unit.name) not in _COMPOUNDS or unit.size >= last.size or part.value * unit.size >= last.size:
+            break
+        value, last, end = exactly(value + part.value * unit.size / whole.unit.size), unit, after
+        parts.append(Quantity(part.value, unit, part.value))
+    # After a comma they may be two amounts, as in "$15, 50 cents more".
+    meanings = [whole._replace(value=value, mantissa=value), *(parts if "," in text[start:end] else ())]
+    return (meanings, end) if end > start else None
 
 
 def _value_at(text: str, at: int) -> float:

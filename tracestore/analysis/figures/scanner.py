@@ -92,7 +92,7 @@ _EVERYDAY = re.compile(
     rf"({'|'.join(_ONE)})(?:(?<=%)|(?=[ぁ-なぬ-ん、。]))"
 )
 _DAY = re.compile(rf"{_AFTER_A_WORD}(?:(20[0-9]{{2}})年)?+([1-9][0-9]?)月([0-9]{{1,2}})日(?!間)")
-_LAP = re.compile("([0-9]+):([0-9]+)")
+_LAP = re.compile("[0-9]+(?::[0-9]+)+")
 
 
 def plain(text: str) -> str:
@@ -144,7 +144,13 @@ def _at_a_word(text: str, at: int, word: str) -> Figure | None:
         return Figure(at, at + len(word), (Clock(0, 0),))
     if word[0] in "MTWFS" and (days := [n for n, day in enumerate(dates.WEEKDAYS) if day.startswith(word.title())]):
         return Figure(at, at + len(word), (Weekday(days[0]),))
-    return _moment(text, at) or _quantity(text, at, word)
+    if moment := _moment(text, at):
+        return moment
+    figure = _quantity(text, at, word)
+    # Smaller kanji numerals are too often no dates: 一日 is "a day".
+    if figure and not word.isascii() and isinstance(value := figure.values[0], Quantity) and 10 < value.value < 100:
+        return _with_dates(text, figure, str(int(value.value))) if value.unit in (DAYS, YEARS) else figure
+    return figure
 
 
 def _moment(text: str, at: int) -> Figure | None:
@@ -152,7 +158,9 @@ def _moment(text: str, at: int) -> Figure | None:
         return None
     figure = Figure(at - (text[at - 1 : at] == "第"), *moment)
     if lap := _LAP.fullmatch(text, at, figure.end):  # 3:35 may be minutes and seconds, or a score.
-        return figure._replace(values=(*figure.values, *(Quantity(float(n), BARE, float(n)) for n in lap.groups())))
+        parts = [*map(float, lap[0].split(":"))]
+        whole = numerals.exactly(sum(part / 60**place for place, part in enumerate(parts)))
+        return figure._replace(values=(*figure.values, *(Quantity(n, BARE, n) for n in (*parts, whole))))
     return figure
 
 
@@ -179,6 +187,8 @@ def _version(text: str, at: int) -> Figure | None:
         else None
     )
     if name and name[1].lower() not in _PREFIXES and (number := _JOINED.match(text, at)):
+        if text.startswith(("万", "億", "兆"), number.end()):  # Japanese puts no space in GPU1万基.
+            return None
         values: list[Value] = [Version(number[0], name[1].lower())]
         if name[1] == "R" and number[0].count(".") == 2:  # R8.5.12 is a day in the era of Reiwa.
             year, month, day = map(int, number[0].split("."))
@@ -224,7 +234,7 @@ def _as_a_range(text: str, low: Figure, high: Figure) -> tuple[Figure, Figure]:
         number = int(last.value)
         ending = opening._replace(day=number) if opening.day else Date(opening.year // 100 * 100 + number)
         return low, high._replace(values=(*high.values, ending))
-    if first is None or (first.unit not in (BARE, THINGS) and first.unit.dimension != "money"):
+    if first is None or (first.unit != BARE and first.unit.dimension != "money"):
         return low, high
     if isinstance(closing, (Date, Clock)) and first.value <= 31:
         number = int(first.value)
@@ -238,5 +248,6 @@ def _as_a_range(text: str, low: Figure, high: Figure) -> tuple[Figure, Figure]:
     if has_sign and last.unit in (BARE, THINGS):
         high = high._replace(values=(last._replace(unit=first.unit), *high.values))
     scale = last.value / last.mantissa if last.is_scaled and not first.is_scaled and first.value < last.mantissa else 1
+    scale *= 10 if text[high.end - 1] == "割" else 1
     shared = first._replace(value=numerals.exactly(first.value * scale), unit=first.unit if has_sign else last.unit)
     return low._replace(values=(shared, first if first.value > 12 else shared._replace(value=first.value))), high

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import product
 from typing import NamedTuple
 
 from tracestore.classify.names import word_set
@@ -37,6 +38,7 @@ _CURRENCIES = {
 }
 _SPELLINGS = {
     Unit("money", "dollar", 0.01): "cent cents セント",
+    Unit("money", "yen", 0.01): "銭",
     PERCENT: "% percent per-cent percentage pct prozent パーセント percentage-point percentage-points",
     Unit("points"): "ポイント point points pt pts",
     Unit("percent", "basis point", 0.01): "basis-point basis-points bp ベーシスポイント",
@@ -48,7 +50,7 @@ _SPELLINGS = {
     MONTHS: "month months か月 ヶ月 カ月 ヵ月 ケ月 箇月",
     Unit("time", "week", 7): "week weeks 週 週間",
     DAYS: "day days 日 日間",
-    Unit("time", "hour", 1 / 24): "hour hours hr hrs 時間",
+    Unit("time", "hour", 1 / 24): "hour hours h hr hrs 時間",
     Unit("time", "minute", 1 / 1440): "minute minutes min mins 分 分間",
     Unit("time", "second", 1 / 86400): "second seconds sec secs 秒 秒間",
     Unit("time", "ms", 1 / 86400_000): "ms millisecond milliseconds ミリ秒",
@@ -78,12 +80,8 @@ _SPELLINGS = {
     Unit("area", "mile2", 2.59e6): "square-miles 平方マイル",
     Unit("area", "ha", 1e4): "ha hectare hectares ヘクタール",
     Unit("area", "acre", 4046.86): "acre acres エーカー",
-    Unit("data", "MB", 1e6): "MB megabytes メガバイト",
-    Unit("data", "GB", 1e9): "GB gigabyte gigabytes ギガバイト",
-    Unit("data", "TB", 1e12): "TB terabyte terabytes テラバイト",
-    Unit("power", "kW", 1e3): "kW kilowatt kilowatts キロワット",
-    Unit("power", "MW", 1e6): "MW megawatt megawatts メガワット",
-    Unit("power", "GW", 1e9): "GW gigawatt gigawatts ギガワット",
+    Unit("pixels"): "pixel pixels ピクセル 画素",
+    Unit("pixels", "MP", 1e6): "MP megapixel megapixels メガピクセル",
     DEGREES: "° 度 degree degrees",
     Unit("degrees", "C"): "℃ °C celsius degrees-celsius degrees-c",
     Unit("degrees", "F"): "℉ °F fahrenheit degrees-fahrenheit degrees-f",
@@ -93,12 +91,18 @@ _SPELLINGS = {
     Unit("count", "parameters"): "パラメータ パラメーター parameter parameters",
     Unit("count", "tokens"): "トークン token tokens",
     THINGS: "件 台 個 回 本 点 度 つ 位 枚 冊 "
-    "校 店 店舗 棟 戸 世帯 票 議席 試合 種類 カ所 か所 ヶ所 箇所 基 隻 機 頭 匹 条 章",
+    "校 店 店舗 棟 戸 世帯 票 議席 試合 種類 カ所 か所 ヶ所 箇所 基 隻 機 頭 匹 条 章 分割 分野 分類",
 }
+_PREFIXES = {"k kilo キロ": 1e3, "M mega メガ": 1e6, "G giga ギガ": 1e9, "T tera テラ": 1e12, "P peta ペタ": 1e15}
+_PREFIXED = {"data": "B byte バイト", "power": "W watt ワット", "energy": "Wh watt-hour ワット時"}
+_PREFIXED |= {"frequency": "Hz hertz ヘルツ", "bandwidth": "bps bit ビット", "compute": "FLOPS flop フロップス"}
 
 
 def _by_spelling() -> dict[str, tuple[Unit, ...]]:
     spellings = {Unit("money", name): words for name, (words, _, _) in _CURRENCIES.items()} | _SPELLINGS
+    for (dimension, names), (prefixes, size) in product(_PREFIXED.items(), _PREFIXES.items()):
+        symbol, word, kana = (prefix + name for prefix, name in zip(prefixes.split(), names.split(), strict=True))
+        spellings[Unit(dimension, symbol, size)] = f"{symbol} {word} {word}s {kana}"
     units: dict[str, tuple[Unit, ...]] = {}
     for unit, words in spellings.items():
         for word in words.lower().split():
@@ -110,10 +114,10 @@ def _by_spelling() -> dict[str, tuple[Unit, ...]]:
 _UNITS = _by_spelling()
 _NOT_LATIN = sorted((word for word in _UNITS if not (word.isascii() and word[0].isalpha())), key=len, reverse=True)
 _AFTER = re.compile(
-    rf"(?: ?(?:余り?|あまり|以上|超|強|弱)の?(?=[人社件円台個]))? ?"
+    rf"(?: ?(?:余り?|あまり|以上|超|強|弱)の?(?=[人社件円台個]))?(?: |(?<=ル)・)?"
     rf"(?i:({'|'.join(map(re.escape, _NOT_LATIN))}))(?!(?<=[$¥€£])[0-9])"
     r"|[ -]?(?:(?:US|U\.S\.|Australian|Canadian|Japanese|Chinese|British|Swiss|Indian|more|metric) )?"
-    r"(([A-Za-z]{1,20})(?:[ -][A-Za-z]{1,12})?)"
+    r"(?!second[ -](?:fiscal|quarter|half))(([A-Za-z]{1,20})(?:[ -][A-Za-z]{1,12})?)"
 )
 _BEFORE = re.compile(r"(?:(?:\b(?:US|[ACS]|AU|HK|NZ|NT))?([$¥€£₩₹])|\b(USD|JPY|EUR|GBP|CNY|RMB|KRW|INR|CHF|Rs)\.?) ?\Z")
 _WORD_GOES_ON = re.compile(r" ?[一-鿿ァ-ヶ]")
@@ -135,11 +139,12 @@ def unit_after(text: str, at: int, is_scaled: bool) -> tuple[tuple[Unit, ...], i
         return (THINGS if _WORD_GOES_ON.match(text, at) else BARE,), at
     if found[1]:
         return _UNITS[found[1].lower()], found.end()
-    if " " in found[2] and (units := _UNITS.get(found[2].lower().replace(" ", "-"))):
+    if found[2] != found[3] and (units := _UNITS.get(found[2].lower().replace(" ", "-"))):
         return units, found.end()
     word = found[3].lower()
-    # "Won" is a verb too.
-    if units := _UNITS.get("krw" if word == "won" and is_scaled else word):
+    if word == "won":  # It is a verb too.
+        return (_UNITS["krw"], found.end(3)) if is_scaled else ((THINGS, *_UNITS["krw"]), at)
+    if units := _UNITS.get(word):
         return units, found.end(3)
     return (BARE if word in _NO_NOUNS else THINGS,), at
 
