@@ -14,8 +14,8 @@ from tracestore.analysis.figures.units import BARE, THINGS
 
 # Code, list numbers, footnote marks, paths and a text's own length state nothing.
 _NOT_PROSE = re.compile(
-    r"```(?!markdown|md\b)(?:[^`]|`(?!``))*(?:```|\Z)|`[^`\n]+`|\[\^?[0-9]{1,3}(?:, ?[0-9]{1,3})*\]|[※#][0-9]+"
-    r"|^[ \t#*|>(]*(?:[0-9]{1,3}(?:\.[0-9])?(?:[.)](?![0-9])| \|))"
+    r"```(?!markdown|md\b)(?:[^`]|`(?!``))*(?:```|\Z)|`[^`\n]+`|\[\^?[0-9]{1,3}(?:, ?[0-9]{1,3})*\]"
+    r"|[※#][0-9]++(?![^0-9 ]{1,4}[=≒])|^[ \t#*|>(]*(?:[0-9]{1,3}(?:\.[0-9])?(?:[.)](?![0-9])| \|))"
     r"|^#+ [0-9]\.[0-9] |[【(\[][0-9]/[0-9][】)\]]",
     re.MULTILINE,
 )
@@ -24,8 +24,8 @@ _AMOUNT_AS_CODE = re.compile(r"`[$¥€£]?[0-9][0-9,.]*(?: [mb]illion|[万億�
 _BLANKS = bytes(code if chr(code) in "\n#*|" else ord(" ") for code in range(256))
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)
 _LENGTH = re.compile(r"[ -]?(?:words?\b|characters?\b|文字|字)")
-# The 1 of 1人あたり, and a rate of exchange, which the writer supplies.
-_A_RATE = re.compile("1[^0-9.,万億]{1,5}?(?:[あ当]たり|につき| ?[=≒])")
+# The 1 of 1人あたり or 1日3回, and a rate of exchange, which the writer supplies.
+_A_RATE = re.compile("1(?:[^0-9.,万億]{1,5}?(?:[あ当]たり|につき| ?[=≒])|[日人株台]約?[0-9]++(?!時(?!間)|:))")
 _OF_A_RATE = re.compile("1[^0-9]{1,4}[=≒] ?約?\\Z")
 _LABEL = re.compile(r"(?i:steps?|passages?|option|method|item|story|point|tip|id|ステップ|手順|その)[ :#]*\Z")
 _QUOTATION = re.compile(
@@ -83,11 +83,11 @@ def _is_stated(prose: str, figure: Figure) -> bool:
     value = figure.values[0]
     if isinstance(value, Version):
         return len(value.number) < 12
+    if _A_RATE.match(prose, figure.start) or _OF_A_RATE.search(prose, max(0, figure.start - 8), figure.start):
+        return False
     if not isinstance(value, Quantity):
         return prose[figure.start : figure.end] not in ("noon", "midnight")
     if _LENGTH.match(prose, figure.end) or _LABEL.search(prose, max(0, figure.start - 10), figure.start):
-        return False
-    if _A_RATE.match(prose, figure.start) or _OF_A_RATE.search(prose, max(0, figure.start - 8), figure.start):
         return False
     if not value.worded:
         return not prose.startswith(("年生", "10代"), figure.end - 1 - (value.unit == THINGS))

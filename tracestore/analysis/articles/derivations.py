@@ -5,30 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import pairwise, permutations
 
-from tracestore.analysis.articles.bearing import Match, by_a_relative_word, find_figure, is_distinctive, quantities_in
+from tracestore.analysis.articles.bearing import Match, by_a_relative_word, find_figure, quantities_in
 from tracestore.analysis.articles.claims import stated_figures
 from tracestore.analysis.articles.documents import Document
-from tracestore.analysis.articles.prose import sentence_around
 from tracestore.analysis.articles.rivals import slip_of
 from tracestore.analysis.articles.setting import Setting
 from tracestore.analysis.figures.dates import Clock, Date, Weekday
-from tracestore.analysis.figures.numerals import exactly
 from tracestore.analysis.figures.quantities import Quantity, agreement, is_exchange
 from tracestore.analysis.figures.scanner import Figure, Value, figures_in
-from tracestore.analysis.figures.units import DAYS, PERCENT, THINGS, TIMES, YEARS
+from tracestore.analysis.figures.units import DAYS, THINGS, YEARS
 
 _OTHER_ZONE = re.compile(r"日本時間|JST|Japan time|Tokyo time")
 _LATE_IN_UTC = re.compile(r"[T ](?:1[5-9]|2[0-3]):[0-9:.]+ ?(?:Z|UTC|GMT|\+00)|T[12][0-9]:[0-9:.]+-0")
-_PERIOD = re.compile(r"(?:[-~][0-9]+月)?期|(?: ?[-–] ?| to | through )(?=[A-Z][a-z]{2})")
-_PART_OF_A_YEAR = re.compile(r"(?:first|second)[ -]half|\bh[12]\b|(?:three|six|nine) months|[上下]半?期")
+_PERIOD = re.compile(r"[-~][0-9]+月|期|(?<=[-~][0-9]月)|(?<=[-~]1[0-2]月)|(?: ?[-–] ?| to | through )(?=[A-Z][a-z]{2})")
+_PART_OF_A_YEAR = re.compile(r"(?:first|second)[ -]half|\bquarter\b|\bh[12]\b|(?:three|six|nine) months|[上下]半?期")
 _AS_OF = re.compile(
     r"時点|現在|本日|今日|きょう|確認|取得|閲覧|作成|更新|の.{0,8}(?:ニュース|まとめ|ダイジェスト)"
     r"|(?i:as of|today|accessed|retrieved|updated|(?:news|digest|briefing) for)"
 )
 _OTHER_DOLLAR = re.compile(r"台湾|香港|豪|カナダ|NT|HK|[ACS]\$")
-_SHOWS_A_SUM = re.compile(r"計算|試算|合計|累計|[あ合]わせ|計[0-9]|(?i:total|combined|altogether|works out)")
 _SINCE = re.compile(r"前|ぶり|目|[でをがの].{0,2}[経迎節]| ago| later| after")
 _TABLE_SCALE = re.compile(
     r"(?:\bin |[($¥€£] ?)(thousand|million|billion)s?\b|[(:] ?(千|万|百万|億|十億|兆)(?:円|ドル|人|台|件)"
@@ -135,81 +131,12 @@ def exchanged(claim: Figure, documents: list[Document]) -> Match | None:
     )
 
 
-def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
-    """A rough share, a change, a sum that is called one, or the time since a date. Others may agree by chance."""
-    value = claim.values[0]
-    if not isinstance(value, Quantity):
-        return None
+def time_since(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
+    """The years or days since a date that a source gives."""
+    value, today = claim.values[0], setting.evidence.today
     is_since = _SINCE.match(setting.prose, claim.end) or setting.prose.endswith("から", 0, claim.start)
-    if value.unit in (YEARS, DAYS) and is_since:
-        return _time_since(value, documents, setting.evidence.today)
-    if match := _from_its_sentence(claim, value, documents, setting) or _as_a_change(value, documents, setting):
-        return match
-    is_share = value.unit == TIMES or (value.unit == PERCENT and bool(value.hedge))
-    is_gap = value.unit.dimension == "points"
-    if not is_share and not is_gap and not _SHOWS_A_SUM.search(setting.sentence_at(claim.start)):
+    if not isinstance(value, Quantity) or not is_since:
         return None
-    for match, one, other in _operands(documents, setting):
-        if is_gap:
-            results = [one.value - other.value] if one.unit == PERCENT else []
-        elif is_share:
-            ratio = one.value / other.value
-            shares = [100 * ratio, 100 * abs(ratio - 1)] if one.unit != PERCENT else []
-            results = [ratio] if value.unit == TIMES else shares
-        else:
-            results = [one.value + other.value, one.value - other.value] if one.unit == value.unit else []
-        if any(agreement(value, Quantity(exactly(result), value.unit, result)) for result in results):
-            return match._replace(agreement="converted")
-    return None
-
-
-def _from_its_sentence(claim: Figure, value: Quantity, documents: list[Document], setting: Setting) -> Match | None:
-    """As in "10% of its 30,000 staff, or 3,000" and 25万回から1.8倍の45万回. The others have verdicts of their own."""
-    beside = stated_figures(setting.prose, *sentence_around(setting.prose, claim.start, claim.end))[:12]
-    amounts = [
-        (f, one) for f in beside if f.end != claim.end and isinstance(one := f.values[0], Quantity) and one.value
-    ]
-    for (figure, whole), (_, other) in permutations(amounts, 2):
-        if whole.unit == value.unit and other.unit == PERCENT:
-            result = whole.value * other.value / 100
-        elif whole.unit == other.unit and value.unit == TIMES:
-            result = whole.value / other.value
-        else:
-            continue
-        if agreement(value, Quantity(exactly(result), value.unit, result)) and (
-            match := find_figure(figure, documents)
-        ):
-            return match._replace(agreement="converted")
-    return None
-
-
-def _as_a_change(value: Quantity, documents: list[Document], setting: Setting) -> Match | None:
-    """Exactly what lies between two amounts that a source gives side by side, one of which the story gives too."""
-    amounts = [(match, one) for match, one in quantities_in(documents) if one.unit == value.unit != PERCENT]
-    for (match, one), (beside, other) in pairwise(amounts if is_distinctive(value) else ()):
-        is_pair = match.document is beside.document and beside.figure.start - match.figure.end < 12
-        is_told = setting.states(one) or setting.states(other)
-        if is_pair and is_told and exactly(abs(one.value - other.value)) == value.value:
-            return match._replace(agreement="converted")
-    return None
-
-
-def _operands(documents: list[Document], setting: Setting) -> Iterator[tuple[Match, Quantity, Quantity]]:
-    """Two amounts of one unit that stand together in a source, or that the story takes from one."""
-    amounts = [
-        (match, one)
-        for match, one in quantities_in(documents)
-        if one.value and one.unit.dimension in ("money", "count", "percent")
-    ]
-    neighbours = ((one, other) for at, one in enumerate(amounts) for other in amounts[at + 1 : at + 4])
-    pairs = [(one, other) for one, other in neighbours if 0 < other[0].figure.start - one[0].figure.end < 50]
-    stated = [amount for amount in amounts if setting.states(amount[1])][:8]
-    for (match, one), (_, other) in (*pairs, *(pair[::-1] for pair in pairs), *permutations(stated, 2)):
-        if one.unit == other.unit:
-            yield match, one, other
-
-
-def _time_since(value: Quantity, documents: list[Document], today: date | None) -> Match | None:
     for document in documents:
         if (
             value.unit == DAYS

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from tracestore.analysis.articles import derivations, rivals
+from tracestore.analysis.articles.arithmetic import worked_out
 from tracestore.analysis.articles.bearing import Match, find_figure, is_distinctive, shared_words
 from tracestore.analysis.articles.claims import is_a_name
 from tracestore.analysis.articles.documents import Document
@@ -19,7 +20,7 @@ _OF_ITS_WORK = re.compile(
     r"|\bI (?:\w+ )?(?:\w+ed|read|found)\b|min read"
 )
 _MOST_SEARCHES = 60  # Each reads all of the story's pages, so a bound keeps time linear.
-_TALLIES = {*"つ件本点個回"}
+_TALLIES = {*"つ件本点個回種"}
 
 
 def judge_figure(claim: Figure, setting: Setting) -> Judgement:
@@ -46,9 +47,10 @@ def is_listed(claim: Figure, judgement: Judgement) -> bool:
 
 
 def _is_a_small_number(claim: Figure) -> bool:
-    """With no unit or noun, it may always be the writer's own."""
-    value = claim.values[0]
-    return isinstance(value, Quantity) and value.unit == BARE and value.value <= 12 and not is_distinctive(value)
+    """With no unit or noun, it may always be the writer's own. So may the 1 of 1株利益, which English leaves out."""
+    if not isinstance(value := claim.values[0], Quantity) or is_distinctive(value):
+        return False
+    return value.value <= 12 if value.unit == BARE else (value.value, value.unit) == (1, THINGS)
 
 
 def _may_be_a_fault(claim: Figure, setting: Setting) -> bool:
@@ -94,7 +96,7 @@ def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, set
         return elsewhere
     slip = slip or (None if is_cited or elsewhere else _slip_elsewhere(claim, own, setting))
     rival = slip or rivals.nearest(claim, own, setting)
-    if not (slip and rivals.likeness(claim, slip, setting) > 0) and (match := _derived(claim, own, rival, setting)):
+    if not (slip and rivals.is_beyond_chance(claim, slip, setting)) and (match := _derived(claim, own, rival, setting)):
         return match
     if reason := _may_be_its_own(claim, rival, setting):
         return Judgement("cannot-check", reason=reason)
@@ -128,7 +130,8 @@ def _derived(claim: Figure, own: list[Document], rival: Match | None, setting: S
     is_untold = are_shares and rival and not setting.states(rival.figure.values[0])
     if is_untold and rival and shared_words(setting.prose, claim, rival) > 2:
         return None
-    return derivations.exchanged(claim, own) or derivations.worked_out(claim, own, setting)
+    match = derivations.exchanged(claim, own) or derivations.time_since(claim, own, setting)
+    return match or worked_out(claim, own, setting)
 
 
 def _in_what_was_given(claim: Figure, setting: Setting) -> Match | None:

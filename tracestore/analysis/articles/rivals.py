@@ -45,7 +45,8 @@ def may_be_a_slip(claim: Figure) -> bool:
     if not isinstance(value, Quantity):
         return False
     is_loose = value.unit in (BARE, THINGS) or value.unit.dimension == "time"
-    return value.unit.dimension == "money" or (len(claim.values) == 1 and (value.value >= 1000 or not is_loose))
+    is_clear = len(claim.values) == 1 or value.value >= 10_000
+    return value.unit.dimension == "money" or (is_clear and (value.value >= 1000 or not is_loose))
 
 
 def slip_of(claim: Figure, documents: list[Document], setting: Setting) -> Match | None:
@@ -65,6 +66,12 @@ def slip_of(claim: Figure, documents: list[Document], setting: Setting) -> Match
         if not _has_another_explanation(claim, value, match, source, setting)
     ]
     return max(proved, key=lambda match: likeness(claim, match, setting), default=None)
+
+
+def is_beyond_chance(claim: Figure, slip: Match, setting: Setting) -> bool:
+    """Whether a slip explains the claim better than a sum or a conversion that happens to give it."""
+    value = claim.values[0]
+    return likeness(claim, slip, setting) > (-1 if isinstance(value, Quantity) and len(value.digits) > 2 else 0)
 
 
 def _measure_different_things(prose: str, claim: Figure, match: Match) -> bool:

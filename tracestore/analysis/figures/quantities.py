@@ -21,6 +21,7 @@ class Quantity(NamedTuple):
     hedge: Hedge = ""
     worded: bool = False
     noun: str = ""  # The start of the word after it, where that is no known unit.
+    is_fraction: bool = False  # One in three stands for 31% or 35% as well.
 
     @property
     def digits(self) -> str:
@@ -198,8 +199,7 @@ def _fraction(text: str, at: int, first: Numeral) -> Reading | None:
         return None
     if first.worded and (part := _FRACTION.match(text, first.end)) and first.value < _PARTS[part[1]]:
         share = first.value / _PARTS[part[1]]
-        percent = _plain(100 * share, PERCENT, "about")
-        return _part_of(text, at, part.end(), share) or Reading(at, part.end(), (percent,))
+        return _part_of(text, at, part.end(), share) or Reading(at, part.end(), _share(first.value, _PARTS[part[1]]))
     link = _PARTS_OF.match(text, first.end) or _OUT_OF.match(text, first.end)
     second = read_numeral(text, link.end()) if link and link.end() < len(text) else None
     if link is None or second is None or not second.value:
@@ -207,14 +207,18 @@ def _fraction(text: str, at: int, first: Numeral) -> Reading | None:
     part_of, whole = (first.value, second.value) if link[0].isascii() else (second.value, first.value)
     if part_of >= whole:
         return None
-    percent = _plain(100 * part_of / whole, PERCENT, "about")
+    percent, *others = _share(part_of, whole)
     if link.re is _PARTS_OF:
-        # Down to a tenth is down by 90%, and ten times less.
-        others = _plain(100 - percent.value, PERCENT), _plain(whole, TIMES)
-        return Reading(at, second.end, (percent._replace(worded=first.worded), *(others if part_of == 1 else ())))
+        return Reading(at, second.end, (percent._replace(worded=first.worded), *others))
     if link[0].endswith("に"):
         return Reading(at, second.end + 1, (percent._replace(worded=first.worded),))
     return Reading(at, first.end, (Quantity(first.value, BARE, first.mantissa, "", first.worded), percent))
+
+
+def _share(part: float, whole: float) -> tuple[Quantity, ...]:
+    """Down to a tenth is also down by 90%, and ten times less."""
+    percent = _plain(100 * part / whole, PERCENT, "about")._replace(is_fraction=True)
+    return (percent, _plain(100 - percent.value, PERCENT), _plain(whole, TIMES)) if part == 1 else (percent,)
 
 
 def agreement(claim: Quantity, source: Quantity) -> Agreement | None:
@@ -254,6 +258,8 @@ def _rounds_to(value: float, claim: Quantity) -> bool:
         return False
     gap, place = round((value - claim.value) / claim.place, 6) * claim.place, claim.place
     off = abs(gap) / value
+    if claim.is_fraction and off <= 0.08:
+        return True
     # "Over 350" may stand for 384, but "over 16" not for 18.
     reach = place * (5 if len(claim.digits) > 1 and claim.value >= 100 else 1)
     if claim.hedge == "over" and gap > 0:

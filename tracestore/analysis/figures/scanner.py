@@ -78,7 +78,9 @@ _SHORT_VERSION = re.compile(
 )
 _DOTTED = re.compile(r"(?![0-9]{1,3}(?:\.[0-9]{3}){2})[0-9]+(?:\.[0-9]+){2,}")
 # These join a number without making a name of it.
-_PREFIXES = word_set("t x top under over mid pre post sub about around to and of by usd jpy eur gbp rmb cny rs")
+_PREFIXES = word_set(
+    "t x top under over mid pre post sub about around to and of by end early late usd jpy eur gbp rmb cny rs"
+)
 _RANGE = re.compile(r" ?(?:[-–—~、・]|から|to|and|or|-to-) ?")
 _DURATION = re.compile(r"間|[後前目分]|以[内上]|連続|ぶり|ごと|あたり|当たり")
 _SLASHED = re.compile(r"([01]?[0-9])/([0-3]?[0-9])(?![0-9/])")
@@ -234,17 +236,18 @@ def _as_a_range(text: str, low: Figure, high: Figure) -> tuple[Figure, Figure]:
         number = int(last.value)
         ending = opening._replace(day=number) if opening.day else Date(opening.year // 100 * 100 + number)
         return low, high._replace(values=(*high.values, ending))
-    if first is None or (first.unit != BARE and first.unit.dimension != "money"):
+    # A unit that follows the first number is that number's alone, as in 30億円、12店舗.
+    has_sign = first and first.unit.dimension == "money" and not (first.worded or text[low.start].isdigit())
+    if first is None or (first.unit != BARE and not has_sign):
         return low, high
-    if isinstance(closing, (Date, Clock)) and first.value <= 31:
+    if isinstance(closing, (Date, Clock)) and isinstance(opening, Quantity) and first.value <= 31:
         number = int(first.value)
         if isinstance(closing, Clock):
             return low._replace(values=(Clock(number % 12, 0), first)), high
         start = closing._replace(day=number) if closing.day else Date(month=number)
         return low._replace(values=(start, first)), high
-    if last is None or isinstance(opening, Date):
+    if last is None or isinstance(opening, (Date, Clock)):
         return low, high
-    has_sign = first.unit.dimension == "money"
     if has_sign and last.unit in (BARE, THINGS):
         high = high._replace(values=(last._replace(unit=first.unit), *high.values))
     scale = last.value / last.mantissa if last.is_scaled and not first.is_scaled and first.value < last.mantissa else 1

@@ -17,7 +17,7 @@ class Unit(NamedTuple):
 
 BARE = Unit("bare")  # No word follows, as in a table.
 THINGS = Unit("things")  # Some word follows, which may be what is counted.
-PERCENT, TIMES = Unit("percent"), Unit("times")
+PERCENT, POINTS, TIMES = Unit("percent"), Unit("points"), Unit("times")
 YEARS, MONTHS, DAYS = Unit("time", "year", 365), Unit("time", "month", 365 / 12), Unit("time", "day", 1)
 METRES, DEGREES = Unit("length", "m"), Unit("degrees")
 
@@ -40,8 +40,8 @@ _SPELLINGS = {
     Unit("money", "dollar", 0.01): "cent cents セント",
     Unit("money", "yen", 0.01): "銭",
     PERCENT: "% percent per-cent percentage pct prozent パーセント percentage-point percentage-points",
-    Unit("points"): "ポイント point points pt pts",
-    Unit("percent", "basis point", 0.01): "basis-point basis-points bp ベーシスポイント",
+    POINTS: "ポイント point points pt pts",
+    Unit("percent", "basis point", 0.01): "basis-point basis-points bp bps ベーシスポイント",
     Unit("percent", "tenth", 10): "割",
     TIMES: "倍 x × fold",
     Unit("time", "century", 36500): "centuries",
@@ -80,6 +80,8 @@ _SPELLINGS = {
     Unit("area", "mile2", 2.59e6): "square-miles 平方マイル",
     Unit("area", "ha", 1e4): "ha hectare hectares ヘクタール",
     Unit("area", "acre", 4046.86): "acre acres エーカー",
+    Unit("power", "W"): "W watt watts ワット",
+    Unit("energy", "Wh"): "Wh watt-hour watt-hours ワット時",
     Unit("pixels"): "pixel pixels ピクセル 画素",
     Unit("pixels", "MP", 1e6): "MP megapixel megapixels メガピクセル",
     DEGREES: "° 度 degree degrees",
@@ -145,8 +147,13 @@ def unit_after(text: str, at: int, is_scaled: bool) -> tuple[tuple[Unit, ...], i
     if word == "won":  # It is a verb too.
         return (_UNITS["krw"], found.end(3)) if is_scaled else ((THINGS, *_UNITS["krw"]), at)
     if units := _UNITS.get(word):
-        return units, found.end(3)
-    return (BARE if word in _NO_NOUNS else THINGS,), at
+        # Money is written with its sign, unless it is in millions.
+        return units[::-1] if word.startswith("pound") and not is_scaled else units, found.end(3)
+    if word in _NO_NOUNS:
+        return (BARE,), at
+    # The word may describe the unit, as in "64 million driverless miles".
+    described = _UNITS.get(found[2][len(word) + 1 :].lower(), ())
+    return (THINGS, *(unit for unit in described if unit.dimension not in ("money", "percent", "points"))), at
 
 
 def fit(one: Unit, other: Unit) -> bool:
