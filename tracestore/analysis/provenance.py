@@ -167,7 +167,7 @@ def _traced_figure(
     text: str, figure: Figure, judgement: Judgement, setting: Setting, itself: Document | None
 ) -> Traced:
     claim = Claim(figure.kind, text[figure.start : figure.end], figure.start, figure.end)
-    return _traced(claim, judgement, partial(_find_figure, figure, setting.evidence), setting, itself)
+    return _traced(claim, judgement, partial(_find_figure, figure, setting), setting, itself)
 
 
 def _traced_words(text: str, claim: Claim, judgement: Judgement, setting: Setting, itself: Document | None) -> Traced:
@@ -184,12 +184,13 @@ def _distinct(claims: list[Traced]) -> list[Traced]:
     return list(distinct.values())
 
 
-def _find_figure(figure: Figure, evidence: Evidence, document: Document) -> Passage | None:
+def _find_figure(figure: Figure, setting: Setting, document: Document) -> Passage | None:
     match = find_figure(
         figure,
         [document],
+        setting.prose,
         quickly=document.origin in ("page", "tool", "context"),
-        accept=lambda match: not evidence.is_echo(document, match.figure.start, match.figure.end),
+        accept=lambda match: not setting.evidence.is_echo(document, match.figure.start, match.figure.end),
     )
     return match.passage if match and (match.agreement == "exact" or document.origin != "agent") else None
 

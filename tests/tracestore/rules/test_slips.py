@@ -78,6 +78,10 @@ def told(page, text, *between, **more):
         ("The gate was shut between 09:15 and 11:40.", "水門は9時15分から11時40分まで閉じた。"),
         ("The fleet has sailed 5 million crewless miles.", "船団は約800万kmを航行した。"),
         ("The margin rose by 60 bps.", "利益率は0.6ポイント上がった。"),
+        ("(単位:百万円)\n| 営業利益 | 31,486 |", "営業利益は314億円。"),
+        ("Steel costs $620 a tonne.", "鋼材は1トン約620ドル。"),
+        ("Published May 13, 2026\nThe port opens next year.", "港は27年に開く。"),
+        ("It pays $84 million to settle. That is $700 a boat before fees.", "The settlement gives each boat $700."),
         ("The pump draws 2,200W.", "ポンプの消費電力は2.2kW。"),
         ("We are launching Petrel 4, our fastest. Petrel 3 is retired.", "新型船「Petrel 4」を発表した。"),
     ],
@@ -133,6 +137,12 @@ def test_a_figure_that_was_worked_out_or_is_of_something_else_is_no_error(page, 
         ("It sells for $31,400. A deposit of $210 holds one.", "1隻3万1400円。", "misstated-figure 3万1400円"),
         ("The gas reached 140 million degrees Celsius.", "ガスは14億度に達した。", "misstated-figure 14億度"),
         ("We are adding 5 sails. Petrel 4 is new.", "新型船「Petrel 5」を発表した。", "unsupported-figure Petrel 5"),
+        ("A berth is $36, and water $0.25.", "停泊は36円。", "misstated-figure 36円"),
+        (
+            "Published May 13, 2026\nIt passed on Tuesday, and holds from July 2.",
+            "木曜日に可決した。",
+            "unsupported-figure 木曜日",
+        ),
         ("The pass is $30 per month.", "定期券は月額30円だ。", "misstated-figure 30円"),
         (
             "工費は30億円、総額は50億円。新しい水門は点検時間を平均22%短縮した。",
@@ -164,6 +174,22 @@ def test_a_page_that_gives_another_value_overrules_its_snippet(page, expected):
     listing = call("web_search", json.dumps([{"url": A, "snippet": told}]), query="ダム")
     session = run(listing, read(A, page), answer(f"{told}\n出典：{A}"))
     assert [(rule, fault.stage) for rule, fault in faults(session)] == expected
+
+
+def test_a_numeral_inside_a_word_is_not_where_a_figure_first_appeared():
+    thought = call("deep_think", "", reasoning="一次情報を確認した。")
+    session = run(read(A, "The archive holds 1TB."), thought, answer(f"容量は1PB。\n出典：{A}"))
+    assert [(rule, fault.stage) for rule, fault in faults(session)] == [("unsupported-figure", "answer")]
+
+
+def test_paragraphs_that_open_in_bold_are_stories_of_their_own():
+    pages = (
+        read(A, "汐見汽船の売上高は12.5%増、営業利益は3億円。"),
+        read(B, "青波海運の売上高は47.5%増、営業利益は8億円。"),
+    )
+    told = "**汐見汽船** — 売上高は47.5%増、営業利益は3億円。{}\n\n**青波海運** — 売上高は47.5%増、営業利益は8億円。{}"
+    links = (f"出典は次のとおり。([出典]({url}))" for url in (A, B))
+    assert found(*pages, answer(told.format(*links))) == ["wrong-source 47.5%"]
 
 
 def test_the_nearest_date_is_one_that_the_story_left_out():

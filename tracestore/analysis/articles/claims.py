@@ -25,7 +25,10 @@ _BLANKS = bytes(code if chr(code) in "\n#*|" else ord(" ") for code in range(256
 _PATH = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:md|txt|html?|json|csv|pdf|png|jpe?g|py|js|ts|go)\b", re.ASCII)
 _LENGTH = re.compile(r"[ -]?(?:words?\b|characters?\b|文字|字)")
 # The 1 of 1人あたり or 1日3回, and a rate of exchange, which the writer supplies.
-_A_RATE = re.compile("1(?:[^0-9.,万億]{1,5}?(?:[あ当]たり|につき| ?[=≒])|[日人株台]約?[0-9]++(?!時(?!間)|:))")
+_A_RATE = re.compile(
+    "1(?:[^0-9.,万億]{1,5}?(?:[あ当]たり|につき| ?[=≒])"
+    "|(?![万億兆千百年月時分円]|ドル|メートル)[一-鿿ァ-ー]{1,5}[0-9]++(?!時(?!間)|:))"
+)
 _OF_A_RATE = re.compile("1[^0-9]{1,4}[=≒] ?約?\\Z")
 _LABEL = re.compile(r"(?i:steps?|passages?|option|method|item|story|point|tip|id|ステップ|手順|その)[ :#]*\Z")
 _QUOTATION = re.compile(
@@ -90,7 +93,7 @@ def _is_stated(prose: str, figure: Figure) -> bool:
     if _LENGTH.match(prose, figure.end) or _LABEL.search(prose, max(0, figure.start - 10), figure.start):
         return False
     if not value.worded:
-        return not prose.startswith(("年生", "10代"), figure.end - 1 - (value.unit == THINGS))
+        return not prose.startswith(("年生", "年代", "10代"), figure.end - 1 - (value.unit == THINGS))
     written = prose[figure.start : figure.end]
     # Most number words are turns of phrase: "one of", "the second", 一部, 十分, 八百屋.
     if not written.isascii():

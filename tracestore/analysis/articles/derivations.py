@@ -46,7 +46,10 @@ def implied(claim: Figure, documents: list[Document], setting: Setting) -> Match
         return match
     if isinstance(value, Quantity):
         line_start = setting.prose.rfind("\n", max(0, claim.start - 400), claim.start) + 1
-        return _in_a_table(claim, documents, is_cell=setting.prose.startswith("|", line_start))
+        match = _in_a_table(claim, documents, is_cell=setting.prose.startswith("|", line_start))
+        if match or not (years := [one for one in claim.values if isinstance(one, Date) and one.year]):
+            return match
+        value = years[0]  # 27年 may be 2027.
     if isinstance(value, Weekday) and _is_weekday_beside(claim, setting) is not None:
         return None
     meant: list[Value] = [value]
@@ -79,7 +82,7 @@ def _in_a_table(claim: Figure, documents: list[Document], is_cell: bool) -> Matc
         return None
     for document in documents:
         scales = _table_scales(document)
-        for figure in document.figures_like(claim, nearly=True, of_any_size=True) if scales or is_cell else ():
+        for figure in document.figures if scales or is_cell else ():
             if not isinstance(cell := figure.values[0], Quantity):
                 continue
             if is_cell and not quantity.is_scaled and cell.is_scaled:
@@ -206,9 +209,9 @@ def _by_the_calendar(claim: Value, document: Document, today: date | None) -> Ma
     if isinstance(claim, Weekday) and said_on:
         days = ((figure, figure.values[0]) for figure in document.figures)
         dated = ((figure, value.near(said_on)) for figure, value in days if isinstance(value, Date))
-        return next(
-            (Match(document, f, "converted") for f, day in dated if day and day.weekday() == claim.number), None
-        )
+        # A weekday by itself names a day within a week or so.
+        near = ((figure, day) for figure, day in dated if day and abs(day - said_on).days <= 14)
+        return next((Match(document, f, "converted") for f, day in near if day.weekday() == claim.number), None)
     if not isinstance(claim, Date):
         return None
     if said_on is None:

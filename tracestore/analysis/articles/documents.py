@@ -97,13 +97,13 @@ class Document:
         dates = (value for figure in self.figures if isinstance(value := figure.values[0], Date))
         return {part for value in dates for part in (("year", value.year), ("month", value.month))}
 
-    def figures_like(self, figure: Figure, nearly: bool = False, of_any_size: bool = False) -> Iterator[Figure]:
+    def figures_like(self, figure: Figure, nearly: bool = False) -> Iterator[Figure]:
         """Those with the same digits, or `nearly` with digits that round to them, found without reading the rest."""
         for value in figure.values:
             size = value.value if isinstance(value, Quantity) and value.unit.dimension in _UNCONVERTED else None
             for digits in self._digits_near(value) if nearly else (_digits_of(value),):
                 for at in self._places(digits).get(digits, ())[:_MOST_ALIKE]:
-                    if of_any_size or size is None or not is_far_from(self.plain, at, size):
+                    if size is None or not is_far_from(self.plain, at, size):
                         yield from self._figures_at(at)
 
     def figures_spelled(self, written: str) -> Iterator[Figure]:

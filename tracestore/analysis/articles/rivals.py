@@ -70,8 +70,10 @@ def slip_of(claim: Figure, documents: list[Document], setting: Setting) -> Match
 
 def is_beyond_chance(claim: Figure, slip: Match, setting: Setting) -> bool:
     """Whether a slip explains the claim better than a sum or a conversion that happens to give it."""
-    value = claim.values[0]
-    return likeness(claim, slip, setting) > (-1 if isinstance(value, Quantity) and len(value.digits) > 2 else 0)
+    value, source, alike = claim.values[0], slip.figure.values[0], likeness(claim, slip, setting)
+    if alike or not isinstance(value, Quantity) or not isinstance(source, Quantity):
+        return alike > 0
+    return len(value.digits) > (1 if value.value == source.value and not value.hedge else 2)
 
 
 def _measure_different_things(prose: str, claim: Figure, match: Match) -> bool:
@@ -191,7 +193,12 @@ def swapped_for(claim: Figure, match: Match, own: list[Document], setting: Setti
     if find_figure(claim, setting.pages, setting.prose, accept=is_apt):
         return None
     rival = nearest(claim, [page], setting)
-    return rival if rival and likeness(claim, rival, setting) >= (2 if is_money else 3) else None
+    if rival is None or likeness(claim, rival, setting) < (2 if is_money else 3):
+        return None
+    # Nobody takes a price for a budget.
+    other = rival.figure.values[0]
+    is_far = isinstance(value, Quantity) and isinstance(other, Quantity) and _decades_apart(value, other) > 3
+    return None if is_far else rival
 
 
 def correction_of(claim: Figure, listed: Match, own: list[Document], setting: Setting) -> Match | None:

@@ -19,7 +19,7 @@ from tracestore.util.cancel import paced
 
 _LINE = re.compile(r"[^\n]+")
 _HEADING = re.compile(r"#{1,6} |[■◆●▼]|(?:[0-9]{1,2}[.)] ?)?(?:\*\*[^*\n]+\*\*|【[^\n。]*】[^\n。]*)[:： ]*$")
-_ITEM = re.compile(r"[-*+•] |・|[0-9]{1,3}[.)](?![0-9])|[①-⑳]|\|")
+_ITEM = re.compile(r"[-*+•] |・|[0-9]{1,3}[.)](?![0-9])|[①-⑳]|\||\*\*[^*\n]+\*\* ?[—–:：]")
 _RULE = re.compile(r"[-=_*─━]{3,} *$")
 _LINK_LABEL = re.compile(r"\[[^\[\]\n]{0,200}\](?=\( )")
 _SOURCE_LABEL = re.compile(
