@@ -143,6 +143,7 @@ def test_a_figure_that_was_worked_out_or_is_of_something_else_is_no_error(page, 
             "木曜日に可決した。",
             "unsupported-figure 木曜日",
         ),
+        ("県が45億円\n県は45億円を投じる。", "県は45億円、国は90億円を投じる。", "unsupported-figure 90億円"),
         ("The pass is $30 per month.", "定期券は月額30円だ。", "misstated-figure 30円"),
         (
             "工費は30億円、総額は50億円。新しい水門は点検時間を平均22%短縮した。",
@@ -174,6 +175,14 @@ def test_a_page_that_gives_another_value_overrules_its_snippet(page, expected):
     listing = call("web_search", json.dumps([{"url": A, "snippet": told}]), query="ダム")
     session = run(listing, read(A, page), answer(f"{told}\n出典：{A}"))
     assert [(rule, fault.stage) for rule, fault in faults(session)] == expected
+
+
+def test_a_small_number_from_a_snippet_is_no_fault_in_why_either():
+    told = "改修工事の優先順位は3、と県は述べた。"
+    listing = call("web_search", json.dumps([{"url": A, "snippet": told}]), query="ダム")
+    trace = run(listing, read(A, told.replace("3", "4")), answer(f"{told}\n出典：{A}"))
+    (story,) = trace.article(trace.steps[-1]).stories
+    assert [traced.is_fault for traced in story.claims if traced.claim.text == "3"] == [False]
 
 
 def test_a_numeral_inside_a_word_is_not_where_a_figure_first_appeared():

@@ -74,6 +74,8 @@ def _pairs(amounts: list[Amount], told: list[Amount], needs_told: bool) -> Itera
 def _results(unit: Unit, one: Quantity, other: Quantity) -> Iterator[float]:
     """What the two may give, in this unit."""
     shares = PERCENT, POINTS
+    if (one.value, one.unit) == (other.value, other.unit):  # A headline repeats an amount.
+        return
     if one.unit in shares and unit != TIMES:
         if unit in shares and one.unit == PERCENT and other.unit in shares:
             yield from (one.value + other.value, one.value - other.value)

@@ -209,7 +209,7 @@ def _by_the_calendar(claim: Value, document: Document, today: date | None) -> Ma
     if isinstance(claim, Weekday) and said_on:
         days = ((figure, figure.values[0]) for figure in document.figures)
         dated = ((figure, value.near(said_on)) for figure, value in days if isinstance(value, Date))
-        # A weekday by itself names a day within a week or so.
+        # A weekday by itself names a day within two weeks.
         near = ((figure, day) for figure, day in dated if day and abs(day - said_on).days <= 14)
         return next((Match(document, f, "converted") for f, day in near if day.weekday() == claim.number), None)
     if not isinstance(claim, Date):

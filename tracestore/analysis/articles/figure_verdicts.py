@@ -47,10 +47,9 @@ def is_listed(claim: Figure, judgement: Judgement) -> bool:
 
 
 def _is_a_small_number(claim: Figure) -> bool:
-    """With no unit or noun, it may always be the writer's own. So may the 1 of 1株利益, which English leaves out."""
-    if not isinstance(value := claim.values[0], Quantity) or is_distinctive(value):
-        return False
-    return value.value <= 12 if value.unit == BARE else (value.value, value.unit) == (1, THINGS)
+    """With no unit or noun, it may always be the writer's own."""
+    value = claim.values[0]
+    return isinstance(value, Quantity) and value.unit == BARE and value.value <= 12 and not is_distinctive(value)
 
 
 def _may_be_a_fault(claim: Figure, setting: Setting) -> bool:
@@ -88,7 +87,7 @@ def _after_a_full_search(claim: Figure, own: list[Document], is_cited: bool, set
     slip = rivals.slip_of(claim, own + setting.unread_snippets, setting)
     overruled = setting.snippets if slip and slip.document.origin == "page" else []
     if not overruled and (match := find_figure(claim, setting.snippets, setting.prose)):
-        if rival := rivals.correction_of(claim, match, own, setting):
+        if (rival := rivals.correction_of(claim, match, own, setting)) and not _may_be_its_own(claim, rival, setting):
             return Judgement("unsupported", rival.passage, "a search listing gives it and the page itself does not")
         return match
     elsewhere = _elsewhere(claim, {*own, *setting.snippets} - {*setting.unread_snippets}, setting, bool(slip))
