@@ -97,8 +97,8 @@ def _roles(columns: Columns, outer: Columns) -> list[str]:
     session = session or _where(left, lambda values: _are_ids(values) and len(set(values)) * 2 <= len(values))
     found = {"session": session, "kind": action, "time": time}
     for role, names in _PAYLOADS.items():
-        # A column of numbers, such as tokens_out, is no payload.
         free = {p: v for p, v in columns.items() if p not in found.values() and "." not in p}
+        # A column of numbers, such as tokens_out, is no payload.
         found[role] = _named(free, names, lambda values: not all(isinstance(v, (int, float)) for v in values))
     values = ", ".join(list(dict.fromkeys(columns[action]))[:8])
     example = f'kinds = {{ {_quoted(columns[action][0])} = "search" }}'

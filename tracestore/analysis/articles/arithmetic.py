@@ -37,8 +37,8 @@ def worked_out(claim: Figure, documents: list[Document], setting: Setting) -> Ma
 
 def _shown(claim: Figure, amounts: list[Amount], setting: Setting) -> Iterator[tuple[Amount, Amount]]:
     """As in "up 75% from 200 million": the claim's sentence gives one of the two, or a headline's story does."""
-    sentence = stated_figures(setting.prose, *sentence_around(setting.prose, claim.start, claim.end))
-    beside = setting.figures if setting.is_heading(claim.start) else sentence
+    sentence = sentence_around(setting.prose, claim.start, claim.end)
+    beside = setting.figures if setting.is_heading(claim.start) else stated_figures(setting.prose, *sentence)
     given = [one for f in beside[:24] if f.end != claim.end and isinstance(one := f.values[0], Quantity)]
     return _pairs(amounts, [amount for amount in amounts if any(_is_told(amount[1], one) for one in given)], True)
 

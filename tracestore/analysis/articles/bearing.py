@@ -79,8 +79,8 @@ def _is_chance(one: Value, other: Value, claim: Figure, prose: str, match: Match
     """Whether a small number that agrees counts something else, as the 2 of "page 2" does for "2 weeks"."""
     if isinstance(one, Version) and is_a_name(claim) and one.name != getattr(other, "name", None):
         before = match.document.plain[max(0, match.figure.start - 30) : match.figure.start].lower()
-        is_named = re.search(rf"{one.name}[ -]?[0-9]", match.document.words.text) is not None
-        return is_named and not before.rstrip(" -").endswith(one.name)
+        follows_the_name = before.rstrip(" -").endswith(one.name)
+        return not follows_the_name and re.search(rf"{one.name}[ -]?[0-9]", match.document.words.text) is not None
     if not prose or not isinstance(one, Quantity) or not isinstance(other, Quantity):
         return False
 

@@ -203,7 +203,8 @@ def swapped_for(claim: Figure, match: Match, own: list[Document], setting: Setti
 
 def correction_of(claim: Figure, listed: Match, own: list[Document], setting: Setting) -> Match | None:
     """The other value that a page gives, in much the same words as its snippet, which may be out of date."""
-    pages = [page for page in own if page.origin == "page" and page in setting.evidence.pages_at(listed.document.urls)]
+    read = setting.evidence.pages_at(listed.document.urls)
+    pages = [page for page in own if page.origin == "page" and page in read]
     if not pages or setting.gap(own):
         return None
     rival = nearest(claim, pages, setting)
